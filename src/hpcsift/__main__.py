@@ -1,0 +1,5 @@
+"""`python -m hpcsift`."""
+
+from hpcsift.cli.main import run
+
+run()

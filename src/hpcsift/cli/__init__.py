@@ -1,0 +1,1 @@
+"""The command line. An analysis is imported only inside the command that needs it."""

@@ -1,0 +1,1 @@
+"""What all five analyses share: errors, units, results, files, tables and compute."""

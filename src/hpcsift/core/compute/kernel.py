@@ -1,0 +1,100 @@
+"""`@kernel`: a function compiled by numba that is serial, releases the GIL, and is cached safely.
+
+Numba's own cache notices neither a changed callee in another file nor another processor on a shared home. So each
+module's code is kept in a folder named for the processor and for the sources of the module and all that it imports.
+"""
+
+import functools
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config, event
+
+from hpcsift.core.compute import machine, progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from hpcsift\.([\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call. Division by zero gives inf or NaN, as in numpy, and indices are not checked."""
+    return _compile(function, inline="never")
+
+
+def inlined(function: Function) -> Function:
+    """A small kernel that is copied into its callers, for inner loops where a call that passes arrays is too dear."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, inline: str) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", inline=inline)(function)
+    root = cache_root()
+    if root is not None and not config.DISABLE_JIT:
+        theirs = config.CACHE_DIR
+        config.CACHE_DIR = str(root / source_key(Path(function.__code__.co_filename)))
+        try:
+            compiled.enable_caching()
+        except RuntimeError:  # numba found nowhere to write
+            pass
+        finally:
+            config.CACHE_DIR = theirs
+    return cast(Function, compiled)
+
+
+@functools.cache
+def cache_root() -> Path | None:
+    """The folder for this processor's compiled code, or None if no private place can be written."""
+    cpu = machine.cpu()
+    facts = [cpu.get(key, "") for key in ("machine", "model name", "flags", "Features", "CPU part", "cpu")]
+    name = hashlib.sha256(repr([*facts, numba.__version__, config.BOUNDSCHECK]).encode()).hexdigest()[:16]
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "hpcsift"  # noqa: PTH111
+    chosen = os.environ.get("HPCSIFT_CACHE")
+    for base in [Path(chosen)] if chosen else [home, Path(tempfile.gettempdir()) / f"hpcsift-{os.getuid()}"]:
+        try:
+            base.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Cached code is executed, so a folder that somebody else made is never used.
+            if base.stat().st_uid == os.getuid():
+                (base / name).mkdir(exist_ok=True)
+                tempfile.TemporaryFile(dir=base / name).close()
+                return base / name
+        except OSError:
+            continue
+    return None
+
+
+@functools.cache
+def source_key(module: Path, package: Path = _PACKAGE) -> str:
+    """A hash of a module's source and of every module of the package that it imports, however indirectly."""
+    sources: dict[Path, bytes] = {}
+    waiting = [module]
+    while waiting:
+        path = waiting.pop()
+        if path not in sources and path.is_file():
+            sources[path] = path.read_bytes()
+            names = _IMPORT.findall(sources[path])
+            waiting += [package.joinpath(*name.decode().split(".")).with_suffix(".py") for name in names]
+    return hashlib.sha256(b"\0".join(sorted(sources.values()))).hexdigest()[:16]
+
+
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("hpcsift"):
+            self.said = True
+            kept = "They are kept for later runs." if cache_root() else "Set HPCSIFT_CACHE to a folder to keep them."
+            progress.note(f"Compiling kernels for this processor. {kept}")
+
+    def on_end(self, happening: Any) -> None:
+        """Numba requires this method, and the end of a compilation needs no word."""
+
+
+event.register("numba:compile", _FirstCompilation())

@@ -1,0 +1,55 @@
+"""Everything that can go wrong for a reason that the user can act on."""
+
+import difflib
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+
+class Error(Exception):
+    """Base of all hpcsift errors. The message says what was found and what to do."""
+
+
+class InputError(Error):
+    """An input cannot be read, or does not hold what the analysis needs."""
+
+    def __init__(self, message: str, origin: str | os.PathLike[str] | None = None, line: int | None = None) -> None:
+        place = "" if origin is None else f"{origin}: " if line is None else f"{origin}, line {line}: "
+        super().__init__(place + message)
+
+
+class UsageError(Error):
+    """An option has a value that makes no sense, whatever the input."""
+
+
+class OutputError(Error):
+    """A result cannot be written where it was asked for."""
+
+
+class MissingToolError(Error):
+    """A program, package or processor feature that the task needs is absent."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning that travels with a result: a stable code, and a message for people."""
+
+    code: str
+    message: str
+
+
+def check_choice(flag: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UsageError(f"{flag} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_range(flag: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise UsageError(f"{flag} must be between {low:,} and {high:,}, not {value:,}.")
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about an unknown name, or nothing if no name is close."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(typed.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[close[0]]}?" if close else ""

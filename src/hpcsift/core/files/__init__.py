@@ -1,0 +1,1 @@
+"""Opening, recognising and writing files."""

@@ -1,0 +1,71 @@
+"""Recognising a file by its contents."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from hpcsift.core.errors import InputError, check_choice
+from hpcsift.core.files.opening import head_text, read_head
+
+Reader = TypeVar("Reader")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a file after decompression: as bytes, and as text, which is empty for a binary file."""
+
+    data: bytes
+    text: str
+
+
+@dataclass(frozen=True)
+class Format(Generic[Reader]):
+    name: str
+    sniff: Callable[[Head], bool]
+    read: Reader
+
+
+# Files that are easily given to the wrong command, by how they start.
+_KNOWN = {
+    b"#Paraver": "a Paraver trace, which `hpcsift threads` reads",
+    b"# geopm_version": "a GEOPM trace, which `hpcsift power` reads",
+    b"GEOPM Version": "a GEOPM report; `hpcsift power` reads the trace beside it",
+    b"\x93NUMPY": "a NumPy array, which `hpcsift compress` reads",
+    b"PAR1": "a Parquet file",
+    b"PK\x03\x04": "a zip archive or a workbook; save a sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an Office document; save a sheet as CSV",
+    b"\x7fELF": "a program, not its measurements",
+    b"%PDF": "a PDF document",
+    b"{": "JSON",
+    b"<": "XML or HTML",
+}
+
+
+def detect(path: Path, formats: Sequence[Format[Reader]], name: str | None = None) -> Format[Reader]:
+    """The format called `name`, or else the first of `formats` that recognises the file."""
+    by_name = {known.name: known for known in formats}
+    if name is not None:
+        check_choice("--format", name, by_name)
+        return by_name[name]
+    data = read_head(path)
+    head = Head(data, head_text(data))
+    for known in formats:
+        if known.sniff(head):
+            return known
+    kind = known_kind(head) or ("text of an unknown kind" if head.text else "a binary file of an unknown kind")
+    raise InputError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
+
+
+def known_kind(head: Head) -> str | None:
+    start = head.text.lstrip().encode()[:64] or head.data
+    return next(
+        (kind for magic, kind in _KNOWN.items() if start.startswith(magic) or head.data.startswith(magic)), None
+    )
+
+
+def is_table(head: Head) -> bool:
+    """The last resort of every analysis: Parquet, or text that is nothing else that we know."""
+    if head.data.startswith(b"PAR1"):
+        return True
+    return bool(head.text) and (known_kind(head) is None or (head.text[0] == "<" and "," in head.text.split("\n")[0]))

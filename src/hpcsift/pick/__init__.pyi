@@ -1,0 +1,7 @@
+from .analysis import analyze
+from .methods import estimate
+from .reading import read
+from .result import PickResult
+from .timings import Timings
+
+__all__ = ["analyze", "estimate", "read", "PickResult", "Timings"]

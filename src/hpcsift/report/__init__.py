@@ -1,0 +1,1 @@
+"""A Report, and its forms: terminal, page, notebook and saved folder."""

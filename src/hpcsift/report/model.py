@@ -1,0 +1,69 @@
+"""What a view returns: everything that is shown of a result, and nothing about how."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Number(NamedTuple):
+    """A table cell that is shown as text and sorted by value."""
+
+    text: str
+    value: float
+
+    @classmethod
+    def of(cls, value: float | None, show: Callable[[float], str], missing: str = "-") -> "Number":
+        return cls(missing, 0.0) if value is None else cls(show(value), value)
+
+    @classmethod
+    def count(cls, value: int) -> "Number":
+        return cls(f"{value:,}", value)
+
+
+Cell = str | Number
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table, with the rows that matter most first."""
+
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def numeric(self) -> list[bool]:
+        return [any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.headers))]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that is drawn only when it is wanted. Its title is its finding; its caption says how to read it."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[["Figure"], None]
+    height: float = 3.6  # inches
+
+
+def drawn_by(module: str, result: object) -> Callable[..., Callable[["Figure"], None]]:
+    """Names functions of a module of figures, which imports matplotlib, without importing it before they are called."""
+
+    def maker(function: str, *arguments: Any) -> Callable[["Figure"], None]:
+        return lambda figure: getattr(importlib.import_module(module), function)(figure, result, *arguments)
+
+    return maker
+
+
+@dataclass(frozen=True)
+class Report:
+    question: str
+    summary: str
+    advice: Sequence[str]  # text between backticks is a command or a name to copy
+    table: Listing
+    plots: Sequence[Plot]  # the first proves the summary
+    method: str

@@ -1,0 +1,68 @@
+"""A report as one HTML file that asks the network for nothing."""
+
+import functools
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from hpcsift.core.result import Result
+from hpcsift.core.words import shorten
+from hpcsift.report.model import Number, Report
+
+MOST_ROWS = 200
+MOST_WARNINGS = 30
+# Keywords that are plural in Python because their flag may repeat.
+_FLAGS = {"counters": "counter", "channels": "channel", "columns": "column", "units": "unit"}
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hpcsift.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["number"] = lambda cell: isinstance(cell, Number)
+    environment.filters["shorten"] = shorten
+    return environment
+
+
+def fill(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def page(result: Result, report: Report, svgs: Mapping[str, bytes]) -> str:
+    return fill(
+        "report.html",
+        result=result,
+        report=report,
+        svgs={name: inline(svg) for name, svg in svgs.items()},
+        command=command_line(result),
+        most_rows=MOST_ROWS,
+        most_warnings=MOST_WARNINGS,
+    )
+
+
+def inline(svg: bytes) -> Markup:
+    """The drawing without its XML preamble. Matplotlib has escaped the text in it."""
+    text = svg.decode()
+    return Markup(text[text.index("<svg") :])
+
+
+def command_line(result: Result) -> str:
+    """The command that gives this result again."""
+    words = [*result.format.split("."), *result.provenance.inputs]
+    for keyword, value in {**result.provenance.options, "seed": result.provenance.seed}.items():
+        flag = "--" + _FLAGS.get(keyword, keyword).replace("_", "-")
+        if isinstance(value, bool):
+            words += [flag] * value
+        elif isinstance(value, dict):
+            words += [word for key, item in value.items() for word in (flag, f"{key}={item}")]
+        else:
+            words += [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]
+    return shlex.join(words)

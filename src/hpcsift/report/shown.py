@@ -1,0 +1,71 @@
+"""The part of a result that needs its Report: figures, the page, and saving the two with the data."""
+
+import html
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcsift.core.compute import progress
+from hpcsift.core.errors import check_choice
+from hpcsift.core.files.opening import PathLike
+from hpcsift.core.files.output import check_destination, replacing
+from hpcsift.core.result import Result
+from hpcsift.core.storage import write_result
+from hpcsift.report.model import Report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURE_KINDS = ("svg", "png", "pdf")
+
+
+class ShownResult(Result, ABC):
+    """A result with a view. Matplotlib and jinja2 are imported only when something is drawn."""
+
+    @abstractmethod
+    def report(self) -> Report:
+        """What there is to show, built from this result alone."""
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Each figure of the page, by name."""
+        from hpcsift.report import style
+
+        return {plot.name: style.draw(plot) for plot in self.report().plots}
+
+    def page(self) -> str:
+        """The text of `report.html`."""
+        from hpcsift.report import page, style
+
+        svgs = {name: style.render(figure, name, "svg") for name, figure in self.figures().items()}
+        return page.page(self, self.report(), svgs)
+
+    def save(self, folder: PathLike, figures: str = "svg") -> Path:
+        """Write the result, its tables, its figures (svg, png or pdf) and page, all or nothing. Returns the page."""
+        check_choice("--figures", figures, FIGURE_KINDS)
+        check_destination(Path(folder), self.format, self.provenance.inputs)
+        with replacing(Path(folder), self.format) as staging:
+            self.write(staging, figures)
+        return Path(folder) / "report.html"
+
+    def write(self, folder: Path, figures: str) -> dict[str, bytes]:
+        """Fill an empty folder, and return the page's drawings."""
+        from hpcsift.report import page, style
+
+        report = self.report()
+        write_result(self, folder)
+        (folder / "figures").mkdir()
+        svgs: dict[str, bytes] = {}
+        with progress.task("Drawing", len(report.plots)) as reach:
+            for plot in report.plots:
+                figure = style.draw(plot)
+                svgs[plot.name] = style.render(figure, plot.name, "svg")
+                image = svgs[plot.name] if figures == "svg" else style.render(figure, plot.name, figures)
+                (folder / "figures" / f"{plot.name}.{figures}").write_bytes(image)
+                reach(len(svgs))
+        (folder / "report.html").write_text(page.page(self, report, svgs), encoding="utf-8")
+        return svgs
+
+    def _repr_html_(self) -> str:
+        """In a notebook the page stands in a frame, where its styles and the notebook's cannot meet."""
+        frame = 'sandbox="allow-scripts" style="width:100%;height:720px;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.page())}"></iframe>'

@@ -1,0 +1,68 @@
+"""The default rule: whether threads differ by more than their own noise, from one run alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcsift.core.arrays import Ints
+from hpcsift.core.compute import workers
+from hpcsift.threads.contrast import Gap, widest_gap
+from hpcsift.threads.counters import Measure
+from hpcsift.threads.noise import Banded, with_bands
+from hpcsift.threads.profiles import clock_of, profiles_of
+from hpcsift.threads.run import Run
+
+# The pattern that threads share, and the number of independent looks, are learned from at most this many.
+_MOST_PROBED = 128
+# With fewer samples than this, a thread's noise cannot be estimated.
+FEWEST_SAMPLES = 12
+# Two ECDFs are never more than 1 apart, so under a threshold this high almost anything looks alike.
+_BLIND_THRESHOLD = 0.8
+# The bootstrap's own chance moves the bands by a percent or two, and another run of the program moves them more.
+_CLOSE = 0.2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    views: list[Banded]
+    gaps: list[Gap]  # the widest of each view, over all threads
+
+    @property
+    def samples(self) -> int:
+        """Of the typical thread."""
+        return int(np.median(self.views[0].profile.counts))
+
+    @property
+    def testable(self) -> bool:
+        return len(self.views[0].band) > 1 and self.samples >= FEWEST_SAMPLES
+
+    @property
+    def differs(self) -> bool:
+        return self.testable and any(gap.strength > 1 for gap in self.gaps)
+
+    @property
+    def blind(self) -> bool:
+        """Whether the run has too few independent samples for an absence of differences to mean anything."""
+        thresholds = [2 * np.median(view.band) for view in self.views if view.profile.view == "samples"]
+        return not self.testable or min(thresholds) > _BLIND_THRESHOLD
+
+    @property
+    def close(self) -> bool:
+        """Whether slightly wider or narrower bands would give the other answer."""
+        everyone = np.arange(len(self.views[0].band))
+        widening = 1 + _CLOSE if self.differs else 1 - _CLOSE
+        differs = any(widest_gap(view, everyone, widening=widening).strength > 1 for view in self.views)
+        return self.testable and differs != self.differs
+
+
+def weigh(
+    run: Run, measures: list[Measure], tolerance: float, rng: np.random.Generator, worker_count: int | None
+) -> Evidence:
+    everyone = np.arange(len(run.threads))
+    probed: Ints = np.sort(rng.choice(everyone, min(len(everyone), _MOST_PROBED), replace=False))
+    clock = clock_of(run)
+    profiles = workers.map(
+        lambda each: profiles_of(run, each, tolerance, probed, clock), measures, worker_count, "Tabulating"
+    )
+    views = with_bands([profile for three in profiles for profile in three], probed, rng)
+    return Evidence(views, [widest_gap(view, everyone) for view in views])

@@ -1,0 +1,1 @@
+"""Paraver traces: the .prv, with its .pcf and .row."""

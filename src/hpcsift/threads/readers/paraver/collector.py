@@ -1,0 +1,102 @@
+"""The growing arrays that the record kernel fills, and the errors that it finds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hpcsift.core.arrays import Array
+from hpcsift.core.errors import InputError
+from hpcsift.threads.readers.paraver import records
+from hpcsift.threads.readers.paraver.header import Header
+from hpcsift.threads.readers.paraver.tokens import Tokens
+from hpcsift.threads.run import MAX_COUNTERS
+
+# Wrapped and garbled readings are at least this large. Real ones reach it only in a trace of hours.
+_IMPOSSIBLE = 2**44
+# No counter, not even of a memory controller's bytes, counts faster than this.
+_MOST_PER_SECOND = 1e12
+
+_PROBLEMS = {
+    records.MALFORMED: "this record has too few fields, a type with no value, or an impossible time.",
+    records.UNDECLARED: "this record names a thread that the header does not declare.",
+    records.UNSORTED: "this record is earlier than one above it. Sort the trace by time, as Paraver needs it too.",
+}
+
+
+class Collector:
+    def __init__(self, header: Header, path: Path, as_readings: bool) -> None:
+        self.header = header
+        self.as_readings = as_readings
+        self.types: list[int] = []
+        self._path = path
+        self._line = 1
+        self._ceiling = int(min(2.0**62, max(_IMPOSSIBLE, header.end * header.tick_s * _MOST_PER_SECOND)))
+        self.store = records.Store(
+            bursts=np.empty((0, 4), np.int64),
+            readings=np.empty((0, 2), np.int64),
+            values=np.empty((0, 0)),
+            marks=np.empty((0, 4), np.int64),
+            threads=np.tile(np.array([-1, -1, -1, 0]), (header.first_thread[-1], 1)),
+            used=np.zeros(5, np.int64),
+            slot_type=np.zeros(records.SLOTS, np.int64),
+            slot_column=np.zeros(records.SLOTS, np.int64),
+            impossible=np.zeros(MAX_COUNTERS, np.int64),
+        )
+
+    @property
+    def sample_count(self) -> int:
+        return int(self.store.used[records.READINGS if self.as_readings else records.BURSTS])
+
+    def add(self, tokens: Tokens) -> None:
+        self._make_room(len(tokens.lines), int(tokens.starts[-1]) // 2)
+        record = 0
+        while True:
+            status, record, event_type = records.absorb(
+                self.store,
+                tokens.fields.view(np.int64),
+                tokens.starts,
+                record,
+                self.header.first_task,
+                self.header.first_thread,
+                self.as_readings,
+                self._ceiling,
+            )
+            if status == records.DONE:
+                break
+            line = self._line + int(tokens.lines[record])
+            if status != records.NEW_COUNTER:
+                raise InputError(_PROBLEMS[status], self._path, line)
+            if len(self.types) == MAX_COUNTERS:
+                raise InputError(f"the trace has more than {MAX_COUNTERS} counters, the limit.", self._path, line)
+            self._add_counter(event_type)
+        if tokens.bad_line >= 0:
+            problem = "this is not a Paraver record, which is whole numbers between colons."
+            raise InputError(problem, self._path, self._line + tokens.bad_line)
+        self._line += tokens.line_count
+
+    @property
+    def next_line(self) -> int:
+        return self._line
+
+    def _make_room(self, record_count: int, pair_count: int) -> None:
+        store = self.store
+        _reserve(store.bursts, store.used[records.BURSTS] + record_count)
+        _reserve(store.marks, store.used[records.MARKS] + pair_count)
+        if self.as_readings:
+            _reserve(store.readings, store.used[records.READINGS] + pair_count)
+        _reserve(store.values, self.sample_count + (pair_count if self.as_readings else record_count))
+
+    def _add_counter(self, event_type: int) -> None:
+        slot = records.slot_of(self.store.slot_type, event_type)
+        self.store.slot_type[slot], self.store.slot_column[slot] = event_type, len(self.types)
+        self.types.append(event_type)
+        values = np.empty((len(self.store.values), len(self.types)))
+        values[: self.sample_count, :-1] = self.store.values[: self.sample_count]
+        values[: self.sample_count, -1] = np.nan
+        self.store = self.store._replace(values=values)
+
+
+def _reserve(rows: Array, count: int) -> None:
+    """Grow in place: the allocator remaps a large array instead of copying it, so the peak stays near the size."""
+    if count > len(rows):
+        rows.resize((count + count // 8, rows.shape[1]), refcheck=False)

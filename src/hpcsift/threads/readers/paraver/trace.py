@@ -1,0 +1,183 @@
+"""A .prv, streamed into a Run."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hpcsift.core.arrays import Array, Ints
+from hpcsift.core.compute import workers
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.formats import Head
+from hpcsift.core.files.opening import decode, line_blocks
+from hpcsift.core.words import listing, plural
+from hpcsift.threads.readers.paraver import records
+from hpcsift.threads.readers.paraver.collector import Collector
+from hpcsift.threads.readers.paraver.header import Header, communicator_sizes, parse_header
+from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_node_names
+from hpcsift.threads.readers.paraver.tokens import tokenize
+from hpcsift.threads.readers.request import Request
+from hpcsift.threads.run import Marks, Run, Timeline, offsets_of
+
+# A block and its tokens stay in the processor's cache.
+BLOCK_BYTES = 2**20
+# Tracing gives two readings a burst. Ten times that, in few bursts, is a sampling trace.
+_READINGS_PER_BURST = 20
+_FEW_BURSTS_PER_THREAD = 100
+
+
+def sniff(head: Head) -> bool:
+    return head.text.lstrip()[:8].lower() == "#paraver"
+
+
+def read(path: Path, request: Request) -> Run:
+    notices: list[Notice] = []
+    communicators: dict[int, int] = {}
+    collector = _collect(path, request.samples == "readings", request.workers, communicators, notices)
+    if request.samples is None and _is_sampled(collector):
+        bursts = plural(int(collector.store.used[records.BURSTS]), "burst")
+        notices = [Notice("readings_used", f"{path} has only {bursts}, so its samples are the counter readings.")]
+        collector = _collect(path, True, request.workers, communicators, notices)
+    if not collector.types:
+        raise InputError("the trace has no hardware counters. Enable <counters> in Extrae's XML file and rerun.", path)
+
+    labels = read_labels(path, notices)
+    names = _counter_names(collector.types, labels)
+    notices += _notices(path, collector, labels, names)
+    store, header = collector.store, collector.header
+    burst_offsets, bursts_by_thread = _sorted(store.bursts[: store.used[records.BURSTS]], header)
+    offsets, samples = burst_offsets, bursts_by_thread
+    if collector.as_readings:
+        offsets, samples = _sorted(store.readings[: collector.sample_count], header)
+    values = np.empty((len(names), collector.sample_count))
+    owners = (store.readings if collector.as_readings else store.bursts)[: collector.sample_count, records.THREAD]
+    records.by_thread(owners, offsets, store.values, values)
+
+    run = Run(
+        origin=str(path),
+        threads=header.thread_ids(),
+        offsets=offsets,
+        counters=dict(zip(names, values, strict=True)),
+        sample_kind="readings" if collector.as_readings else "bursts",
+        nodes=_nodes(header, read_node_names(path, notices)),
+        timeline=_timeline(collector, burst_offsets, bursts_by_thread, communicators),
+        notices=notices,
+    )
+    return _with_sites(run, samples[records.SITE - 1], labels)
+
+
+def _collect(
+    path: Path, as_readings: bool, worker_count: int | None, communicators: dict[int, int], notices: list[Notice]
+) -> Collector:
+    blocks = line_blocks(path, notices, BLOCK_BYTES)
+    first = next(blocks)
+    collector = Collector(parse_header(decode(first.lstrip().partition(b"\n")[0]), path), path, as_readings)
+    cut: list[bytes] = []
+
+    def whole_lines() -> Iterator[bytes]:
+        for block in itertools.chain([first], blocks):
+            if block is first or block.startswith(b"c:"):
+                communicators.update(communicator_sizes(block[: block.find(b"\n", block.rfind(b"\nc:") + 1)]))
+            if block.endswith(b"\n"):
+                yield block
+            elif block.strip():
+                cut.append(block)
+
+    for tokens in workers.stream(tokenize, whole_lines(), worker_count):
+        collector.add(tokens)
+    if cut:
+        message = f"{path}, line {collector.next_line}: the last line is cut off. The trace was read up to there."
+        notices.append(Notice("cut_off", message))
+    return collector
+
+
+def _is_sampled(collector: Collector) -> bool:
+    bursts, readings = collector.store.used[[records.BURSTS, records.READINGS_SEEN]]
+    threads = np.count_nonzero(collector.store.threads[:, records.READ_AT] >= 0)
+    return bool(readings > _READINGS_PER_BURST * bursts and bursts < _FEW_BURSTS_PER_THREAD * threads)
+
+
+def _sorted(rows: Ints, header: Header) -> tuple[Ints, Ints]:
+    """Each thread's offset, and the columns after THREAD with each thread's rows together."""
+    offsets = offsets_of(np.bincount(rows[:, records.THREAD], minlength=header.first_thread[-1]))
+    columns = np.empty((rows.shape[1] - 1, len(rows)), np.int64)
+    records.by_thread(rows[:, records.THREAD], offsets, rows[:, 1:], columns)
+    return offsets, columns
+
+
+def _counter_names(types: list[int], labels: Labels) -> list[str]:
+    names = [labels.counter(event_type) for event_type in types]
+    return [name if names.count(name) == 1 else f"{name}#{kind}" for name, kind in zip(names, types, strict=True)]
+
+
+def _notices(path: Path, collector: Collector, labels: Labels, names: list[str]) -> Iterator[Notice]:
+    if not labels.found:
+        message = (
+            f"{path} has no .pcf beside it, so only PAPI's common counters have names, and source lines have none."
+        )
+        yield Notice("no_labels", message)
+    dropped = collector.store.impossible
+    if dropped.any():
+        where = listing([names[column] for column in np.flatnonzero(dropped)])
+        yield Notice(
+            "impossible_values",
+            f"{path}: dropped {plural(int(dropped.sum()), 'value')} of {where} that no counter can reach in this run. "
+            "The other values of those records were kept.",
+        )
+
+
+def _nodes(header: Header, names: list[str]) -> list[str] | None:
+    if not header.task_node.any():
+        return None
+    by_task = [names[node - 1] if 0 < node <= len(names) else f"node {node}" for node in header.task_node]
+    return [by_task[task] for task in header.task_of_thread]
+
+
+def _with_sites(run: Run, codes: Ints, labels: Labels) -> Run:
+    """A code is twice a caller line's value, or twice a region line's plus one."""
+    known = [
+        (2 * value + is_region, line)
+        for is_region, event_type in enumerate((records.CALLER_LINE, records.REGION_LINE))
+        for value in labels.values.get(event_type, ())
+        if 0 < value < 2**24 and (line := labels.source_line(event_type, value))
+    ]
+    if not known:
+        return run
+    index = {"": 0}
+    lookup = np.zeros(max(code for code, _ in known) + 2, np.int32)
+    for code, line in known:
+        lookup[code] = index.setdefault(line, len(index))
+    return replace(run, sites=lookup.take(codes, mode="clip"), site_names=list(index))
+
+
+def _timeline(collector: Collector, offsets: Ints, bursts: Ints, communicators: dict[int, int]) -> Timeline | None:
+    header = collector.header
+    if not bursts.size:
+        return None
+    marks = collector.store.marks[: collector.store.used[records.MARKS]]
+    marks = marks[np.argsort(marks[:, records.THREAD], kind="stable")]
+    task = header.task_of_thread[marks[:, records.THREAD]]
+    kind, value = marks[:, records.MARK_TYPE], marks[:, records.MARK_VALUE]
+
+    def chosen(rows: Array) -> Marks:
+        times = marks[rows, records.MARK_TIME] * header.tick_s
+        order = np.lexsort((times, task[rows]))
+        return Marks(task[rows][order], times[order])
+
+    names, which = np.unique(value, return_inverse=True)
+    members = np.array([communicators.get(name, -1) for name in names.tolist()], dtype=np.int64)[which]
+    ranks = np.repeat(np.diff(header.first_task), np.diff(header.first_task))[task]
+    by_master = (kind == records.PARALLEL_REGION) & (marks[:, records.THREAD] == header.first_thread[task])
+    end_s = bursts[records.END - 1] * header.tick_s
+    return Timeline(
+        elapsed_s=max(header.end * header.tick_s, float(end_s.max())),
+        task=header.task_of_thread,
+        offsets=offsets,
+        begin_s=bursts[records.BEGIN - 1] * header.tick_s,
+        end_s=end_s,
+        region_opens=chosen(by_master & (value != 0)),
+        region_closes=chosen(by_master & (value == 0)),
+        collectives=chosen((kind == records.COLLECTIVE) & ((members == ranks) | (members < 0))),
+    )

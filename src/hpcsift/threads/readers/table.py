@@ -1,0 +1,108 @@
+"""A table with a row for each sample and a column for each counter, or with rows of thread, counter and value."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from hpcsift.core.tables.columns import Column, key_of
+from hpcsift.core.tables.sources import open_table
+from hpcsift.core.tables.table import LINE, Kind, Table
+from hpcsift.threads.readers.request import Request
+from hpcsift.threads.run import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
+
+ROLES = ("thread", "rank", "node", "counter", "value")
+_RANK = "rank mpi_rank rank_id process task pid"
+# Such a column says when a sample was taken, unless it goes up and down like a measurement.
+_CLOCKS = "time timestamp t start begin end stop date iteration iter step timestep sample burst index idx seq row id"
+_PLACES = ("cpu", "core", "socket", "unnamed0")
+
+
+def read(path: Path, request: Request) -> Run:
+    return from_table(open_table(path, request.hints))
+
+
+def from_table(table: Table) -> Run:
+    table.check_roles(ROLES)
+    rank = table.find("rank", _RANK)
+    thread = table.find("thread", "thread thread_id tid thread_num thread_name worker location")
+    if thread is None:
+        thread, rank = rank or table.require("thread", "cpu core"), None
+    labels = {"thread": thread, "rank": rank, "node": table.find("node", "node host hostname")}
+    wanted = {role: (column, Kind.LABEL) for role, column in labels.items() if column}
+    counter = table.find("counter", "counter counter_name event event_name metric")
+    value = table.find("value", "value count counter_value counts reading")
+    if counter and value:
+        frame = table.read({**wanted, "counter": (counter, Kind.LABEL), "value": (value, Kind.NUMBER)})
+        frame, names = _widened(table, _identified(table, table.complete(frame, ["counter", "value"])))
+    else:
+        columns = _counter_columns(table, [column for column in labels.values() if column])
+        frame = _identified(table, table.read({**wanted, **{str(c.index): (c, Kind.NUMBER) for c in columns}}))
+        names = {str(c.index): c.title for c in columns if _is_measured(frame, c)}
+        _report_gaps(table, frame, names)
+    if not names:
+        raise table.error(f"no column holds a counter (found: {table.titles()}).")
+    return _run(table, frame, names)
+
+
+def _counter_columns(table: Table, labels: list[Column]) -> list[Column]:
+    columns = [c for c in table.columns if c.numeric and c.title and c not in labels and c.key not in _PLACES]
+    if len(columns) > MAX_COUNTERS:
+        raise table.error(f"the table has {len(columns):,} counters. The limit is {MAX_COUNTERS}.")
+    for column in columns:
+        table.named(column.title)
+    return columns
+
+
+def _identified(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+    """With the thread's whole name in "thread": a thread number means little without its rank."""
+    parts = [name for name in ("rank", "thread") if name in frame.columns]
+    frame = table.complete(frame, parts)
+    return frame.with_columns(thread=pl.concat_str(parts, separator=".")) if len(parts) > 1 else frame
+
+
+def _is_measured(frame: pl.DataFrame, column: Column) -> bool:
+    values = pl.col(str(column.index))
+    if frame[str(column.index)].null_count() == frame.height:
+        return False
+    is_clock = column.key in map(key_of, _CLOCKS.split())
+    return not is_clock or (frame.select((values.diff().over("thread") < 0).mean()).item() or 0) > 0.05
+
+
+def _report_gaps(table: Table, frame: pl.DataFrame, names: dict[str, str]) -> None:
+    if gaps := sum(frame[name].null_count() for name in names):
+        first = frame.filter(pl.any_horizontal(pl.col(list(names)).is_null()))[LINE][0]
+        table.warn("missing_values", f"left out the empty cells of counters ({gaps:,})", first)
+
+
+def _widened(table: Table, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
+    """A thread's k-th value of each counter is taken to be of the same sample."""
+    counters = frame["counter"].unique(maintain_order=True).to_list()
+    if len(counters) > MAX_COUNTERS:
+        raise table.error(f"the table has {len(counters):,} counters. The limit is {MAX_COUNTERS}.")
+    names = {str(index): name for index, name in enumerate(counters)}
+    frame = frame.with_columns(
+        pl.col("counter").replace_strict(counters, list(names)),
+        sample=pl.int_range(pl.len()).over("thread", "counter"),
+    )
+    keys = [name for name in ("thread", "node", "sample") if name in frame.columns]
+    return frame.pivot("counter", index=keys, values="value", maintain_order=True), names
+
+
+def _run(table: Table, frame: pl.DataFrame, names: dict[str, str]) -> Run:
+    threads = frame["thread"].unique(maintain_order=True)
+    if len(threads) > MAX_THREADS:
+        raise table.error(f"the table has {len(threads):,} threads. The limit is {MAX_THREADS:,}.")
+    if threads.str.contains(r"^\d{1,18}(\.\d{1,18})*$").all():
+        threads = threads.gather(threads.str.split(".").cast(pl.List(pl.Int64)).arg_sort())
+    owner = frame["thread"].cast(pl.Enum(threads)).to_physical().to_numpy()
+    order = np.argsort(owner, kind="stable")
+    offsets = offsets_of(np.bincount(owner))
+    return Run(
+        origin=table.origin,
+        threads=threads.to_list(),
+        offsets=offsets,
+        counters={title: frame[name].to_numpy()[order] for name, title in names.items()},
+        nodes=frame["node"].fill_null("").gather(order[offsets[:-1]]).to_list() if "node" in frame.columns else None,
+        notices=table.notices,
+    )

@@ -15,7 +15,7 @@ from hpcsift.report.model import Number, Report
 MOST_ROWS = 200
 MOST_WARNINGS = 30
 # Keywords that are plural in Python because their flag may repeat.
-_FLAGS = {"counters": "counter", "channels": "channel", "columns": "column", "units": "unit"}
+_FLAGS = {"counters": "counter", "candidates": "candidate", "channels": "channel", "columns": "column", "units": "unit"}
 
 
 @functools.cache

@@ -41,3 +41,11 @@ def frame_table(frame: Any, hints: Hints) -> Table:
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def paths_in(source: Any) -> list[Path]:
+    """One path, or a list of them less repeats. Anything else holds none."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not all(map(is_path, sources)):
+        return []
+    return list({Path(path).resolve(): Path(path) for path in sources}.values())

@@ -1,0 +1,65 @@
+"""`hpcsift pick FILE...`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from hpcsift.cli import options
+from hpcsift.cli.answering import answer, working
+
+Method = Literal["auto", "mean", "iqr", "heuristic", "cluster", "robust", "median", "min"]
+_FILTERS = Group("The publication's methods", sort_key=0)
+
+
+def analyze(
+    files: list[Path],
+    /,
+    *,
+    method: Method = "auto",
+    candidate: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    group_by: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    bound: Annotated[float, Parameter(metavar="B", group=_FILTERS)] = 3.0,
+    max_outliers: Annotated[str, Parameter(metavar="SHARE", group=_FILTERS)] = "20%",
+    iqr_factor: Annotated[float, Parameter(metavar="K", group=_FILTERS)] = 1.5,
+    freedom: Annotated[str, Parameter(metavar="N|estimate", group=_FILTERS)] = "4",
+    format: options.Format = None,
+    column: options.Columns = None,
+    unit: options.Units = None,
+    decimal: options.Decimal = None,
+    common: options.Common = options.DEFAULTS,
+) -> None:
+    """Which implementation is fastest, from noisy timings?
+
+    Args:
+        files: Tables with a candidate and a time in each row, or with a column of times for each candidate.
+        method: How a candidate's times become one estimate. auto counts a candidate's own delays, and cancels those
+            that all suffer.
+        candidate: A field or column that tells rivals apart. May repeat.
+        group_by: A field or column whose values are different jobs, which never compete. May repeat.
+        bound: heuristic keeps the times below B times the shortest.
+        max_outliers: The most that heuristic and cluster may drop.
+        iqr_factor: iqr keeps the times within K interquartile ranges of the quartiles.
+        freedom: The degrees of freedom of robust's t distribution.
+    """
+    columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
+    with working(common, "hpcsift.pick", files):
+        from hpcsift.pick import analyze
+
+        result = analyze(
+            files,
+            method=method,
+            candidates=candidate or (),
+            group_by=group_by or (),
+            bound=bound,
+            max_outliers=max_outliers,
+            iqr_factor=iqr_factor,
+            freedom=freedom,
+            format=format,
+            columns=columns,
+            units=units,
+            decimal=decimal,
+            workers=common.workers,
+            seed=common.seed,
+        )
+        answer(result, common)

@@ -1,0 +1,66 @@
+"""Which implementation is fastest?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.seeds import generator
+from hpcsift.core.errors import check_choice
+from hpcsift.core.result import Provenance
+from hpcsift.core.units import Quantity
+from hpcsift.pick import checks, frames, wording
+from hpcsift.pick.contest import crossovers, judge
+from hpcsift.pick.methods import METHODS, Parameters
+from hpcsift.pick.reading import read
+from hpcsift.pick.result import VERDICTS, PickResult
+
+
+def analyze(
+    source: Any,
+    *,
+    method: str = "auto",
+    candidates: Sequence[str] = (),
+    group_by: Sequence[str] = (),
+    bound: float = 3.0,
+    max_outliers: Quantity = "20%",
+    iqr_factor: float = 1.5,
+    freedom: Quantity = 4,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    workers: int | None = None,
+    seed: int = 0,
+) -> PickResult:
+    """Rank the candidates of each group, given as for `read`. The keywords are the flags of `hpcsift pick`."""
+    check_choice("--method", method, METHODS)
+    tuning: dict[str, Any] = dict(bound=bound, max_outliers=max_outliers, iqr_factor=iqr_factor, freedom=freedom)  # noqa: C408
+    parameters = Parameters.of(**tuning)
+    reading: dict[str, Any] = {"format": format, "columns": columns, "units": units, "decimal": decimal}
+    timings = read(source, candidates=candidates, group_by=group_by, **reading)
+    judged = pool.map(
+        lambda at: judge(timings.groups[at], method, parameters, generator(seed, at)),
+        range(len(timings.groups)),
+        workers,
+        "Ranking",
+    )
+    changes = tuple(crossovers(judged))
+    contested = [one for one in judged if one.contest.winner]
+    # Groups rise in size, and the largest job is the one that matters most.
+    focus = (contested or [one for one in judged if one.candidates])[-1]
+    options = {"method": method, "candidates": candidates, "group_by": group_by, **tuning, **reading}
+    return PickResult(
+        verdict=min((one.contest.verdict for one in contested), key=VERDICTS.index, default="inconclusive"),
+        summary=wording.summary(judged, changes),
+        advice=tuple(wording.advice(judged, focus.contest)),
+        warnings=(*timings.notices, *checks.notices(judged)),
+        provenance=Provenance.of(timings.origins, seed, **options),
+        method=method,
+        reading=timings.reading,
+        groups=tuple(one.contest for one in judged),
+        crossovers=changes,
+        candidates=frames.candidates(judged),
+        focus=focus.group.name,
+        rounds=frames.rounds(focus),
+        ranks=frames.ranks(focus),
+    )

@@ -1,0 +1,47 @@
+"""From any source to Timings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hpcsift.core.errors import InputError
+from hpcsift.core.files.formats import Format, detect, is_table
+from hpcsift.core.files.opening import checked
+from hpcsift.core.tables.columns import Hints
+from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.sources import frame_table, paths_in
+from hpcsift.pick.grouping import WHOLE, contests
+from hpcsift.pick.methods import checked_times
+from hpcsift.pick.readers import table
+from hpcsift.pick.readers.series import Request, Sheet
+from hpcsift.pick.timings import Candidate, Group, Timings
+
+FORMATS: tuple[Format[Callable[[Path, Request], Sheet]], ...] = (Format("table", is_table, table.read),)
+
+
+def read(
+    source: Any,
+    *,
+    candidates: Sequence[str] = (),
+    group_by: Sequence[str] = (),
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+) -> Timings:
+    """Read one path or several, a polars or pandas frame, or seconds: a mapping from each candidate's name to its
+    times, as (measurements) or (ranks, measurements), or one array (candidates, ranks, measurements).
+    """
+    fields = [[names] if isinstance(names, str) else names for names in (candidates, group_by)]
+    request = Request(fields[0], fields[1], Hints.of(columns, units, decimal))
+    if isinstance(source, Timings):
+        return source
+    if is_frame(source):
+        return contests([table.from_table(frame_table(source, request.hints), request)], request)
+    if paths := [checked(path) for path in paths_in(source)]:
+        return contests([detect(path, FORMATS, format).read(path, request) for path in paths], request)
+    named = source.items() if isinstance(source, Mapping) else enumerate(checked_times(source))
+    rivals = [Candidate(str(name), checked_times([times])[0]) for name, times in named]
+    if not rivals:
+        raise InputError("there are no candidates.")
+    return Timings(["the arrays"], [Group(WHOLE, rivals)])

@@ -1,7 +1,7 @@
 from .analysis import analyze
-from .decomposition import emd
+from .decomposition import eemd, emd
 from .reading import read
 from .result import PowerResult
 from .trace import Trace
 
-__all__ = ["analyze", "emd", "read", "PowerResult", "Trace"]
+__all__ = ["analyze", "eemd", "emd", "read", "PowerResult", "Trace"]

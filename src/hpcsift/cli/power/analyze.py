@@ -1,0 +1,77 @@
+"""`hpcsift power RUN`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from hpcsift.cli import options
+from hpcsift.cli.answering import answer, working
+
+_MODES = Group("The decomposition", sort_key=0)
+
+
+def analyze(
+    run: Path,
+    /,
+    *,
+    channel: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
+    start: Annotated[str | None, Parameter(metavar="TIME")] = None,
+    end: Annotated[str | None, Parameter(metavar="TIME")] = None,
+    whole: Annotated[bool, Parameter(group=_MODES, show_default=False)] = False,
+    sifts: Annotated[int | None, Parameter(metavar="N", group=_MODES)] = None,
+    sd: Annotated[float | None, Parameter(metavar="SHARE", group=_MODES)] = None,
+    members: Annotated[int | None, Parameter(metavar="N", group=_MODES)] = None,
+    drop_modes: Annotated[str | None, Parameter(metavar="1,2", group=_MODES)] = None,
+    time_bin: Annotated[str | None, Parameter(metavar="TIME", group=_MODES)] = None,
+    frequency_bin: Annotated[str | None, Parameter(metavar="HZ", group=_MODES)] = None,
+    interval: Annotated[str | None, Parameter(metavar="TIME", group=options.INPUT)] = None,
+    format: options.Format = None,
+    column: options.Columns = None,
+    unit: options.Units = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    common: options.Common = options.DEFAULTS,
+) -> None:
+    """Where do the joules go, and at what rhythm?
+
+    Args:
+        run: A GEOPM trace, or a table of time and watts or joules.
+        channel: A channel to decompose. May repeat. By default those of the total, and a board's CPU and GPU.
+        start: Leave out what comes before this time, such as 5s, counted from the first sample.
+        end: Leave out what comes after this time.
+        whole: Decompose the idle ends too, as the publication does.
+        sifts: Sift each mode this many times. By default 10.
+        sd: Sift each mode until a sift changes it by less than this share, such as 0.2.
+        members: Average over an ensemble of this many noisy copies (EEMD).
+        drop_modes: Leave these modes out of the histogram. The fastest is 1.
+        time_bin: The width of a histogram cell. By default 100ms, scaled to the sensor.
+        frequency_bin: The height of a histogram cell. By default 2Hz, scaled to the sensor.
+        interval: The sampling period of a log with no clock.
+    """
+    columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
+    with working(common, "hpcsift.power", [run]):
+        from hpcsift.power import analyze
+
+        result = analyze(
+            run,
+            channels=channel or (),
+            start=start,
+            end=end,
+            whole=whole,
+            interval=interval,
+            sifts=sifts,
+            sd=sd,
+            members=members,
+            drop_modes=drop_modes or (),
+            time_bin=time_bin,
+            frequency_bin=frequency_bin,
+            format=format,
+            columns=columns,
+            units=units,
+            decimal=decimal,
+            dates=dates,
+            workers=common.workers,
+            seed=common.seed,
+        )
+        answer(result, common)

@@ -1,0 +1,68 @@
+"""Counting each joule once. What a channel measures, and so what it is inside of, is told by its name."""
+
+from collections.abc import Mapping
+
+from hpcsift.core.tables.columns import words_of
+
+_PARTS = {
+    "gpu": "gpu gpus accel accelerator nvml amdgpu card",
+    "memory": "dram ram memory mem",
+    "cpu": "cpu package pkg processor proc socket rapl",
+    "board": "board node psys platform system sys total wall chassis",
+}
+_INSIDE = {"core", "cores", "cor", "ia", "pp", "uncore", "gt", "gfx", "igpu"}
+# Words for the form of a reading. Names that differ only in these are one sensor.
+_FORMS = (
+    "power pwr energy watt watts joule joules cumulative draw average avg mean instant mmio consumption j w uj input"
+)
+_NOT_A_DRAW = {"limit", "cap", "tdp", "pl", "min", "max", "peak", "apparent", "reactive", "factor", "budget", "range"}
+# A board that reads less than this share of its parts does not hold them.
+_LEAST_OF_PARTS = 0.9
+
+
+def is_draw(name: str) -> bool:
+    return not _NOT_A_DRAW & set(words_of(name))
+
+
+def sensor_of(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(name) if word not in _FORMS.split())
+
+
+def part_of(name: str) -> str:
+    words = set(words_of(name))
+    found = (part for part, names in _PARTS.items() if words & set(names.split()))
+    part = next(found, "other")
+    return "cpu" if words & _INSIDE and part in ("board", "other") else part
+
+
+def counted(energies: Mapping[str, float]) -> list[str]:
+    """The channels of one machine that add up to its energy."""
+    best: dict[tuple[str, ...], str] = {}
+    for name in sorted(energies, key=_preference):
+        best.setdefault(sensor_of(name), name)
+    outer = [name for name in energies if name in best.values() and not _is_inner(name)]
+    whole = {part_of(name) for name in outer}
+    parts = outer + [name for name in best.values() if name not in outer and part_of(name) not in whole]
+    parts = [name for name in parts if not any(_sums(other, name, energies) for other in parts)]
+    boards = [name for name in parts if part_of(name) == "board"]
+    rest = [name for name in parts if name not in boards]
+    holds = sum(energies[name] for name in boards) >= _LEAST_OF_PARTS * sum(energies[name] for name in rest)
+    return boards if boards and holds else rest
+
+
+def _preference(name: str) -> tuple[bool, ...]:
+    words = set(words_of(name))
+    return "mmio" in words, "energy" not in words, "instant" not in words, bool(words & {"average", "avg"})
+
+
+def _is_inner(name: str) -> bool:
+    """Cores are inside their package or GPU, and a GPU's memory is on its card."""
+    words = set(words_of(name))
+    return bool(words & _INSIDE or (part_of(name) == "gpu" and words & set(_PARTS["memory"].split())))
+
+
+def _sums(whole: str, piece: str, energies: Mapping[str, float]) -> bool:
+    """`GPU_ENERGY` is the sum of `GPU_ENERGY-gpu-0` and its like."""
+    numbered = [any(word.isdecimal() for word in sensor_of(name)) for name in (whole, piece)]
+    same_part = part_of(whole) == part_of(piece) != "other"
+    return same_part and numbered == [False, True] and energies[whole] >= _LEAST_OF_PARTS * energies[piece]

@@ -1,0 +1,104 @@
+"""From a log's raw readings to channels: time in order, wraps mended, the sensor's true period found."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hpcsift.core.arrays import Bools, Floats
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.words import listing, plural, si
+from hpcsift.power.accounting import counted, part_of
+from hpcsift.power.readers.log import Log, Meaning, Readings
+from hpcsift.power.trace import MAX_CHANNELS, Channel, Trace
+
+# A value that changes less often, or takes fewer levels, is a steady or switched load and no sign of a slow sensor.
+_LEAST_CHANGES, _LEAST_LEVELS = 8, 5
+
+
+def to_trace(log: Log) -> Trace:
+    if len(log.readings) > MAX_CHANNELS:
+        raise InputError(f"has {len(log.readings):,} channels. The limit is {MAX_CHANNELS:,}.", log.origin)
+    notices = list(log.notices)
+    ordered = [_in_order(readings, log.origin) for readings in log.readings if len(readings.times)]
+    usable = [one for one in ordered if len(one.times) + (one.start is not None) > 1]
+    if not usable:
+        raise InputError("no channel has readings at two different times, so there is no energy to count.", log.origin)
+    if lost := [one.name for one in log.readings if one.name not in {kept.name for kept in usable}]:
+        notices.append(Notice("no_readings", f"{log.origin}: left out {listing(lost)}, with under two readings."))
+    zero = min(one.times[0] if one.start is None else one.start for one in usable)
+    channels = [_channel(one, zero, log.origin, notices) for one in usable]
+    total = counted({channel.name: float(channel.joules[-1]) for channel in channels})
+    return Trace(log.origin, [replace(channel, counted=channel.name in total) for channel in channels], notices)
+
+
+def _in_order(readings: Readings, origin: str) -> Readings:
+    """A log may run from new to old, and neighbours may be swapped. Readings with one time stamp become one."""
+    steps = np.diff(readings.times)
+    if (steps > 0).all():
+        return readings
+    backward = (steps <= 0).all()
+    usual = np.median(np.abs(steps[steps != 0])) if steps.any() else 0
+    if not backward and (jumps := np.flatnonzero(steps < -2 * usual)).size:
+        raise InputError(
+            f"the time goes back by {si(-steps[jumps[0]], 's')}. Sort the rows, or split the file here if it holds two "
+            "runs or the clock was set.",
+            origin,
+            int(readings.lines[jumps[0] + 1]),
+        )
+    order = np.argsort(readings.times, kind="stable")
+    times, firsts, counts = np.unique(readings.times[order], return_index=True, return_counts=True)
+    sums = np.add.reduceat(readings.values[order], firsts)
+    merged = {
+        Meaning.POWER: sums / counts,
+        Meaning.INTERVAL: sums,
+        Meaning.COUNTER: np.maximum.reduceat(readings.values[order], firsts),
+    }
+    return replace(readings, times=times, values=merged[readings.meaning], lines=readings.lines[order][firsts])
+
+
+def _channel(readings: Readings, zero: float, origin: str, notices: list[Notice]) -> Channel:
+    times, values, lines = readings.times - zero, readings.values, readings.lines
+    if readings.start is not None and readings.start < readings.times[0]:
+        times, values, lines = np.append(readings.start - zero, times), np.append(0, values), np.append(0, lines)
+    # Epoch seconds as floats are exact to a fraction of a microsecond, and no further.
+    times = times.round(6) if zero > 1e8 and np.diff(times).min() > 1e-5 else times
+    poll = float(np.median(np.diff(times)))
+    update = _update_period(times, values, poll)
+    if readings.meaning is Meaning.POWER:
+        # Each reading holds from the middle of the step before to that of the next, which sums to the trapezoid rule.
+        edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
+        steps = values * np.diff(edges)
+    else:
+        edges, lines = times, lines[1:]
+        steps = np.diff(values) if readings.meaning is Meaning.COUNTER else values[1:]
+        if readings.wraps_at:
+            steps = np.where(steps < -readings.wraps_at / 2, steps + readings.wraps_at, steps)
+    if (wrong := steps < 0).any():
+        if wrong.mean() > 0.5:
+            raise InputError(f"{readings.name} is mostly negative, so it is no draw.", origin, int(lines[wrong][0]))
+        steps = _bridged(edges, steps, wrong)
+        what = "falls" if readings.meaning is Meaning.COUNTER else "is negative"
+        message = (
+            f"{origin}: {readings.name} {what} {plural(int(wrong.sum()), 'time')}, first at line {lines[wrong][0]}, as "
+            "when a counter wraps. The power before and after was used there."
+        )
+        notices.append(Notice("wrap", message))
+    joules = np.append(0.0, np.cumsum(steps))
+    if update > poll and readings.meaning is not Meaning.POWER and not steps.all():
+        # A counter that is read between its updates is a staircase, and only the edges of the stairs are true.
+        fresh = np.concatenate([[True], steps[:-1] > 0, [True]])
+        edges, joules = edges[fresh], joules[fresh]
+    return Channel(readings.name, part_of(readings.name), False, edges, joules, poll, update)
+
+
+def _bridged(edges: Floats, steps: Floats, wrong: Bools) -> Floats:
+    widths, middles = np.diff(edges), (edges[1:] + edges[:-1]) / 2
+    return np.where(wrong, widths * np.interp(middles, middles[~wrong], steps[~wrong] / widths[~wrong]), steps)
+
+
+def _update_period(times: Floats, values: Floats, poll: float) -> float:
+    """The median time between changes, where the readings repeat so often that it is longer than a poll."""
+    changes = np.flatnonzero(np.diff(values)) + 1
+    if len(changes) < _LEAST_CHANGES or np.median(np.diff(changes)) <= 1:
+        return poll
+    return poll if len(np.unique(values[changes])) < _LEAST_LEVELS else float(np.median(np.diff(times[changes])))

@@ -1,0 +1,64 @@
+"""From any source to a Trace."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hpcsift.core.errors import InputError, UsageError
+from hpcsift.core.files.formats import Format, detect, is_table
+from hpcsift.core.files.opening import checked
+from hpcsift.core.tables.columns import Hints
+from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.sources import frame_table, is_path
+from hpcsift.core.units import Quantity, parse_duration
+from hpcsift.power.cleaning import to_trace
+from hpcsift.power.readers import geopm, table
+from hpcsift.power.readers.log import Log, Request
+from hpcsift.power.trace import Trace
+
+FORMATS: tuple[Format[Callable[[Path, Request], Log]], ...] = (
+    Format("geopm", geopm.sniff, geopm.read),
+    Format("table", is_table, table.read),
+)
+
+
+def read(
+    source: Any,
+    *,
+    channels: Sequence[str] = (),
+    interval: Quantity | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+) -> Trace:
+    """Read a path, a polars or pandas frame, a pair of arrays (seconds, watts), or watts alone with `interval`."""
+    period = None if interval is None else parse_duration(interval, "--interval")
+    if period == 0:
+        raise UsageError("--interval must be above 0.")
+    request = Request(
+        [channels] if isinstance(channels, str) else channels, period, Hints.of(columns, units, decimal, dates)
+    )
+    if isinstance(source, Trace):
+        return source
+    if is_path(source):
+        path = checked(source)
+        return to_trace(detect(path, FORMATS, format).read(path, request))
+    frame = source if is_frame(source) else _as_frame(source)
+    return to_trace(table.from_table(frame_table(frame, request.hints), request))
+
+
+def _as_frame(source: Any) -> pl.DataFrame:
+    try:
+        array = np.asarray(source, dtype=np.float64)
+    except (TypeError, ValueError):
+        array = np.empty(())
+    if array.ndim == 1:
+        return pl.DataFrame({"power_w": array})
+    if array.ndim != 2 or len(array) != 2:
+        raise InputError("give a path, a data frame, two arrays of one length (seconds, watts), or one of watts.")
+    return pl.DataFrame({"time_s": array[0], "power_w": array[1]})

@@ -62,3 +62,9 @@ def shorten(text: str, width: int = 40) -> str:
 def sentence(text: str) -> str:
     """Start with a capital, and leave the rest, which may hold users' names, alone."""
     return text[:1].upper() + text[1:]
+
+
+def binary(size: float) -> str:
+    """`binary(16384)` is `16 KiB`."""
+    step = min(4, max(0, int(size).bit_length() - 1) // 10)
+    return f"{significant(size / 1024**step)} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[step]}"

@@ -1,0 +1,144 @@
+"""A table with a row for each access, or with a row for each page and a column for each thread."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from hpcsift.core.arrays import Bools
+from hpcsift.core.errors import Notice
+from hpcsift.core.tables.columns import Column
+from hpcsift.core.tables.sources import open_table
+from hpcsift.core.tables.table import LINE, Kind, Table
+from hpcsift.numa.counts import MAX_CELLS, MAX_THREADS, PageCounts
+from hpcsift.numa.readers.integers import Integers
+from hpcsift.numa.readers.request import Request
+from hpcsift.numa.readers.tally import Tally
+
+ROLES = ("thread", "node", "address", "page", "operation", "count", "first", "destination")
+_THREAD = "thread thread_id tid thread_num cpu core"
+_NODE = "source src source_node node node_id numa_node"
+_ADDRESS = "address addr virtual_address vaddr data_address data_addr"
+_PAGE = "page page_number page_id page_address vpn"
+_OPERATION = "op operation type rw access access_type is_write write"
+_WRITES = ("1", "w", "write", "wr", "s", "st", "store", "m", "modify", "true", "rmw")
+_READS = ("0", "r", "read", "rd", "l", "ld", "load", "false")
+_COLUMN_OF_THREAD = re.compile(r"(t|thread|n|node)(\d{1,9})")
+# The pages that a table numbers are of this size.
+_TABLE_PAGE_BITS = 12
+
+
+def read(path: Path, request: Request) -> PageCounts:
+    return from_table(open_table(path, request.hints), request)
+
+
+def from_table(table: Table, request: Request) -> PageCounts:
+    table.check_roles(ROLES)
+    page = table.find("page", _PAGE)
+    address = table.find("address", _ADDRESS) or page or table.require("address", _ADDRESS)
+    thread = table.find("thread", _THREAD)
+    who = thread or table.find("node", _NODE)
+    columns = [column for column in table.columns if _COLUMN_OF_THREAD.fullmatch(column.key)]
+    if who is None and columns:
+        return _by_page(table, request, address, address == page, columns)
+    return _by_access(table, request, address, address == page, who or table.require("thread", _THREAD), thread is None)
+
+
+def _addresses(table: Table, reader: Integers, batch: pl.DataFrame, are_pages: bool) -> pl.DataFrame:
+    """The rows with an address in user space, as Int64."""
+    batch = table.complete(batch.with_columns(address=reader.of(batch["address"], batch[LINE])), ["address"])
+    user = batch["address"] < 2 ** (63 - _TABLE_PAGE_BITS * are_pages)
+    if not user.all():
+        table.warn("kernel_addresses", f"left out {(~user).sum():,} kernel addresses", batch.filter(~user)[LINE][0])
+        batch = batch.filter(user)
+    return batch.with_columns(pl.col("address").cast(pl.Int64) * 2 ** (_TABLE_PAGE_BITS * are_pages))
+
+
+def _by_access(
+    table: Table, request: Request, address: Column, are_pages: bool, who: Column, by_node: bool
+) -> PageCounts:
+    operation = table.find("operation", _OPERATION)
+    count = table.find("count", "count accesses samples events misses")
+    home = table.find("destination", "destination dest dst destination_node") if by_node else None
+    in_order = count is None and not are_pages and not by_node
+    simulate = request.events == "misses" or (request.events is None and in_order and operation is not None)
+    _check_view(table, request, can_simulate=in_order, has_order=count is None, whole_pages=are_pages)
+    if simulate and operation is None:
+        table.notices.append(Notice("no_writes", f"{table.origin} has no operations, so all count as reads."))
+    wanted = {"address": (address, Kind.RAW), "thread": (who, Kind.RAW)}
+    wanted |= {"operation": (operation, Kind.RAW)} if operation and simulate else {}
+    wanted |= {"count": (count, Kind.NUMBER)} if count else {}
+    wanted |= {"destination": (home, Kind.RAW)} if home else {}
+    tally, reader, any_local = Tally(table.origin, request, simulate), Integers(table, address), False
+    for batch in filter(len, table.batches(wanted)):
+        batch = table.complete(_addresses(table, reader, batch, are_pages), list(wanted))
+        writes = _writes(table, batch) if "operation" in wanted else np.zeros(batch.height, bool)
+        weights = _counts(table, count, batch, "count").to_numpy() if count else None
+        tally.add(batch["thread"], batch["address"].to_numpy(), writes, weights)
+        any_local |= home is None or bool(
+            (batch["destination"].cast(pl.String) == batch["thread"].cast(pl.String)).any()
+        )
+    if not any_local:
+        message = "holds remote accesses only. A plan would move pages away from owners whose accesses it cannot see."
+        table.notices.append(Notice("remote_only", f"{table.origin} {message}"))
+    return tally.finish(table.notices, knows_first=count is None and any_local, by_node=by_node)
+
+
+def _check_view(table: Table, request: Request, can_simulate: bool, has_order: bool, whole_pages: bool) -> None:
+    if request.events == "misses" and not can_simulate:
+        raise table.error("--events misses needs every access in order, with its thread and address. This has less.")
+    if request.phase == "parallel" and not has_order:
+        raise table.error("--phase parallel needs the accesses in order, and this table holds only their counts.")
+    if whole_pages and request.page_size < 2**_TABLE_PAGE_BITS:
+        raise table.error("this table counts pages of 4KiB, so --page-size cannot be smaller.")
+
+
+def _writes(table: Table, batch: pl.DataFrame) -> Bools:
+    cells = batch["operation"]
+    spellings = cells.unique()
+    words = spellings.cast(pl.String).str.to_lowercase().str.replace(r"[.,]0+$", "")
+    if len(unknown := spellings.filter(~words.is_in([*_READS, *_WRITES]))):
+        line = batch.filter(cells == unknown[0])[LINE][0]
+        raise table.error(
+            f"the operation {unknown[0]!r} is neither a read (R, load, 0) nor a write (W, store, 1).", line
+        )
+    return cells.is_in(spellings.filter(words.is_in(_WRITES)).implode()).to_numpy()
+
+
+def _counts(table: Table, column: Column, batch: pl.DataFrame, name: str) -> pl.Series:
+    cells = batch[name].fill_null(0)
+    if (wrong := (cells < 0) | (cells % 1 != 0) | (cells > 2**48)).any():
+        raise table.error(
+            f"{column.title} holds {cells.filter(wrong)[0]:g}, which is no count.", batch.filter(wrong)[LINE][0]
+        )
+    return cells.cast(pl.Int64)
+
+
+def _by_page(table: Table, request: Request, address: Column, are_pages: bool, columns: list[Column]) -> PageCounts:
+    _check_view(table, request, can_simulate=False, has_order=False, whole_pages=are_pages)
+    numbers = np.array([int(re.sub(r"\D", "", table.named(column.title).key)) for column in columns])
+    if len(columns) > MAX_THREADS:
+        raise table.error(f"the table has {len(columns):,} threads. The limit is {MAX_THREADS:,}.")
+    first = table.find("first", "first_thread firsttouch_thread first_touch first_node")
+    wanted = {"address": (address, Kind.RAW), **({"first": (first, Kind.NUMBER)} if first else {})}
+    wanted |= {str(at): (columns[at], Kind.NUMBER) for at in np.argsort(numbers)}
+    names = [str(at) for at in np.argsort(numbers)]
+    reader, parts = Integers(table, address), []
+    for batch in filter(len, table.batches(wanted)):
+        batch = table.complete(_addresses(table, reader, batch, are_pages), list(wanted))
+        parts.append(batch.with_columns(_counts(table, wanted[name][0], batch, name) for name in names))
+        if sum(map(len, parts)) * len(columns) > MAX_CELLS:
+            raise table.error(f"the table has more than {MAX_CELLS:,} pages times threads, which is the limit.")
+    rows = pl.concat(parts).filter(pl.sum_horizontal(names) > 0) if parts else pl.DataFrame()
+    if rows.is_empty():
+        raise table.error("the table holds no events.")
+    if first and (stray := rows.filter(~pl.col("first").is_in(numbers.astype(float).tolist()))).height:
+        raise table.error(f"{first.title} is {stray['first'][0]:g}, and no column counts that thread.", stray[LINE][0])
+    # Of the small pages that make up a large one, the lowest is taken to be touched first.
+    rows = rows.sort("address").group_by(pl.col("address") // request.page_size, maintain_order=True)
+    merged = rows.agg(pl.sum(*names), *[pl.first("first")] * bool(first))
+    toucher = np.searchsorted(np.sort(numbers), merged["first"].to_numpy()) if first else None
+    counts, by_node = np.ascontiguousarray(merged.select(names).to_numpy()), columns[0].key.startswith("n")
+    pages = merged["address"].to_numpy()
+    return PageCounts(table.origin, pages, counts, toucher, request.page_size, "accesses", by_node, None, table.notices)

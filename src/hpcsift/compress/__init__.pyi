@@ -1,9 +1,8 @@
 from .analysis import analyze
 from .codecs import CODECS
-from .frame import decode
-from .frame import encode
+from .frame import decode, encode
 from .reading import read
 from .result import CompressResult
 from .streams import Stream
 
-__all__ = ["analyze", "CODECS", "decode", "encode", "read", "CompressResult", "Stream"]
+__all__ = ["CODECS", "CompressResult", "Stream", "analyze", "decode", "encode", "read"]

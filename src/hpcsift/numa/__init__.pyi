@@ -1,6 +1,6 @@
 from .analysis import analyze
+from .counts import PageCounts
 from .reading import read
 from .result import NumaResult
-from .counts import PageCounts
 
-__all__ = ["analyze", "read", "NumaResult", "PageCounts"]
+__all__ = ["NumaResult", "PageCounts", "analyze", "read"]

@@ -47,7 +47,7 @@ def analyze(
     workers: int | None = None,
     seed: int = 0,
 ) -> NumaResult:
-    """Compare placements of a trace, given as for `read`, and learn rules. The keywords are the flags of `hpcsift numa`."""
+    """Learn a placement from a trace, given as for `read`. The keywords are the flags of `hpcsift numa`."""
     check_range("--nodes", 1 if nodes is None else nodes, 1, MAX_NODES)
     check_range("--max-rules", max_rules, 1, MAX_RULES)
     check_choice("--binding", binding, BINDINGS)

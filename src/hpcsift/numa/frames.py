@@ -59,7 +59,7 @@ def traffic(need: Demand, placed: dict[str, Ints]) -> pl.DataFrame:
 
 
 def maps(names: Sequence[str], pages: pl.DataFrame, need: Demand, homes: Ints) -> pl.DataFrame:
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for name in names[:_MOST_MAPS]:
         own = pages.filter(pl.col("site") == name).sort("position")["row"].to_numpy()
         starts = np.arange(0, len(own), (len(own) - 1) // _MOST_STRETCHES + 1)

@@ -151,7 +151,7 @@ def _within_budget(offers: Sequence[Sequence[list[Rule]]], most: int) -> list[li
     """A knapsack: best[k] is the best choice among the sites so far with at most k rules."""
     best: list[tuple[float, list[list[Rule]]]] = [(0.0, [])] * (most + 1)
     for plans in offers:
-        by_length = {len(plan): (_worth(plan), plan) for plan in sorted(plans[::-1], key=_worth)}
+        by_length = {len(plan): (_worth(plan), plan) for plan in sorted(plans, key=_worth, reverse=True)[::-1]}
         best = [
             max(
                 [best[room]]

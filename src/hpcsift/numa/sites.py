@@ -16,7 +16,7 @@ def features(trace: PageCounts) -> pl.DataFrame:
     """A row for each page that has a site, with its `row` in the trace.
 
     `byte` is the middle of the page's part of its allocation, `offset` that over the allocation's size, and `position`
-    its share of the way through all of the site's allocations. A page with several goes to the site that fills most of it.
+    its share of the way through all of the site's allocations. A page goes to the site that fills most of it.
     """
     size = trace.page_size
     table = regions(trace.pages, size) if trace.allocations is None else trace.allocations

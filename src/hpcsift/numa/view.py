@@ -26,7 +26,7 @@ def _table(result: NumaResult) -> Listing:
     rows: list[list[Cell]] = [
         [
             words,
-            Number.count(score.remote),
+            Number.whole(score.remote),
             Number.of(score.remote_share, percent),
             Number.of(score.imbalance, lambda ratio: f"{significant(ratio, 2)}x"),
             *(
@@ -57,7 +57,7 @@ def _plots(result: NumaResult) -> Iterator[Plot]:
         caption = f"The share of all {events} that each rule makes local, beyond {base}."
         yield Plot("rules", title, caption, draw("rules"), 0.8 + 0.3 * min(24, len(result.rules)))
     if sites := result.maps["site"].n_unique():
-        caption = "The pages of each site in order. The shade is a node's share of a page's events; marks are the page's home."
+        caption = "Each site's pages in order. The shade is a node's share of a page's events; a mark is its home."
         yield Plot("sites", "Which node uses which pages", caption, draw("sites"), 0.9 + 1.7 * sites)
     title = f"{percent(result.page_classes.shared / result.pages)} of the pages have no node with a majority"
     caption = (

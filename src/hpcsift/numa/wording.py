@@ -67,28 +67,29 @@ def summary(found: Findings) -> str:
         )
         return f"{before}. {rules}, where the best node for every page gives {found.share('best_page')}.{held}"
     if found.lost and gain(found.scores) >= LEAST_GAIN:
-        other = found.lost[0].policies
+        other, name = found.lost[0].policies, shorten(PurePath(found.lost[0].trace).name)
         return (
-            f"Keep the placement. {before} and {rules}, but on {shorten(PurePath(found.lost[0].trace).name)} they leave "
+            f"Keep the placement. {before} and {rules}, but on {name} they leave "
             f"{percent(other['rules'].remote_share)} against {percent(other[baseline(other)].remote_share)}."
         )
     if found.scores[base].remote_share - found.scores["best_page"].remote_share < LEAST_GAIN:
         return f"Keep the placement. {before}, and no placement can do better than {found.share('best_page')}."
-    return f"Keep the placement. {before}. Single pages could reach {found.share('best_page')}, but rules only {found.share('rules')}."
+    best, ruled = found.share("best_page"), found.share("rules")
+    return f"Keep the placement. {before}. Placing single pages could reach {best}, but rules only {ruled}."
 
 
 def advice(found: Findings) -> Iterator[str]:
     shuffled = [rule.site for rule in found.rules if len(rule.nodes) > 2 and list(rule.nodes) != sorted(rule.nodes)]
     if found.lost and gain(found.scores) >= LEAST_GAIN:
         yield (
-            "The threads do not use the same data in both runs, as when they take their roles or their work at run time. "
+            "The threads do not use the same data in both runs, as when they take their roles at run time. "
             "Give each a fixed part, or let each touch its own data first."
         )
     if found.verdict == "place":
         yield from (f"Place `{rule.site}`{rule.text.removeprefix(rule.site)}." for rule in found.rules[:_MOST_RULES])
         if len(found.rules) > _MOST_RULES:
             rest = found.rules[_MOST_RULES:]
-            yield f"The other {plural(len(rest), 'rule')} gain {percent(sum(rule.gain_share for rule in rest))} together."
+            yield f"With {len(rest):,} more, another {percent(sum(rule.gain_share for rule in rest))} become local."
         if small := sum(rule.gain_share for rule in found.rules if not rule.bindable):
             yield f"Rules that gain {percent(small)} are on allocations under a page, which only the source can place."
     yield from _serial_sites(found)

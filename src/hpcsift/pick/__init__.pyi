@@ -4,4 +4,4 @@ from .reading import read
 from .result import PickResult
 from .timings import Timings
 
-__all__ = ["analyze", "estimate", "read", "PickResult", "Timings"]
+__all__ = ["PickResult", "Timings", "analyze", "estimate", "read"]

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from hpcsift.core.arrays import Floats
+from hpcsift.core.arrays import Bools, Floats
 from hpcsift.pick.delays import Split, split
 from hpcsift.pick.methods import METHODS, Parameters, estimates
 from hpcsift.pick.pooling import Posterior
@@ -71,7 +71,7 @@ def judge(group: Group, method: str, parameters: Parameters, rng: np.random.Gene
     )
 
 
-def _reach(estimates: Floats, scant: Floats) -> float:
+def _reach(estimates: Floats, scant: Bools) -> float:
     """A candidate with hardly any samples stays in the running unless it is twice as slow as a well-measured leader."""
     return np.inf if scant[np.argmin(estimates)] else 2 * float(estimates.min())
 

@@ -144,7 +144,9 @@ def groups(figure: Figure, result: PickResult) -> None:
     axes.set_yscale("log")
     style.with_unit(axes.yaxis, "x")
     labels = [style.printable(shorten(name, 28)) for name in names]
-    axes.set_xticks(range(len(names)), labels, **({"rotation": 50, "ha": "right"} if len(names) > 5 else {}))
+    axes.set_xticks(
+        range(len(names)), labels, rotation=50 * (len(names) > 5), ha="right" if len(names) > 5 else "center"
+    )
     axes.set(ylabel="time over the best", xlim=(-0.4, len(names) - 0.6))
     style.legend(figure, entries)
 

@@ -63,7 +63,9 @@ class Posterior:
         """Costs that the times allow, as [draw, candidate]."""
         # With no error at all, candidates whose times are equal would not share the chance of being best.
         errors = np.array([max(one.error, 1e-9 * one.body, 1e-18) for one in self.splits])
-        draws = self.bodies + errors * rng.standard_t([one.freedom for one in self.splits], (count, len(errors)))
+        draws: Floats = self.bodies + errors * rng.standard_t(
+            [one.freedom for one in self.splits], (count, len(errors))
+        )
         for tier in self._tiers:
             hypotheses = rng.choice(len(tier.bins), count, p=tier.chances)
             for hypothesis, bins in enumerate(tier.bins):

@@ -44,7 +44,7 @@ def _candidates(contest: Contest) -> Listing:
             _behind(row.estimate_s, contest.candidates[0].estimate_s),
             _seconds(row.body_s),
             Number.of(row.delayed_share, percent),
-            Number.count(row.samples),
+            Number.whole(row.samples),
             "yes" if row.name in contest.shortlist else "",
         ]
         for row in contest.candidates

@@ -4,4 +4,4 @@ from .reading import read
 from .result import PowerResult
 from .trace import Trace
 
-__all__ = ["analyze", "eemd", "emd", "read", "PowerResult", "Trace"]
+__all__ = ["PowerResult", "Trace", "analyze", "eemd", "emd", "read"]

@@ -2,7 +2,7 @@
 
 The signal is filtered into overlapping third-octave bins. A bin's persistent power is the lower quartile of its Hilbert
 power over eight blocks of time, so a burst does not count. It is set against the level of the octaves on both sides,
-which follows any smooth spectrum, and surrogates of pure noise give the largest such ratio that chance reaches in any bin.
+which follows any smooth spectrum. Surrogates of pure noise give the largest such ratio that chance reaches in any bin.
 """
 
 import functools
@@ -61,7 +61,7 @@ def _coefficients(watts: Floats) -> Array:
     """Scaled so that their squares sum to the variance. The line goes and the ends fade, or they would leak."""
     places = np.linspace(-1, 1, len(watts))
     level = watts - watts.mean() - places * (places @ watts) / (places @ places)
-    return np.fft.rfft(level * _taper(len(watts))) * (np.sqrt(2) / len(watts))
+    return np.fft.rfft(level * _taper(len(watts)) * (np.sqrt(2) / len(watts)))
 
 
 def _taper(size: int) -> Floats:
@@ -103,11 +103,11 @@ def _bands(
 ) -> Iterator[Band]:
     """Neighbouring bins are one band, unless their power dips to less than half between two peaks."""
     rising = np.append(np.diff(persistent) > 0, False)
-    left, right = np.maximum.accumulate, lambda values: np.maximum.accumulate(values[::-1])[::-1]
     for passes, members in groupby(range(len(centres)), passed.__getitem__):
         run = np.array(list(members))
         own = persistent[run]
-        dips = (own < np.minimum(left(own), right(own)) / 2) & rising[run] & ~rising[run - 1]
+        peaks = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
+        dips = (own < peaks / 2) & rising[run] & ~rising[run - 1]
         for part in np.split(run, np.flatnonzero(dips)) if passes else ():
             best = part[persistent[part].argmax()]
             strong = centres[part[persistent[part] >= persistent[best] / 2]]
@@ -117,4 +117,4 @@ def _bands(
             near = np.abs(coefficients[peak - 1 : peak + 2]) ** 2
             centre = np.clip(peak + (near[2] - near[0]) / near.sum(), low, high)
             amplitude = np.sqrt(2 * (persistent[best] - flanks[best]))
-            yield Band(*(float(cycles / duration) for cycles in (low, high, centre)), float(amplitude))
+            yield Band(float(low / duration), float(high / duration), float(centre / duration), float(amplitude))

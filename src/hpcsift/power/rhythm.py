@@ -63,7 +63,7 @@ def study(channel: Channel, settings: Settings) -> Studied:
     tables = {"power": frames.power(channel, start, end)}
     start, end, notices = _without_gaps(channel, *((start, end) if settings.whole else _active(channel, found)))
     # On the channel's own edges, an evenly sampled log comes back exactly.
-    start = float(channel.times[min(max(1, np.searchsorted(channel.times, start)), len(channel.times) - 1)])
+    start = float(channel.times[min(max(1, int(np.searchsorted(channel.times, start))), len(channel.times) - 1)])
     samples = max(0, int((end - start) / channel.update_s + 1e-6))
     if not LEAST_SAMPLES <= samples <= MAX_SAMPLES:
         return Studied(replace(result, reason=_wrong_length(samples, settings.whole)), tables, notices)

@@ -20,7 +20,7 @@ class Number(NamedTuple):
         return cls(missing, 0.0) if value is None else cls(show(value), value)
 
     @classmethod
-    def count(cls, value: int) -> "Number":
+    def whole(cls, value: int) -> "Number":
         return cls(f"{value:,}", value)
 
 

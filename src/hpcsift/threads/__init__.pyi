@@ -4,4 +4,4 @@ from .reading import read
 from .result import ThreadsResult
 from .run import Run
 
-__all__ = ["analyze", "distances", "read", "ThreadsResult", "Run"]
+__all__ = ["Run", "ThreadsResult", "analyze", "distances", "read"]

@@ -37,7 +37,7 @@ class Measure:
         if self.denominator is None:
             return self.numerator[rows]
         below = self.denominator[rows]
-        return np.divide(self.numerator[rows], below, out=np.full(len(below), np.nan), where=below > 0)
+        return _ratio(self.numerator[rows], below)
 
     def totals(self, run: Run) -> Floats:
         """Each thread's sum, or its ratio of sums. NaN for a thread with no value."""
@@ -46,7 +46,12 @@ class Measure:
         below = (
             np.sign(run.per_thread(present)) if self.denominator is None else run.per_thread(self.denominator * present)
         )
-        return np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)
+        return _ratio(above, below)
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    ratios: Floats = np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)
+    return ratios
 
 
 def instructions(run: Run) -> str | None:
@@ -104,7 +109,7 @@ def choose(run: Run, names: Sequence[str]) -> tuple[Run, list[Measure], list[Not
         raise InputError(f"no thread has {run.sample_kind} with {wanted}. Choose others with --counter.", run.origin)
     if has_all.all():
         return run, chosen, []
-    left_out = listing([run.threads[i] for i in np.flatnonzero(~has_all)], 16)
+    left_out = listing([run.threads[i] for i in np.flatnonzero(~has_all).tolist()], 16)
     notice = Notice("threads_left_out", f"left out the threads that lack {wanted}: {left_out}.")
     kept = run.only(has_all)
     return kept, [measure(kept, found.name) for found in chosen], [notice]

@@ -100,9 +100,9 @@ def _caveats(run: Run, evidence: Evidence, labels: Ints, compared: Ints) -> list
     if evidence.close:
         message = "this is a close call: another run, or another --seed, could give the other answer. Trace for longer."
         notices.append(Notice("close_call", message))
-    sparse = np.count_nonzero(evidence.views[0].profile.counts < FEWEST_SAMPLES)
+    sparse = int((evidence.views[0].profile.counts < FEWEST_SAMPLES).sum())
     if sparse and evidence.testable:
-        message = f"fewer than {FEWEST_SAMPLES} {run.sample_kind} in {plural(sparse, 'thread')}: only a gross difference shows."
+        message = f"under {FEWEST_SAMPLES} {run.sample_kind} in {plural(sparse, 'thread')}: only gross gaps show."
         notices.append(Notice("few_samples", message))
     if labels.max() + 1 >= MAX_GROUPS:
         message = f"stopped at {MAX_GROUPS} clusters, some of which still differ within. Try a larger --tolerance."

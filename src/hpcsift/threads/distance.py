@@ -17,7 +17,7 @@ MAX_MATRIX_THREADS = 16_384
 def distances(samples: Iterable[ArrayLike], distance: str = "ks", workers: int | None = None) -> Floats:
     """The exact n x n matrix of distances between n one-dimensional samples, which may differ in size."""
     check_choice("distance", distance, DISTANCES)
-    arrays = [np.asarray(sample, dtype=np.float64) for sample in samples]
+    arrays: list[Floats] = [np.asarray(sample, dtype=np.float64) for sample in samples]
     if len(arrays) > MAX_MATRIX_THREADS:
         raise InputError(f"a matrix of {len(arrays):,} samples is too large. The limit is {MAX_MATRIX_THREADS:,}.")
     for index, array in enumerate(arrays):

@@ -56,7 +56,7 @@ def _whole_if_possible(values: pl.Series) -> pl.Series:
 def cluster_frame(run: Run, labels: Ints, medoids: Ints, traits: list[Traits], descriptions: list[str]) -> pl.DataFrame:
     rows = []
     for cluster, own in enumerate(traits):
-        names = [run.threads[thread] for thread in np.flatnonzero(labels == cluster)]
+        names = [run.threads[thread] for thread in np.flatnonzero(labels == cluster).tolist()]
         head = {"id": cluster, "size": len(names), "medoid": run.threads[medoids[cluster]], "ranges": as_ranges(names)}
         rows.append({**head, "description": descriptions[cluster], **asdict(own)})
     return pl.DataFrame(rows, schema=pl.Schema(_CLUSTERS))  # type: ignore[arg-type]
@@ -80,7 +80,7 @@ def ecdf_frame(run: Run, measures: list[Measure], labels: Ints) -> pl.DataFrame:
     clusters = [members[:: 1 + len(members) // _MOST_DRAWN_THREADS] for members in clusters]
     parts = []
     for measure in measures[:MOST_DRAWN_COUNTERS]:
-        curves = [[_curves(run, measure, thread) for thread in members] for members in clusters]
+        curves = [[_curves(run, measure, thread) for thread in members.tolist()] for members in clusters]
         for view in ("samples", "weighted") if np.nanmin(measure.numerator) >= 0 else ("samples",):
             steps = [[(values, heights[view]) for values, heights in cluster] for cluster in curves]
             axis = _axis([step for cluster in steps for step in cluster])

@@ -74,7 +74,7 @@ def _critical_value(profiles: list[Profile], errors: list[Floats], rng: np.rando
         draws = np.abs(residuals @ multipliers).max(axis=1)
         largest = np.maximum(largest, draws / np.maximum(error, 1e-6)[:, None])
     normal = NormalDist()
-    looks = max(1.0, -np.log1p(-min(0.999, np.mean(largest > _LOOKS_AT))) / (2 * normal.cdf(-_LOOKS_AT)))
+    looks = max(1.0, -np.log1p(-min(0.999, float(np.mean(largest > _LOOKS_AT)))) / (2 * normal.cdf(-_LOOKS_AT)))
     z = -normal.inv_cdf(FALSE_ALARMS / (looks * max(2, threads * (threads - 1))))
     freedom = WAVES * max(1, threads - 1)
     return z + (z**3 + z) / (4 * freedom)  # Student's t, to first order

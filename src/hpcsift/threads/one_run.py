@@ -43,7 +43,7 @@ class Evidence:
     @property
     def blind(self) -> bool:
         """Whether the run has too few independent samples for an absence of differences to mean anything."""
-        thresholds = [2 * np.median(view.band) for view in self.views if view.profile.view == "samples"]
+        thresholds = [2 * float(np.median(view.band)) for view in self.views if view.profile.view == "samples"]
         return not self.testable or min(thresholds) > _BLIND_THRESHOLD
 
     @property

@@ -6,7 +6,7 @@ and misses the many short ones. `total` sees what neither can: the same bursts, 
 A thread's noise is read off its slow swings: the projections of its samples, in time order, on the lowest cosines, less
 those that all threads share. Their mean square estimates the variance of a mean with any short-term correlation
 included. Cutting the run into blocks would do the same, but takes a long burst that falls on the other side of a cut in
-one thread for noise, and real threads seldom have exactly as many bursts. For the same reason the views that long bursts
+one thread for noise, and real threads seldom have exactly as many bursts. For that reason the views that long bursts
 dominate place them by the clock, where the run has one.
 """
 
@@ -93,7 +93,7 @@ def _shared(residuals: Floats) -> Floats:
 def _count_variance(counts: Ints) -> Floats:
     """What chance in the number of samples adds to a log total: Poisson's, or less where the counts agree better."""
     spread = 1.483 * np.median(np.abs(np.log(counts) - np.median(np.log(counts))))
-    return np.minimum(1 / counts, spread**2)
+    return np.asarray(np.minimum(1 / counts, spread**2))
 
 
 def clock_of(run: Run) -> Ints | None:

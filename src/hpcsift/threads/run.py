@@ -76,11 +76,11 @@ class Run:
             )
         return Run(
             self.origin,
-            [self.threads[i] for i in np.flatnonzero(keep)],
+            [self.threads[i] for i in np.flatnonzero(keep).tolist()],
             offsets,
             {name: values[rows] for name, values in self.counters.items()},
             self.sample_kind,
-            None if self.nodes is None else [self.nodes[i] for i in np.flatnonzero(keep)],
+            None if self.nodes is None else [self.nodes[i] for i in np.flatnonzero(keep).tolist()],
             None if self.sites is None else self.sites[rows],
             self.site_names,
             timeline,

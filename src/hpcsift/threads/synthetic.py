@@ -46,7 +46,7 @@ def _autocorrelated(rng: np.random.Generator, shape: Shape) -> Floats:
 
 
 def _periodic(rng: np.random.Generator, shape: Shape) -> Floats:
-    return np.resize(_STEP, shape[1]) + rng.normal(0, 0.1, shape)
+    return rng.normal(np.resize(_STEP, shape[1]), 0.1, shape)
 
 
 def _drifting(rng: np.random.Generator, shape: Shape) -> Floats:
@@ -61,7 +61,7 @@ def _tied(rng: np.random.Generator, shape: Shape) -> Floats:
 
 def _shifted(rng: np.random.Generator, shape: Shape) -> Floats:
     """Bursts that repeat almost exactly, with each thread consistently off by about 0.1%."""
-    return np.resize(_STEP, shape[1]) + rng.normal(0, 1e-3, (shape[0], 1)) + rng.normal(0, 1e-5, shape)
+    return rng.normal(np.resize(_STEP, shape[1]) + rng.normal(0, 1e-3, (shape[0], 1)), 1e-5, shape)
 
 
 PROCESSES: dict[str, Process] = {
@@ -189,7 +189,7 @@ def _step(work: Ints, time: Ints, length: Ints, clock: int, duration: int) -> pl
     resumed[:, -1] = clock + duration
     task, site = np.indices(work.shape) + 1
     columns = {"task": task, "site": site, "begin": end - length, "end": end, "resumed": resumed, "work": work}
-    frame = pl.DataFrame({name: values.ravel() for name, values in {**columns, "time": time}.items()})
+    frame = pl.DataFrame({name: np.ravel(values) for name, values in {**columns, "time": time}.items()})
     return frame.with_columns(last=pl.col("site") == work.shape[1])
 
 

@@ -1,7 +1,7 @@
 """The report of `threads`."""
 
 from hpcsift.core.words import listing, percent, plural, si, significant
-from hpcsift.report.model import Listing, Number, Plot, Report, drawn_by
+from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 from hpcsift.threads.result import ThreadsResult
 
 METHOD = (
@@ -20,10 +20,10 @@ def report(result: ThreadsResult) -> Report:
 def _table(result: ThreadsResult) -> Listing:
     busy = dict(result.threads.select("cluster", "busy_s").group_by("cluster").mean().iter_rows())
     timed = result.time.elapsed_s is not None
-    rows = [
+    rows: list[list[Cell]] = [
         [
-            Number.count(cluster["id"]),
-            Number.count(cluster["size"]),
+            Number.whole(cluster["id"]),
+            Number.whole(cluster["size"]),
             listing(cluster["ranges"], 3),
             cluster["medoid"],
             *[Number.of(busy[cluster["id"]], lambda seconds: si(seconds, "s"))] * timed,
@@ -72,8 +72,8 @@ def _plots(result: ThreadsResult) -> list[Plot]:
         *plots,
         Plot(
             "evidence",
-            f"Threads differ by more than their noise in {beyond or 'none'} of {plural(result.evidence.height, 'view')}",
-            "For each view, the pair of threads that is furthest apart. Past the line at 1, chance does not explain it.",
+            f"Threads differ beyond their noise in {beyond or 'none'} of {plural(result.evidence.height, 'view')}",
+            "For each view, the two threads that are furthest apart. Past the line at 1, chance does not explain it.",
             draw("evidence"),
             height=1.0 + 0.22 * min(24, result.evidence.height),
         ),

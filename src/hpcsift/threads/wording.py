@@ -113,7 +113,7 @@ class Voice:
             typical = clusters["medoid"][0]
             if imbalance >= _WORTH_SAYING and (slowest := self._always_slowest(split)):
                 lines.append(
-                    f"Look at {self.noun} `{slowest}` beside `{typical}`. It is the busiest, by a margin that is within "
+                    f"Look at {self.noun} `{slowest}` beside `{typical}`. It is the busiest, by a margin within "
                     "the tolerance or the noise of this run: a longer trace or a smaller --tolerance would tell."
                 )
             elif imbalance < _WORTH_SAYING:

@@ -90,12 +90,12 @@ def _layout(numbered: list[tuple[int, str]], separator: str, path: Path) -> Layo
         return None
     for start, row in data:
         if _is_data(row, valued) and (header := _header([row for row in rows if row[0] < start], width, valued)):
-            line, last_line, titles, units = header
+            first_line, last_line, titles, units = header
             if len(titles) < 2 and separator in SEPARATORS:
                 return None
             sample = [row for number, row in data if number >= start]
             columns = [_column(i, title, units, sample) for i, title in enumerate(titles)]
-            return Layout(separator, line, last_line + 1, columns, sample)
+            return Layout(separator, first_line, last_line + 1, columns, sample)
     return None
 
 

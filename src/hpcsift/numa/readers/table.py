@@ -136,8 +136,8 @@ def _by_page(table: Table, request: Request, address: Column, are_pages: bool, c
     if first and (stray := rows.filter(~pl.col("first").is_in(numbers.astype(float).tolist()))).height:
         raise table.error(f"{first.title} is {stray['first'][0]:g}, and no column counts that thread.", stray[LINE][0])
     # Of the small pages that make up a large one, the lowest is taken to be touched first.
-    rows = rows.sort("address").group_by(pl.col("address") // request.page_size, maintain_order=True)
-    merged = rows.agg(pl.sum(*names), *[pl.first("first")] * bool(first))
+    by_page = rows.sort("address").group_by(pl.col("address") // request.page_size, maintain_order=True)
+    merged = by_page.agg(pl.sum(*names), *[pl.first("first")] * bool(first))
     toucher = np.searchsorted(np.sort(numbers), merged["first"].to_numpy()) if first else None
     counts, by_node = np.ascontiguousarray(merged.select(names).to_numpy()), columns[0].key.startswith("n")
     pages = merged["address"].to_numpy()

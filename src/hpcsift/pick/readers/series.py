@@ -36,7 +36,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One file. Its series all have the same fields; `candidate` names those that compete unless the user knows better."""
+    """One file. `candidate` names the fields that tell rivals apart, unless the user knows better."""
 
     origin: str
     series: Sequence[Series]

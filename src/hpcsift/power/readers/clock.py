@@ -42,7 +42,7 @@ def seconds(table: Table, column: Column, frame: pl.DataFrame, known_unit: bool 
         if "date" in frame.columns and cells.dtype == pl.String and cells.head(1).str.contains(r"^\d+:")[0]:
             cells = frame["date"].str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3") + " " + cells
         return elapsed_seconds(table, column, cells, frame[LINE])
-    values = cells.to_numpy()
+    values: Floats = cells.to_numpy()
     found = unit(column.unit or "")
     if found and found.dimension == "time":
         return values * found.scale

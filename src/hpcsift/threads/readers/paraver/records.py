@@ -143,7 +143,7 @@ def absorb(
                     values[row, column] = value if np.isnan(values[row, column]) else values[row, column] + value
             elif event_type == SET_CHANGE:
                 # The zeros that announce a later set are markers; those of the first are true counts since the start.
-                switched = threads[thread, READ_AT] >= 0 or pair > at + 6 and is_counter(fields[pair - 2])
+                switched = threads[thread, READ_AT] >= 0 or (pair > at + 6 and is_counter(fields[pair - 2]))
             elif event_type == REGION_LINE:
                 threads[thread, REGION] = 2 * value + 1 if value > 0 else 0
             elif event_type == PARALLEL_REGION or (event_type == COLLECTIVE and value != 0):

@@ -1,0 +1,24 @@
+# Needs python3 with pip, and make. Where uv is missing, it is fetched into .tools.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+RUN = $(UV) run --frozen
+
+.PHONY: demo test lint bench
+
+demo: $(UV)
+	$(RUN) hpcsift demo
+
+test: $(UV)
+	$(RUN) --group test pytest -n auto --maxprocesses 4
+
+lint: $(UV)
+	$(RUN) --group lint ruff check .
+	$(RUN) --group lint ruff format --check .
+	$(RUN) --group lint mypy --strict src
+	$(RUN) --group lint lint-imports
+
+# One part alone: make bench ONLY=power
+bench: $(UV)
+	$(RUN) --group bench python -m benchmarks $(ONLY)
+
+.tools/bin/uv:
+	python3 -m pip install --quiet --disable-pip-version-check --target .tools uv

@@ -1,0 +1,26 @@
+"""`hpcsift demo`."""
+
+from pathlib import Path
+
+from hpcsift.cli import options
+from hpcsift.cli.answering import working
+
+
+def demo(
+    *,
+    output: options.Output = Path("hpcsift-demo"),
+    figures: options.Figures = "svg",
+    quiet: options.Quiet = False,
+    workers: options.Workers = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Run all five analyses on generated data with a planted truth, and write an index page."""
+    assert output is not None
+    with working(options.Common(output=output, quiet=quiet, workers=workers), "hpcsift.demo"):
+        from hpcsift.demo import cases, index
+
+        results = index.write(output, figures, seed, workers)
+    print(index.LEAD)
+    for name, result in results.items():
+        print(f"\n{name}\n  planted: {cases.CASES[name].planted}\n  found:   {result.summary}")
+    print(f"\nThe page is {output / 'index.html'}")

@@ -1,0 +1,1 @@
+"""The five analyses on generated data with a planted truth."""

@@ -86,8 +86,11 @@ def _simulate(
         line, thread = addresses[row] >> shift, threads[row]
         slot = np.uint64(line & (_OWNERS - 1))
         if writes[row] & ((owners[slot, 0] != line) | (owners[slot, 1] != thread)):
-            _invalidate(l1, line, thread)
-            _invalidate(l2, line, thread)
+            for level in (l1, l2):
+                if owners[slot, 0] == line:
+                    _remove(level, line, owners[slot, 1])
+                else:
+                    _invalidate(level, line, thread)
             owners[slot, 0], owners[slot, 1] = line, thread
         if not _touch(l1, line, thread):
             l1_misses += 1
@@ -113,7 +116,7 @@ def _touch(level: Ints, line: int, thread: int) -> bool:
 
 @kernel
 def _invalidate(level: Ints, line: int, writer: int) -> None:
-    """Take the line from all other threads. The ways behind it move up, so the empty one is the next to be used."""
+    """Take the line from all other threads. Counting its copies first is done in SIMD, and mostly finds none."""
     ways = level.shape[2]
     cells = level[line & (len(level) - 1)].reshape(-1)
     copies = 0
@@ -121,12 +124,20 @@ def _invalidate(level: Ints, line: int, writer: int) -> None:
         copies += cells[at] == line
     for at in range(writer * ways, (writer + 1) * ways):
         copies -= cells[at] == line
-    at = 0
+    thread = 0
     while copies:
-        if cells[at] == line and at // ways != writer:
-            end = (at // ways + 1) * ways - 1
-            for behind in range(at, end):
-                cells[behind] = cells[behind + 1]
-            cells[end] = _EMPTY
-            copies -= 1
-        at += 1
+        copies -= thread != writer and _remove(level, line, thread)
+        thread += 1
+
+
+@inlined
+def _remove(level: Ints, line: int, thread: int) -> bool:
+    """The ways behind the line move up, so the empty one is the next to be used."""
+    index, own, last = np.uint64(line & (len(level) - 1)), np.uint64(thread), level.shape[2] - 1
+    for way in range(last + 1):
+        if level[index, own, way] == line:
+            for behind in range(way, last):
+                level[index, own, behind] = level[index, own, behind + 1]
+            level[index, own, last] = _EMPTY
+            return True
+    return False

@@ -63,7 +63,7 @@ def summary(found: Findings) -> str:
         held = (
             ""
             if worst is None
-            else f" On the other {'run' if len(found.validation) == 1 else 'runs at most'} {percent(worst)} stay remote."
+            else f" On the other {'run' if len(found.validation) == 1 else 'runs up to'} {percent(worst)} stay remote."
         )
         return f"{before}. {rules}, where the best node for every page gives {found.share('best_page')}.{held}"
     if found.lost and gain(found.scores) >= LEAST_GAIN:

@@ -11,6 +11,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Array, Bools, Floats, Ints
 from hpcsift.core.compute import workers
+from hpcsift.core.compute.bits import bytes_between, prefetch, trailing_zeros
 from hpcsift.core.compute.kernel import inlined, kernel
 from hpcsift.threads.run import offsets_of
 
@@ -25,7 +26,7 @@ _TILE = 32
 
 
 class Tables(NamedTuple):
-    values: Floats  # each sample sorted, one after the other
+    values: Floats  # each sample sorted, one after the other, and a spare that a merge may look at
     offsets: Ints
     counts: Ints  # [sample, edge]: values up to the edge; the first edge is below all values, the last above
     levels: Ints  # counts as a share of _TOP_LEVEL
@@ -43,10 +44,10 @@ def ks_matrix(samples: list[Floats], worker_count: int | None) -> Floats:
 
 def _tabulate(samples: list[Floats]) -> Tables:
     offsets = offsets_of([len(sample) for sample in samples])
-    values = np.concatenate(samples)
-    for part in np.split(values, offsets[1:-1]):
+    values = np.concatenate([*samples, [np.inf]])
+    for part in np.split(values[:-1], offsets[1:-1]):
         part.sort()
-    edges, mixed = _edges(values, int(np.clip(len(values) // len(samples), 64, _MOST_CELLS)))
+    edges, mixed = _edges(values[:-1], int(np.clip(len(values) // len(samples), 64, _MOST_CELLS)))
     counts = np.empty((len(samples), len(edges) + 1), np.int32)
     levels = np.empty(counts.shape, np.int16)
     _count(values, offsets, edges, counts, levels)
@@ -54,14 +55,14 @@ def _tabulate(samples: list[Floats]) -> Tables:
 
 
 def _edges(values: Floats, cells: int) -> tuple[Floats, Bools]:
-    """Upper edges, in a multiple of eight, with each heavily tied value in a cell of its own."""
+    """Upper edges, in a multiple of 64, with each heavily tied value in a cell of its own."""
     pool = np.sort(
         values[np.random.default_rng(0).integers(len(values), size=_POOL)] if len(values) > _POOL else values
     )
     quantiles, repeats = np.unique(pool[np.arange(cells) * len(pool) // cells], return_counts=True)
     with np.errstate(over="ignore"):
         edges = np.unique([*quantiles, *np.nextafter(quantiles[repeats > 1], -np.inf), np.inf])
-        edges = np.append(edges, [np.inf] * (-len(edges) % 8))
+        edges = np.append(edges, [np.inf] * (-len(edges) % 64))
         return edges, np.append(True, np.nextafter(edges[:-1], np.inf) < edges[1:])
 
 
@@ -97,32 +98,80 @@ def _flag_cells(a: Array, b: Array, floor: np.int16, flags: Array) -> None:
 
 @kernel
 def _fill_rows(tables: Tables, start: int, matrix: Floats) -> None:
-    """Distances from a tile of samples to all later ones. Differences are counted in units of 1 / (size_a x size_b)."""
+    """Distances from a tile of samples to all later ones. Differences are counted in units of 1 / (size_a x size_b).
+
+    Each step needs a few numbers from far apart in memory. So a step is done for the whole tile, and asks for what the
+    next will need.
+    """
     values, offsets, counts, levels, mixed = tables
-    flags = np.empty(len(mixed), np.uint8)
-    eights = flags.view(np.uint64)
+    flags, cells = np.empty(len(mixed), np.uint8), np.empty((_TILE, len(mixed) + 1), np.int32)
+    found, best = np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
     for b in range(start + 1, len(matrix)):
-        for a in range(start, min(start + _TILE, b)):
-            size_a, size_b = offsets[a + 1] - offsets[a], offsets[b + 1] - offsets[b]
-            _flag_cells(levels[a], levels[b], np.int16(_widest_at_edges(levels[a], levels[b]) - _ROUNDING), flags)
-            best = 0
-            for eight in range(len(eights)):
-                if eights[eight] == 0:
-                    continue
-                for cell in range(8 * eight, 8 * eight + 8):
-                    if not flags[cell]:
-                        continue
-                    i, stop_a = np.int64(counts[a, cell]), np.int64(counts[a, cell + 1])
-                    j, stop_b = np.int64(counts[b, cell]), np.int64(counts[b, cell + 1])
-                    best = max(best, abs(stop_a * size_b - stop_b * size_a))
-                    if not mixed[cell] or max(stop_a * size_b - j * size_a, stop_b * size_a - i * size_b) <= best:
-                        continue
-                    # Once either sample is through, the difference moves steadily to its value at the upper edge.
-                    while i < stop_a and j < stop_b:
-                        value = min(values[offsets[a] + i], values[offsets[b] + j])
-                        while i < stop_a and values[offsets[a] + i] == value:
-                            i += 1
-                        while j < stop_b and values[offsets[b] + j] == value:
-                            j += 1
-                        best = max(best, abs(i * size_b - j * size_a))
-            matrix[a, b] = matrix[b, a] = best / (size_a * size_b)
+        tile = min(_TILE, b - start)
+        for at in range(tile):
+            found[at] = _suspects(levels, counts, start + at, b, flags, cells[at])
+        for at in range(tile):
+            found[at], best[at] = _undecided(values, offsets, counts, mixed, start + at, b, cells[at], found[at])
+        for at in range(tile):
+            a = start + at
+            for index in range(found[at]):
+                best[at] = max(best[at], _widest_inside(values, offsets, counts, a, b, cells[at, index]))
+            matrix[a, b] = matrix[b, a] = best[at] / ((offsets[a + 1] - offsets[a]) * (offsets[b + 1] - offsets[b]))
+
+
+@inlined
+def _suspects(levels: Ints, counts: Ints, a: int, b: int, flags: Array, cells: Ints) -> int:
+    """List the cells that, by the rounded levels, may hold the largest difference."""
+    _flag_cells(levels[a], levels[b], np.int16(_widest_at_edges(levels[a], levels[b]) - _ROUNDING), flags)
+    found = 0
+    for first in range(0, len(flags), 64):
+        bits = bytes_between(flags, first, 1, 1)
+        while bits:
+            cells[np.uint64(found)] = cell = first + trailing_zeros(bits)
+            prefetch(counts, a * counts.shape[1] + cell)
+            prefetch(counts, b * counts.shape[1] + cell)
+            found += 1
+            bits &= bits - np.uint64(1)
+    return found
+
+
+@inlined
+def _undecided(
+    values: Floats, offsets: Ints, counts: Ints, mixed: Bools, a: int, b: int, cells: Ints, found: int
+) -> tuple[int, int]:
+    """Keep the cells that can beat the exact difference at the edges. Returns their number, and that difference."""
+    size_a, size_b = offsets[a + 1] - offsets[a], offsets[b + 1] - offsets[b]
+    best = kept = 0
+    for at in range(found):
+        high = np.uint64(cells[at] + 1)
+        best = max(best, abs(counts[a, high] * size_b - counts[b, high] * size_a))
+    for at in range(found):
+        low, high = np.uint64(cells[at]), np.uint64(cells[at] + 1)
+        bound = max(
+            counts[a, high] * size_b - counts[b, low] * size_a, counts[b, high] * size_a - counts[a, low] * size_b
+        )
+        prefetch(values, offsets[a] + counts[a, low])
+        prefetch(values, offsets[b] + counts[b, low])
+        # Which cells remain is a matter of chance, which a branch would mispredict.
+        cells[np.uint64(kept)] = low
+        kept += mixed[low] & (bound > best)
+    return kept, best
+
+
+@inlined
+def _widest_inside(values: Floats, offsets: Ints, counts: Ints, a: int, b: int, cell: int) -> int:
+    """Merge the cell. Once either sample is through, the difference moves steadily to its value at the upper edge."""
+    size_a, size_b = offsets[a + 1] - offsets[a], offsets[b + 1] - offsets[b]
+    i, stop_a = offsets[a] + counts[a, cell], offsets[a] + counts[a, cell + 1]
+    j, stop_b = offsets[b] + counts[b, cell], offsets[b] + counts[b, cell + 1]
+    widest = 0
+    while (i < stop_a) & (j < stop_b):
+        value = min(values[np.uint64(i)], values[np.uint64(j)])
+        # The first step needs no branch, and only ties need more.
+        i, j = i + (values[np.uint64(i)] == value), j + (values[np.uint64(j)] == value)
+        while (values[np.uint64(i)] == value) & (i < stop_a):
+            i += 1
+        while (values[np.uint64(j)] == value) & (j < stop_b):
+            j += 1
+        widest = max(widest, abs((i - offsets[a]) * size_b - (j - offsets[b]) * size_a))
+    return widest

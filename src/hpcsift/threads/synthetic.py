@@ -189,7 +189,7 @@ def _step(work: Ints, time: Ints, length: Ints, clock: int, duration: int) -> pl
     resumed[:, -1] = clock + duration
     task, site = np.indices(work.shape) + 1
     columns = {"task": task, "site": site, "begin": end - length, "end": end, "resumed": resumed, "work": work}
-    frame = pl.DataFrame({name: np.ravel(values) for name, values in {**columns, "time": time}.items()})
+    frame = pl.DataFrame({name: np.asarray(values).ravel() for name, values in {**columns, "time": time}.items()})
     return frame.with_columns(last=pl.col("site") == work.shape[1])
 
 

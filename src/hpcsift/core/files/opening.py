@@ -37,7 +37,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
 }
 _COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".xz", ".bz2")
-_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, isal_zlib.error)
+_DAMAGE: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, isal_zlib.error)
 
 
 def checked(source: PathLike) -> Path:

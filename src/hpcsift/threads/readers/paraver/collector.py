@@ -15,6 +15,7 @@ from hpcsift.threads.run import MAX_COUNTERS
 _IMPOSSIBLE = 2**44
 # No counter, not even of a memory controller's bytes, counts faster than this.
 _MOST_PER_SECOND = 1e12
+_LARGE_BYTES = 32 * 2**20
 
 _PROBLEMS = {
     records.MALFORMED: "this record has too few fields, a type with no value, or an impossible time.",
@@ -80,11 +81,12 @@ class Collector:
 
     def _make_room(self, record_count: int, pair_count: int) -> None:
         store = self.store
-        _reserve(store.bursts, store.used[records.BURSTS] + record_count)
-        _reserve(store.marks, store.used[records.MARKS] + pair_count)
-        if self.as_readings:
-            _reserve(store.readings, store.used[records.READINGS] + pair_count)
-        _reserve(store.values, self.sample_count + (pair_count if self.as_readings else record_count))
+        self.store = store._replace(
+            bursts=_with_room(store.bursts, store.used[records.BURSTS], record_count),
+            marks=_with_room(store.marks, store.used[records.MARKS], pair_count),
+            readings=_with_room(store.readings, store.used[records.READINGS], pair_count * self.as_readings),
+            values=_with_room(store.values, self.sample_count, pair_count if self.as_readings else record_count),
+        )
 
     def _add_counter(self, event_type: int) -> None:
         slot = records.slot_of(self.store.slot_type, event_type)
@@ -96,7 +98,13 @@ class Collector:
         self.store = self.store._replace(values=values)
 
 
-def _reserve(rows: Array, count: int) -> None:
-    """Grow in place: the allocator remaps a large array instead of copying it, so the peak stays near the size."""
-    if count > len(rows):
+def _with_room(rows: Array, used: int, more: int) -> Array:
+    """A new array comes on huge pages, which is faster. A large one grows in place, so the peak stays near its size."""
+    if (count := used + more) <= len(rows):
+        return rows
+    if rows.nbytes > _LARGE_BYTES:
         rows.resize((count + count // 8, rows.shape[1]), refcheck=False)
+        return rows
+    grown = np.empty((4 * count, rows.shape[1]), rows.dtype)
+    grown[:used] = rows[:used]
+    return grown

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.core.arrays import Array, Floats, Ints
+from hpcsift.core.compute.bits import prefetch
 from hpcsift.core.compute.kernel import inlined, kernel
 
 RUNNING = 1
@@ -28,6 +29,8 @@ LATEST, PREVIOUS, READ_AT, REGION = range(4)
 BURSTS, READINGS, MARKS, COUNTERS, READINGS_SEEN = range(5)
 # Slots of the hash table from event type to column; a power of two, well above the limit on counters.
 SLOTS = 4096
+# Rows that are on their way from memory while one is copied.
+_AHEAD = 24
 
 
 class Store(NamedTuple):
@@ -48,7 +51,7 @@ def is_counter(event_type: int) -> bool:
     return 42_000_000 <= event_type < 49_000_000 and np.uint32(event_type) // np.uint32(1_000_000) % 2 == 0
 
 
-@inlined
+@kernel
 def slot_of(slot_type: Ints, event_type: int) -> int:
     """Where the type is in the hash table, or the free slot where it would go."""
     slot = event_type & (SLOTS - 1)
@@ -74,7 +77,9 @@ def absorb(
     """
     bursts, readings, values, marks, threads, used, slot_type, slot_column, impossible = store
     for record in range(first_record, len(starts) - 1):
-        at, stop = starts[record], starts[record + 1]
+        at, stop = np.uint32(starts[record]), np.uint32(starts[record + 1])
+        if fields[at] > 2:
+            continue
         if stop - at < 8 or (stop - at) % 2 or fields[at + 5] < 0:
             return MALFORMED, record, 0
         application, task, thread, time = fields[at + 2] - 1, fields[at + 3] - 1, fields[at + 4] - 1, fields[at + 5]
@@ -110,37 +115,42 @@ def absorb(
             burst = -1
         site, communicator, has_readings = threads[thread, REGION], -1, False
         for pair in range(at + 6, stop, 2):
-            event_type = fields[pair]
-            if is_counter(event_type):
+            event_type, value = fields[np.uint64(pair)], fields[np.uint64(pair + 1)]
+            if slot_type[np.uint64(event_type & (SLOTS - 1))] == event_type != 0:
+                has_readings = True
+            elif is_counter(event_type):
                 has_readings = True
                 if slot_type[slot_of(slot_type, event_type)] == 0:
                     return NEW_COUNTER, record, event_type
-            elif event_type == CALLER_LINE and fields[pair + 1] > 0:
-                site = 2 * fields[pair + 1]
+            elif event_type == CALLER_LINE and value > 0:
+                site = 2 * value
             elif event_type == COMMUNICATOR:
-                communicator = fields[pair + 1]
+                communicator = value
         if burst >= 0 and site:
             bursts[burst, SITE] = site
 
         row = -1 if as_readings else burst
         switched = False
         for pair in range(at + 6, stop, 2):
-            event_type, value = fields[pair], fields[pair + 1]
+            event_type, value = fields[np.uint64(pair)], fields[np.uint64(pair + 1)]
             if is_counter(event_type):
-                column = slot_column[slot_of(slot_type, event_type)]
                 if not 0 <= value < ceiling:
-                    impossible[column] += 1
+                    impossible[slot_column[slot_of(slot_type, event_type)]] += 1
                     continue
-                if switched and value == 0:
+                if (switched and value == 0) or (row < 0 and not as_readings):
                     continue
+                slot = np.uint64(event_type & (SLOTS - 1))
+                column = np.uint64(
+                    slot_column[slot if slot_type[slot] == event_type else np.uint64(slot_of(slot_type, event_type))]
+                )
                 if as_readings and (row < 0 or not np.isnan(values[row, column])):
                     row = used[READINGS]
                     used[READINGS] += 1
                     readings[row, THREAD], readings[row, SITE] = thread, site
                     for other in range(values.shape[1]):
                         values[row, other] = np.nan
-                if row >= 0:
-                    values[row, column] = value if np.isnan(values[row, column]) else values[row, column] + value
+                held = values[np.uint64(row), column]
+                values[np.uint64(row), column] = value if np.isnan(held) else held + value
             elif event_type == SET_CHANGE:
                 # The zeros that announce a later set are markers; those of the first are true counts since the start.
                 switched = threads[thread, READ_AT] >= 0 or (pair > at + 6 and is_counter(fields[pair - 2]))
@@ -158,11 +168,23 @@ def absorb(
 
 
 @kernel
-def by_thread(thread: Ints, offsets: Ints, rows: Array, columns: Array) -> None:
-    """Copy rows in file order into columns in which each thread's samples are together."""
-    free = offsets[:-1].copy()
-    for row in range(len(thread)):
-        place = free[thread[row]]
-        free[thread[row]] += 1
+def by_thread(rows: Ints, threads: int) -> tuple[Ints, Ints]:
+    """The order in which each thread's rows are together, and where each thread starts in it."""
+    offsets, order = np.zeros(threads + 2, np.int64), np.empty(len(rows), np.int64)
+    for row in range(len(rows)):
+        offsets[rows[row, THREAD] + 2] += 1
+    offsets = np.cumsum(offsets)
+    for row in range(len(rows)):
+        order[offsets[rows[row, THREAD] + 1]] = row
+        offsets[rows[row, THREAD] + 1] += 1
+    return order, offsets[:-1]
+
+
+@kernel
+def gather(rows: Array, order: Ints, start: int, stop: int, columns: Array) -> None:
+    """Copy a stretch of the rows, in that order, into columns."""
+    for place in range(np.uint64(start), np.uint64(stop)):
+        row = np.uint64(order[place])
+        prefetch(rows, order[min(np.int64(place) + _AHEAD, stop - 1)] * (rows.strides[0] // rows.itemsize))
         for column in range(len(columns)):
             columns[column, place] = rows[row, column]

@@ -17,9 +17,9 @@ from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.collector import Collector
 from hpcsift.threads.readers.paraver.header import Header, communicator_sizes, parse_header
 from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_node_names
-from hpcsift.threads.readers.paraver.tokens import tokenize
+from hpcsift.threads.readers.paraver.tokens import Tokenizer
 from hpcsift.threads.readers.request import Request
-from hpcsift.threads.run import Marks, Run, Timeline, offsets_of
+from hpcsift.threads.run import Marks, Run, Timeline
 
 # A block and its tokens stay in the processor's cache.
 BLOCK_BYTES = 2**20
@@ -47,13 +47,13 @@ def read(path: Path, request: Request) -> Run:
     names = _counter_names(collector.types, labels)
     notices += _notices(path, collector, labels, names)
     store, header = collector.store, collector.header
-    burst_offsets, bursts_by_thread = _sorted(store.bursts[: store.used[records.BURSTS]], header)
-    offsets, samples = burst_offsets, bursts_by_thread
+    order, burst_offsets = records.by_thread(store.bursts[: store.used[records.BURSTS]], header.first_thread[-1])
+    offsets = burst_offsets
+    samples = bursts_by_thread = _columns(store.bursts[:, 1:], order, request.workers)
     if collector.as_readings:
-        offsets, samples = _sorted(store.readings[: collector.sample_count], header)
-    values = np.empty((len(names), collector.sample_count))
-    owners = (store.readings if collector.as_readings else store.bursts)[: collector.sample_count, records.THREAD]
-    records.by_thread(owners, offsets, store.values, values)
+        order, offsets = records.by_thread(store.readings[: collector.sample_count], header.first_thread[-1])
+        samples = _columns(store.readings[:, 1:], order, request.workers)
+    values = _columns(store.values, order, request.workers)
 
     run = Run(
         origin=str(path),
@@ -85,8 +85,10 @@ def _collect(
             elif block.strip():
                 cut.append(block)
 
-    for tokens in workers.stream(tokenize, whole_lines(), worker_count):
+    tokenizer = Tokenizer()
+    for tokens in workers.stream(tokenizer, whole_lines(), worker_count):
         collector.add(tokens)
+        tokenizer.give_back(tokens)
     if cut:
         message = f"{path}, line {collector.next_line}: the last line is cut off. The trace was read up to there."
         notices.append(Notice("cut_off", message))
@@ -99,12 +101,12 @@ def _is_sampled(collector: Collector) -> bool:
     return bool(readings > _READINGS_PER_BURST * bursts and bursts < _FEW_BURSTS_PER_THREAD * threads)
 
 
-def _sorted(rows: Ints, header: Header) -> tuple[Ints, Ints]:
-    """Each thread's offset, and the columns after THREAD with each thread's rows together."""
-    offsets = offsets_of(np.bincount(rows[:, records.THREAD], minlength=header.first_thread[-1]))
-    columns = np.empty((rows.shape[1] - 1, len(rows)), np.int64)
-    records.by_thread(rows[:, records.THREAD], offsets, rows[:, 1:], columns)
-    return offsets, columns
+def _columns(rows: Array, order: Ints, worker_count: int | None) -> Array:
+    # Columns that lie a multiple of 4 KiB apart would fight over the same sets of the cache.
+    columns = np.empty((rows.shape[1], len(order) // 512 * 512 + 520), rows.dtype)
+    stretches = list(itertools.pairwise(np.linspace(0, len(order), workers.count(worker_count) + 1, dtype=int)))
+    workers.map(lambda ends: records.gather(rows, order, ends[0], ends[1], columns), stretches, worker_count, "Sorting")
+    return columns[:, : len(order)]
 
 
 def _counter_names(types: list[int], labels: Labels) -> list[str]:
@@ -157,17 +159,21 @@ def _timeline(collector: Collector, offsets: Ints, bursts: Ints, communicators: 
     if not bursts.size:
         return None
     marks = collector.store.marks[: collector.store.used[records.MARKS]]
-    marks = marks[np.argsort(marks[:, records.THREAD], kind="stable")]
+    marks = marks.take(records.by_thread(marks, header.first_thread[-1])[0], axis=0)
     task = header.task_of_thread[marks[:, records.THREAD]]
     kind, value = marks[:, records.MARK_TYPE], marks[:, records.MARK_VALUE]
 
     def chosen(rows: Array) -> Marks:
-        times = marks[rows, records.MARK_TIME] * header.tick_s
-        order = np.lexsort((times, task[rows]))
-        return Marks(task[rows][order], times[order])
+        times, tasks = marks[:, records.MARK_TIME][rows] * header.tick_s, task[rows]
+        in_order = ((np.diff(times) >= 0) | (np.diff(tasks) > 0)).all()
+        order = slice(None) if in_order else np.lexsort((times, tasks))
+        return Marks(tasks[order], times[order])
 
-    names, which = np.unique(value, return_inverse=True)
-    members = np.array([communicators.get(name, -1) for name in names.tolist()], dtype=np.int64)[which]
+    names = np.array([*sorted(communicators), 2**63 - 1])
+    which = np.searchsorted(names, value)
+    members = np.where(
+        names[which] == value, np.array([communicators.get(name, -1) for name in names.tolist()])[which], -1
+    )
     ranks = np.repeat(np.diff(header.first_task), np.diff(header.first_task))[task]
     by_master = (kind == records.PARALLEL_REGION) & (marks[:, records.THREAD] == header.first_thread[task])
     end_s = bursts[records.END - 1] * header.tick_s

@@ -1,0 +1,1 @@
+"""`make bench`: each kernel beside its peer, and rates over many trials."""

@@ -1,0 +1,23 @@
+"""Run the benchmarks, or those named: `power` is a whole script, and `power.emd` one function of it."""
+
+import importlib
+import sys
+
+from hpcsift.core.compute import machine, workers
+
+SCRIPTS = ("startup", "threads", "pick", "power", "numa", "compress")
+
+
+def main(names: list[str]) -> None:
+    machine.prepare(None)
+    print(f"{machine.cpu().get('model name', 'unknown processor')}, {workers.count()} cores")
+    for name in names or SCRIPTS:
+        script, _, function = name.partition(".")
+        module = importlib.import_module(f"benchmarks.{script}")
+        print(f"\n== {script}")
+        for benchmark in [getattr(module, function)] if function else module.BENCHMARKS:
+            benchmark()
+            sys.stdout.flush()
+
+
+main(sys.argv[1:])

@@ -1,17 +1,23 @@
-"""`threads` beside scipy and polars."""
+"""`threads` beside scipy, polars and FasterPAM, its error rates, and how it scales."""
 
+import json
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import kmedoids
 import numpy as np
 import polars as pl
 from scipy.stats import ks_2samp
 
 import hpcsift
-from benchmarks.timing import in_turn, show
-from hpcsift.threads import synthetic
+from benchmarks.timing import COMMAND, DATA, in_process, in_turn, seconds, show
+from hpcsift.threads import medoids, synthetic
+from hpcsift.threads.partition import by_size
 
 THREADS, SAMPLES, PAIRS = 1024, 3000, 500
+TRIALS, SEEDS = 100, 20
 
 
 def scipy_pairs(samples: list[np.ndarray], pairs: np.ndarray) -> list[float]:
@@ -52,4 +58,86 @@ def reading() -> None:
         show(f"Reading a .prv of {path.stat().st_size / 1e6:.0f} MB into bursts", ours, "polars", theirs, 4)
 
 
-BENCHMARKS = (ks_matrix, reading)
+def _rates(name: str, plant: Callable[[int], synthetic.Planted], rerun: Callable[[int], object] | None) -> None:
+    """A rerun has the same truth and other noise."""
+    right = np.zeros(2)
+    for seed in range(TRIALS):
+        planted = plant(seed)
+        for rule, reruns in enumerate([[], [rerun(seed)]] if rerun else [[]]):
+            try:
+                found = hpcsift.threads.analyze(planted.run, reruns=reruns, seed=seed).threads["cluster"].to_numpy()
+            except hpcsift.Error:  # more clusters than the limit
+                continue
+            right[rule] += np.array_equal(found, by_size(planted.labels))
+    print(f"{name:34}{right[0] / TRIALS:10.0%}" + (f"{right[1] / TRIALS:14.0%}" if rerun else f"{'no rerun':>14}"), flush=True)
+
+
+def rates() -> None:
+    print(f"{f'Exactly right, of {TRIALS} runs':34}{'default':>10}{'publication':>14}   (target 95% for the default)")
+    for process in synthetic.PROCESSES:
+        alike = lambda seed, process=process: synthetic.alike(process, seed=seed)  # noqa: E731
+        _rates(f"no clusters: {process}", alike, lambda seed, alike=alike: alike(TRIALS + seed).run)
+    for plant in (synthetic.groups, synthetic.twice_as_often, synthetic.only_ipc):
+        _rates(plant.__name__, lambda seed, f=plant: f(seed=seed), lambda seed, f=plant: f(seed=TRIALS + seed).run)
+
+    def outliers_again(seed: int) -> object:
+        return synthetic.scaled(1 + 0.3 * synthetic.outliers(seed=seed).labels, "independent", 1200, TRIALS + seed).run
+
+    _rates("outliers", lambda seed: synthetic.outliers(seed=seed), outliers_again)
+    if (epoch := DATA / "threads/epoch/epoch_16proc.prv.gz").exists():
+        run = hpcsift.threads.read(epoch)
+        _rates("EPOCH, longest bursts stretched", lambda seed: synthetic.longest_stretched(run, seed), None)
+
+
+def medoid_costs() -> None:
+    """On a continuum of threads, where there are many local optima."""
+    for count in (4, 8, 16):
+        excess = {"kmedoids": [], "clarans": [], "Park and Jun alone": []}
+        for seed in range(SEEDS):
+            run = synthetic.scaled(np.random.default_rng(seed).lognormal(0, 0.2, 256), "periodic", 300, seed).run
+            for name, found in excess.items():
+                options = {"method": name} if " " not in name else {"method": "kmedoids", "finish": "none"}
+                result = hpcsift.threads.analyze(run, clusters=count, seed=seed, **options)
+                ours = medoids.cost(result.distances, np.flatnonzero(result.threads["id"].is_in(result.clusters["medoid"].implode())))
+                found.append(ours / kmedoids.fasterpam(result.distances, count, random_state=seed).loss - 1)
+        print(f"Cost over FasterPAM's, k = {count}: " + ", ".join(f"{name} {np.median(found):+.1%}" for name, found in excess.items()) + " (target 2%)")
+
+
+def whole_command() -> None:
+    planted = synthetic.groups(THREADS, SAMPLES)
+    samples = list(planted.run.samples(synthetic.INSTRUCTIONS).values())
+    pairs = np.random.default_rng(0).integers(THREADS, size=(4 * PAIRS, 2))
+    with tempfile.TemporaryDirectory() as folder:
+        path, runs, peer = Path(folder, "run.prv"), [], []
+        synthetic.write_paraver(planted.run, path, counters=7)
+        for _ in range(4):
+            runs.append(in_process([*COMMAND, "threads", str(path), "--json", "-q"]))
+            peer.append(seconds(lambda: scipy_pairs(samples, pairs)) * THREADS * (THREADS - 1) / 2 / len(pairs))
+        name = f"hpcsift threads on {path.stat().st_size / 1e9:.1f} GB"
+    times, peaks, outputs = zip(*runs[1:], strict=True)
+    show(name, float(np.median(times)), "scipy's matrix of one counter", float(np.median(peer[1:])), 100)
+    print(f"  peak {max(peaks) / 2**30:.2f} GiB (target 1.5), {len(json.loads(outputs[0])['clusters'])} clusters of 4")
+
+
+_MANY = """
+import sys, time, numpy as np, hpcsift
+from hpcsift.threads import partition, synthetic
+hpcsift.threads.analyze(synthetic.groups(64, 300).run)
+planted = synthetic.groups(int(sys.argv[1]), 300)
+started = time.perf_counter()
+found = hpcsift.threads.analyze(planted.run).threads["cluster"].to_numpy()
+print(time.perf_counter() - started, np.mean(found == partition.by_size(planted.labels)))
+"""
+
+
+def many_threads() -> None:
+    times = []
+    for threads in (10_000, 100_000):
+        _, peak, output = in_process([sys.executable, "-c", _MANY, str(threads)])
+        elapsed, right = map(float, output.split())
+        times.append(elapsed)
+        print(f"{threads:,} threads x 300: {elapsed:.1f} s, peak {peak / 2**30:.2f} GiB (target 2), {right:.3%} in the right cluster")
+    print(f"  ten times the threads take {times[1] / times[0]:.1f} times as long (target 15 at most)")
+
+
+BENCHMARKS = (ks_matrix, reading, whole_command, many_threads, medoid_costs, rates)

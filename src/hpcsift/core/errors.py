@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 class Error(Exception):
@@ -53,3 +54,10 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(typed.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def missing_extra(task: str, extra: str) -> MissingToolError:
+    """The project is on no registry, so the command names its folder."""
+    checkout = Path(__file__).parents[3]
+    source = checkout if (checkout / "pyproject.toml").is_file() else "PATH/TO/hpcsift"
+    return MissingToolError(f"{task} needs the extra {extra}. Install it with: pip install '{source}[{extra}]'")

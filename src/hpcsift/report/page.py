@@ -15,7 +15,14 @@ from hpcsift.report.model import Number, Report
 MOST_ROWS = 200
 MOST_WARNINGS = 30
 # Keywords that are plural in Python because their flag may repeat.
-_FLAGS = {"counters": "counter", "candidates": "candidate", "channels": "channel", "columns": "column", "units": "unit"}
+FLAGS = {
+    "counters": "counter",
+    "candidates": "candidate",
+    "channels": "channel",
+    "reruns": "rerun",
+    "columns": "column",
+    "units": "unit",
+}
 
 
 @functools.cache
@@ -58,7 +65,7 @@ def command_line(result: Result) -> str:
     """The command that gives this result again."""
     words = [*result.format.split("."), *result.provenance.inputs]
     for keyword, value in {**result.provenance.options, "seed": result.provenance.seed}.items():
-        flag = "--" + _FLAGS.get(keyword, keyword).replace("_", "-")
+        flag = "--" + FLAGS.get(keyword, keyword).replace("_", "-")
         if isinstance(value, bool):
             words += [flag] * value
         elif isinstance(value, dict):

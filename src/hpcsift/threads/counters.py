@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from hpcsift.core.arrays import Floats
+from hpcsift.core.arrays import Floats, Ints
+from hpcsift.core.compute.kernel import kernel
 from hpcsift.core.errors import InputError, Notice, suggestion
 from hpcsift.core.tables.columns import key_of
 from hpcsift.core.words import listing
@@ -41,12 +42,29 @@ class Measure:
 
     def totals(self, run: Run) -> Floats:
         """Each thread's sum, or its ratio of sums. NaN for a thread with no value."""
-        present = ~np.isnan(self.values())
-        above = run.per_thread(np.where(present, self.numerator, 0.0))
-        below = (
-            np.sign(run.per_thread(present)) if self.denominator is None else run.per_thread(self.denominator * present)
-        )
-        return _ratio(above, below)
+        counts, above, below = self._sums(run)
+        return _ratio(above, np.sign(counts) if self.denominator is None else below)
+
+    def counts(self, run: Run) -> Ints:
+        """Each thread's samples that have a value."""
+        return self._sums(run)[0].astype(np.int64)
+
+    def _sums(self, run: Run) -> Floats:
+        return _sums(self.numerator, np.empty(0) if self.denominator is None else self.denominator, run.offsets)
+
+
+@kernel
+def _sums(above: Floats, below: Floats, offsets: Ints) -> Floats:
+    """For each thread, over the samples with a value: their number, and the sums of `above` and, if any, `below`."""
+    sums = np.zeros((3, len(offsets) - 1))
+    for thread in range(len(offsets) - 1):
+        count = upper = lower = 0.0
+        for row in range(np.uint64(offsets[thread]), np.uint64(offsets[thread + 1])):
+            divisor = below[row] if len(below) else 1.0
+            if divisor > 0 and not np.isnan(above[row]):
+                count, upper, lower = count + 1, upper + above[row], lower + divisor
+        sums[0, thread], sums[1, thread], sums[2, thread] = count, upper, lower
+    return sums
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
@@ -103,7 +121,7 @@ def choose(run: Run, names: Sequence[str]) -> tuple[Run, list[Measure], list[Not
         if not names and instructions(run) and cycles(run):
             chosen = chosen[:3]
         chosen = _of_most_threads(run, chosen)
-    has_all = np.logical_and.reduce([run.per_thread(~np.isnan(found.values())) > 0 for found in chosen])
+    has_all = np.logical_and.reduce([found.counts(run) > 0 for found in chosen])
     wanted = listing([found.name for found in chosen])
     if not has_all.any():
         raise InputError(f"no thread has {run.sample_kind} with {wanted}. Choose others with --counter.", run.origin)
@@ -117,7 +135,7 @@ def choose(run: Run, names: Sequence[str]) -> tuple[Run, list[Measure], list[Not
 
 def _of_most_threads(run: Run, measures: list[Measure]) -> list[Measure]:
     """A monitor has counters of its own, so keep those that come with the commonest one."""
-    having = [run.per_thread(~np.isnan(found.values())) > 0 for found in measures]
+    having = [found.counts(run) > 0 for found in measures]
     leader = having[0] if instructions(run) and having[0].any() else max(having, key=np.count_nonzero)
     kept = [found for found, has in zip(measures, having, strict=True) if 2 * (has & leader).sum() > leader.sum()]
     return kept or measures

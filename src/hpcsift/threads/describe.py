@@ -6,8 +6,10 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import Notice
 from hpcsift.core.result import Provenance
 from hpcsift.core.words import plural
-from hpcsift.threads import frames
-from hpcsift.threads.counters import Measure, every_measure
+from hpcsift.threads import frames, pictures
+from hpcsift.threads.clustering import Clustering
+from hpcsift.threads.counters import every_measure
+from hpcsift.threads.distance import Threads
 from hpcsift.threads.one_run import FEWEST_SAMPLES, Evidence
 from hpcsift.threads.partition import MAX_GROUPS
 from hpcsift.threads.result import ThreadsResult
@@ -22,28 +24,31 @@ _OUTLIER_SHARE = 0.1
 
 
 def describe(
-    run: Run,
-    measures: list[Measure],
+    threads: Threads,
     evidence: Evidence,
-    labels: Ints,
-    compared: Ints,
-    matrix: Floats,
+    clustering: Clustering,
+    foreign: Floats,
+    distance: str,
     tolerance: float,
     notices: list[Notice],
     provenance: Provenance,
+    rng: np.random.Generator,
 ) -> ThreadsResult:
+    """`foreign` are distances to the threads of another program."""
+    run, measures = threads.run, list(threads.measures)
+    labels, compared, matrix = clustering.labels, clustering.compared, clustering.matrix
     voice = Voice(run, tolerance)
     totals = {measure.name: (measure, measure.totals(run)) for measure in [*measures, *every_measure(run)]}
     traits = [traits_of(run, labels, cluster, totals, evidence.views, tolerance) for cluster in range(labels.max() + 1)]
     validity = validate(matrix, compared, labels)
     descriptions = ["the reference" if len(traits) > 1 else "all alike"]
     descriptions += [voice.describe(own, measures) for own in traits[1:]]
-    verdict = _verdict(labels, evidence.blind)
+    verdict = _verdict(labels, clustering.undecided)
     descriptions[0] = "not told apart" if verdict == "inconclusive" else descriptions[0]
     clusters = frames.cluster_frame(run, labels, validity.medoids, traits, descriptions)
     split = split_time(run.timeline)
     if verdict == "inconclusive":
-        summary, advice = _why_inconclusive(run, evidence)
+        summary, advice = _why_inconclusive(run, evidence, clustering)
         summary += voice.time(split, differs=True)
     elif verdict == "uniform":
         summary = voice.alike(measures) + voice.time(split, differs=False)
@@ -55,14 +60,19 @@ def describe(
     drawn = (
         measures if len(measures) <= frames.MOST_DRAWN_COUNTERS else sorted(measures, key=lambda m: -strength[m.name])
     )
+    within = matrix[np.triu_indices(len(matrix), 1)]
+    furthest = int(compared[matrix[np.searchsorted(compared, validity.medoids[0])].argmax()])
     return ThreadsResult(
         verdict=verdict,
         summary=summary,
         advice=tuple(advice),
-        warnings=(*run.notices, *notices, *_caveats(run, evidence, labels, compared)),
+        warnings=(*run.notices, *notices, *clustering.notices, *_caveats(run, evidence, clustering)),
         provenance=provenance,
         counters=tuple(measure.name for measure in measures),
         sample_kind=run.sample_kind,
+        distance=distance,
+        method=clustering.method,
+        threshold=clustering.threshold,
         silhouette=validity.silhouette,
         dunn=validity.dunn,
         time=split,
@@ -72,6 +82,9 @@ def describe(
         ecdfs=frames.ecdf_frame(run, drawn, labels),
         distances=matrix,
         compared=compared,
+        spreads=pictures.spreads({"within": within, "between": clustering.between, "other": foreign}),
+        quantiles=pictures.quantiles(Threads(run, drawn, threads.rows), validity.medoids, furthest),
+        correlations=pictures.correlations(run, rng),
     )
 
 
@@ -82,9 +95,14 @@ def _verdict(labels: Ints, blind: bool) -> str:
     return "outliers" if len(labels) > 2 and apart <= max(1, _OUTLIER_SHARE * len(labels)) else "clusters"
 
 
-def _why_inconclusive(run: Run, evidence: Evidence) -> tuple[str, list[str]]:
+def _why_inconclusive(run: Run, evidence: Evidence, clustering: Clustering) -> tuple[str, list[str]]:
     if len(run.threads) == 1:
         return "The run has one thread, so there is nothing to compare it with.", ["Trace a run with two or more."]
+    if clustering.threshold.volatile:
+        apart = f"a thread is up to {clustering.between.max():.2f} from itself in another run"
+        return f"The program is too volatile to judge by a rerun: {apart}.", [
+            "Try `--threshold auto`, which needs one run."
+        ]
     samples = plural(evidence.samples, run.sample_kind.removesuffix("s"))
     if evidence.samples < FEWEST_SAMPLES:
         reason = f"with {samples} each, where {FEWEST_SAMPLES} are the fewest that show a thread's noise"
@@ -95,9 +113,14 @@ def _why_inconclusive(run: Run, evidence: Evidence) -> tuple[str, list[str]]:
     ]
 
 
-def _caveats(run: Run, evidence: Evidence, labels: Ints, compared: Ints) -> list[Notice]:
-    notices = []
-    if evidence.close:
+def _caveats(run: Run, evidence: Evidence, clustering: Clustering) -> list[Notice]:
+    notices, labels, compared = [], clustering.labels, clustering.compared
+    if clustering.threshold.volatile:
+        message = (
+            f"a thread is up to {clustering.between.max():.2f} from itself in a rerun, too far to trust a threshold."
+        )
+        notices.append(Notice("volatile", message))
+    if clustering.threshold.source == "auto" and evidence.close:
         message = "this is a close call: another run, or another --seed, could give the other answer. Trace for longer."
         notices.append(Notice("close_call", message))
     sparse = int((evidence.views[0].profile.counts < FEWEST_SAMPLES).sum())

@@ -15,7 +15,7 @@ from hpcsift.threads.traits import Traits, as_ranges
 # The pictures of ECDFs show this much.
 MOST_DRAWN_COUNTERS = 4
 MOST_DRAWN_CLUSTERS = 7
-_MOST_DRAWN_THREADS = 200
+_MOST_DRAWN_THREADS = 100
 _ECDF_POINTS = 240
 # Stray values beyond this share at either end would squeeze the rest of the axis.
 _TAIL = 0.002
@@ -41,7 +41,7 @@ def thread_frame(run: Run, labels: Ints, lead: Measure, totals: dict[str, tuple[
         {
             "id": pl.Series(run.threads, dtype=pl.String),
             "cluster": labels,
-            "samples": run.per_thread(~np.isnan(lead.values())).astype(np.int64),
+            "samples": lead.counts(run),
             "node": pl.Series(run.nodes or [None] * len(labels), dtype=pl.String),
             "busy_s": pl.Series(busy_seconds(run.timeline) if run.timeline else [None] * len(labels), dtype=pl.Float64),
             "totals": pl.DataFrame([total for total in sums if total.null_count() < len(total)]).to_struct(),

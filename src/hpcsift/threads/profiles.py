@@ -51,7 +51,7 @@ def profiles_of(run: Run, measure: Measure, tolerance: float, probed: Ints, cloc
     most_cells = int(np.clip(_CELL_BUDGET // len(run.threads), _FEWEST_CELLS, _MOST_CELLS))
     grid = grid_of(measure.values(), tolerance, most_cells)
     present = grid.cells != MISSING
-    counts = run.per_thread(present).astype(np.int64)
+    counts = measure.counts(run)
     rows = slice(None) if present.all() else present
     cells, offsets, numerator = grid.cells[rows], offsets_of(counts), measure.numerator[rows]
     denominator = np.empty(0) if measure.denominator is None else measure.denominator[rows]

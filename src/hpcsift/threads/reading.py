@@ -9,14 +9,17 @@ from hpcsift.core.files.opening import checked
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
-from hpcsift.threads.readers import table
+from hpcsift.threads.readers import perf, table
 from hpcsift.threads.readers.arrays import from_arrays
+from hpcsift.threads.readers.otf2 import archive
 from hpcsift.threads.readers.paraver import trace
 from hpcsift.threads.readers.request import Request
 from hpcsift.threads.run import Run
 
 FORMATS: tuple[Format[Callable[[Path, Request], Run]], ...] = (
     Format("paraver", trace.sniff, trace.read),
+    Format("otf2", archive.sniff, archive.read),
+    Format("perf", perf.sniff, perf.read),
     Format("table", is_table, table.read),
 )
 
@@ -35,6 +38,7 @@ def read(
     if isinstance(source, Run):
         return source
     if is_path(source):
-        path = checked(source)
+        anchors = list(Path(source).glob("*.otf2"))
+        path = checked(anchors[0] if len(anchors) == 1 else source)
         return detect(path, FORMATS, format).read(path, request)
     return table.from_table(frame_table(source, request.hints)) if is_frame(source) else from_arrays(source)

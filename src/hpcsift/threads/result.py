@@ -21,6 +21,28 @@ class TimeSplit:
     parallel_share: float | None = None
 
 
+@dataclass(frozen=True)
+class Threshold:
+    """The distance up to which threads may share a cluster. The default rule has none, but one for each view."""
+
+    source: str  # auto, rerun or given
+    value: float | None = None
+    pattern: str | None = None  # of the distances within the run beside those between runs: alike, shifted or tail
+    at_gap: bool = False  # in a gap of the sorted distances
+    volatile: bool = False  # threads are so far from themselves in a rerun that nothing can be judged
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """An earlier run, by the default rule."""
+
+    run: str
+    verdict: str
+    threads: int
+    clusters: int
+    time: TimeSplit
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ThreadsResult(ShownResult):
     """The verdict is `uniform`, `clusters`, `outliers` or `inconclusive`. Cluster 0 is the largest."""
@@ -29,9 +51,13 @@ class ThreadsResult(ShownResult):
 
     counters: tuple[str, ...]
     sample_kind: str
+    distance: str
+    method: str
+    threshold: Threshold
     silhouette: float | None
     dunn: float | None
     time: TimeSplit
+    baseline: Baseline | None = None
     clusters: pl.DataFrame = field(metadata=IN_JSON)
     threads: pl.DataFrame = field(metadata=IN_JSON)
     # For each counter and view, the two threads that are furthest apart for their noise.
@@ -41,6 +67,11 @@ class ThreadsResult(ShownResult):
     # Exact distances between the rows `compared` of `threads`, which are all of them unless there are very many.
     distances: Floats
     compared: Ints
+    # Sorted distances: within the run, between runs and against another program.
+    spreads: pl.DataFrame
+    # Quantiles of the medoids, and the correlation of each pair of counters.
+    quantiles: pl.DataFrame
+    correlations: pl.DataFrame
 
     def report(self) -> Report:
         from hpcsift.threads.view import report

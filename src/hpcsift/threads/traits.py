@@ -74,8 +74,11 @@ def traits_of(
     decisive = [each for each in differences if each.counter in clustered]
     decisive = [each for each in decisive if is_shift(each.ratio, notable)] or decisive
     natures = {totals[each.counter][0].nature for each in decisive}
-    cause: Nature = "work" if "work" in natures else "machine" if natures == {"machine"} else "unknown"
-    lead = totals[differences[0].counter][0] if differences and is_shift(differences[0].ratio, notable) else None
+    # To blame the machine takes a counter of work that was measured, and is the same.
+    work = {name for name, (one, values) in totals.items() if one.nature == "work" and np.nansum(values[reference])}
+    same_work = bool(work) and not any(each.counter in work and is_shift(each.ratio, notable) for each in differences)
+    cause: Nature = "work" if "work" in natures else "machine" if natures == {"machine"} and same_work else "unknown"
+    lead = totals[decisive[0].counter][0] if decisive and is_shift(decisive[0].ratio, notable) else None
     if lead is None or lead.denominator is not None:
         return Traits(differences, cause, place, sample_ratio, None, [])
     return Traits(differences, cause, place, sample_ratio, *_whereabouts(run, lead.numerator, members, reference))

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.threads.counters import Measure
-from hpcsift.threads.distance import DISTANCES
 from hpcsift.threads.run import Run
 
 MOST_COMPARED = 1024
@@ -33,19 +31,6 @@ def threads_to_compare(run: Run, labels: Ints, rng: np.random.Generator) -> Ints
         share = max(_FEWEST_PER_CLUSTER, most * len(members) // len(labels))
         chosen.append(rng.choice(members, min(share, len(members)), replace=False))
     return np.sort(np.concatenate(chosen))
-
-
-def samples_of(run: Run, measure: Measure, threads: Ints) -> list[Floats]:
-    parts = (measure.values(slice(run.offsets[thread], run.offsets[thread + 1])) for thread in threads)
-    return [part[~np.isnan(part)] for part in parts]
-
-
-def joint_distances(run: Run, measures: list[Measure], threads: Ints, distance: str, workers: int | None) -> Floats:
-    """Two threads are as far apart as they are in the counter in which they differ most."""
-    matrix = np.zeros((len(threads), len(threads)))
-    for measure in measures:
-        np.maximum(matrix, DISTANCES[distance](samples_of(run, measure, threads), workers), out=matrix)
-    return matrix
 
 
 def validate(matrix: Floats, compared: Ints, labels: Ints) -> Validity:

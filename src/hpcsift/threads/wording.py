@@ -50,6 +50,8 @@ class Voice:
         name, ratio = self.counter(difference.counter), difference.ratio
         if ratio is None or ratio <= 0:
             return f"no {name}" if ratio == 0 else f"all the {name}" if ratio is None else f"a different sum of {name}"
+        if ratio < 0.01:
+            return f"under 1% of the {name}"
         if ratio >= 2:
             return f"{significant(ratio, 2)} times the {name}"
         more, less = ("higher", "lower") if is_ratio else ("more", "fewer" if name.endswith("s") else "less")
@@ -73,7 +75,7 @@ class Voice:
         if len(spoken["ranges"]) > 4:
             who = f"{plural(spoken['size'], self.noun)} ({', '.join(spoken['ranges'][:3])}, ...)"
         last = spoken["description"].rpartition(" and ")[2]
-        link = "than" if "%" in last else "from" if spoken["description"].startswith("a different") else "of"
+        link = "than" if "%" in last and not last.startswith("under") else "from" if spoken["description"].startswith("a different") else "of"
         where = ""
         if is_shift(spoken["sample_ratio"], 0.25):
             where = f", in {significant(spoken['sample_ratio'], 2)} times as many {self.run.sample_kind}"
@@ -141,6 +143,8 @@ class Voice:
             lines.append(f"The work is the same, so it is the machine: check pinning, memory and clock speed.{place}")
         elif cluster["cause"] == "work" and not mostly_serial:
             lines.append(f"It is the program's work that differs, not the machine.{place}")
+        elif cluster["cause"] == "unknown" and not instructions(self.run):
+            lines.append(f"Count instructions too: they tell more work from a slower machine.{place}")
         elif place:
             lines.append(place.strip())
         return lines

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from hpcsift.core.errors import check_choice
 from hpcsift.core.tables.columns import Hints
 
+# With fewer bursts than this, a trace that has many more readings is better seen through those.
+FEW_BURSTS_PER_THREAD = 100
+
 
 @dataclass(frozen=True)
 class Request:

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from hpcsift.core.tables.columns import Column, key_of
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.threads.readers.request import Request
-from hpcsift.threads.run import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
+from hpcsift.threads.readers.rows import run_from_rows, widened
+from hpcsift.threads.run import MAX_COUNTERS, Run
 
 ROLES = ("thread", "rank", "node", "counter", "value")
 _RANK = "rank mpi_rank rank_id process task pid"
@@ -34,7 +34,11 @@ def from_table(table: Table) -> Run:
     value = table.find("value", "value count counter_value counts reading")
     if counter and value:
         frame = table.read({**wanted, "counter": (counter, Kind.LABEL), "value": (value, Kind.NUMBER)})
-        frame, names = _widened(table, _identified(table, table.complete(frame, ["counter", "value"])))
+        frame = _identified(table, table.complete(frame, ["counter", "value"]))
+        # A thread's k-th value of each counter is taken to be of the same sample.
+        frame, names = widened(
+            table.origin, frame.with_columns(sample=pl.int_range(pl.len()).over("thread", "counter"))
+        )
     else:
         columns = _counter_columns(table, [column for column in labels.values() if column])
         frame = _identified(table, table.read({**wanted, **{str(c.index): (c, Kind.NUMBER) for c in columns}}))
@@ -42,7 +46,7 @@ def from_table(table: Table) -> Run:
         _report_gaps(table, frame, names)
     if not names:
         raise table.error(f"no column holds a counter (found: {table.titles()}).")
-    return _run(table, frame, names)
+    return run_from_rows(table.origin, frame, names, table.notices)
 
 
 def _counter_columns(table: Table, labels: list[Column]) -> list[Column]:
@@ -73,36 +77,3 @@ def _report_gaps(table: Table, frame: pl.DataFrame, names: dict[str, str]) -> No
     if gaps := sum(frame[name].null_count() for name in names):
         first = frame.filter(pl.any_horizontal(pl.col(list(names)).is_null()))[LINE][0]
         table.warn("missing_values", f"left out the empty cells of counters ({gaps:,})", first)
-
-
-def _widened(table: Table, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
-    """A thread's k-th value of each counter is taken to be of the same sample."""
-    counters = frame["counter"].unique(maintain_order=True).to_list()
-    if len(counters) > MAX_COUNTERS:
-        raise table.error(f"the table has {len(counters):,} counters. The limit is {MAX_COUNTERS}.")
-    names = {str(index): name for index, name in enumerate(counters)}
-    frame = frame.with_columns(
-        pl.col("counter").replace_strict(counters, list(names)),
-        sample=pl.int_range(pl.len()).over("thread", "counter"),
-    )
-    keys = [name for name in ("thread", "node", "sample") if name in frame.columns]
-    return frame.pivot("counter", index=keys, values="value", maintain_order=True), names
-
-
-def _run(table: Table, frame: pl.DataFrame, names: dict[str, str]) -> Run:
-    threads = frame["thread"].unique(maintain_order=True)
-    if len(threads) > MAX_THREADS:
-        raise table.error(f"the table has {len(threads):,} threads. The limit is {MAX_THREADS:,}.")
-    if threads.str.contains(r"^\d{1,18}(\.\d{1,18})*$").all():
-        threads = threads.gather(threads.str.split(".").cast(pl.List(pl.Int64)).arg_sort())
-    owner = frame["thread"].cast(pl.Enum(threads)).to_physical().to_numpy()
-    order = np.argsort(owner, kind="stable")
-    offsets = offsets_of(np.bincount(owner))
-    return Run(
-        origin=table.origin,
-        threads=threads.to_list(),
-        offsets=offsets,
-        counters={title: frame[name].to_numpy()[order] for name, title in names.items()},
-        nodes=frame["node"].fill_null("").gather(order[offsets[:-1]]).to_list() if "node" in frame.columns else None,
-        notices=table.notices,
-    )

@@ -9,7 +9,7 @@ from hpcsift.core.files.opening import beside, read_text
 
 MAX_LABEL_BYTES = 256 * 2**20
 # Extrae numbers PAPI's presets from 42000000 in PAPI's own order, so these need no .pcf.
-_PRESETS = {
+PRESETS = {
     42000000: "PAPI_L1_DCM",
     42000002: "PAPI_L2_DCM",
     42000007: "PAPI_L2_TCM",
@@ -33,7 +33,7 @@ class Labels:
     def counter(self, event_type: int) -> str:
         """NAME, from a label like `(NAME) text`, `NAME [text]` or `NAME ([text])`."""
         match = re.match(r"\(([^\s)]+)\)|\S+", self.types.get(event_type, ""))
-        return (match[1] or match[0]) if match else _PRESETS.get(event_type, str(event_type))
+        return (match[1] or match[0]) if match else PRESETS.get(event_type, str(event_type))
 
     def source_line(self, event_type: int, value: int) -> str | None:
         """`balance.F90:71`, from `71 (balance.F90, epoch2d)`. A shortened label has its long form in brackets."""

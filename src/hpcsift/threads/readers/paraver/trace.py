@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcsift.core.arrays import Array, Ints
+from hpcsift.core.arrays import Array, Floats, Ints
 from hpcsift.core.compute import workers
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
@@ -18,14 +18,13 @@ from hpcsift.threads.readers.paraver.collector import Collector
 from hpcsift.threads.readers.paraver.header import Header, communicator_sizes, parse_header
 from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_node_names
 from hpcsift.threads.readers.paraver.tokens import Tokenizer
-from hpcsift.threads.readers.request import Request
+from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
 from hpcsift.threads.run import Marks, Run, Timeline
 
 # A block and its tokens stay in the processor's cache.
 BLOCK_BYTES = 2**20
 # Tracing gives two readings a burst. Ten times that, in few bursts, is a sampling trace.
 _READINGS_PER_BURST = 20
-_FEW_BURSTS_PER_THREAD = 100
 
 
 def sniff(head: Head) -> bool:
@@ -49,10 +48,12 @@ def read(path: Path, request: Request) -> Run:
     store, header = collector.store, collector.header
     order, burst_offsets = records.by_thread(store.bursts[: store.used[records.BURSTS]], header.first_thread[-1])
     offsets = burst_offsets
-    samples = bursts_by_thread = _columns(store.bursts[:, 1:], order, request.workers)
+    sites, begin_s, end_s = _columns(store.bursts[:, 1:], order, request.workers)
+    begin_s *= header.tick_s
+    end_s *= header.tick_s
     if collector.as_readings:
         order, offsets = records.by_thread(store.readings[: collector.sample_count], header.first_thread[-1])
-        samples = _columns(store.readings[:, 1:], order, request.workers)
+        (sites,) = _columns(store.readings[:, 1:], order, request.workers)
     values = _columns(store.values, order, request.workers)
 
     run = Run(
@@ -62,10 +63,10 @@ def read(path: Path, request: Request) -> Run:
         counters=dict(zip(names, values, strict=True)),
         sample_kind="readings" if collector.as_readings else "bursts",
         nodes=_nodes(header, read_node_names(path, notices)),
-        timeline=_timeline(collector, burst_offsets, bursts_by_thread, communicators),
+        timeline=_timeline(collector, burst_offsets, begin_s, end_s, communicators),
         notices=notices,
     )
-    return _with_sites(run, samples[records.SITE - 1], labels)
+    return _with_sites(run, sites, labels)
 
 
 def _collect(
@@ -98,12 +99,12 @@ def _collect(
 def _is_sampled(collector: Collector) -> bool:
     bursts, readings = collector.store.used[[records.BURSTS, records.READINGS_SEEN]]
     threads = np.count_nonzero(collector.store.threads[:, records.READ_AT] >= 0)
-    return bool(readings > _READINGS_PER_BURST * bursts and bursts < _FEW_BURSTS_PER_THREAD * threads)
+    return bool(readings > _READINGS_PER_BURST * bursts and bursts < FEW_BURSTS_PER_THREAD * threads)
 
 
-def _columns(rows: Array, order: Ints, worker_count: int | None) -> Array:
+def _columns(rows: Array, order: Ints, worker_count: int | None) -> Floats:
     # Columns that lie a multiple of 4 KiB apart would fight over the same sets of the cache.
-    columns = np.empty((rows.shape[1], len(order) // 512 * 512 + 520), rows.dtype)
+    columns = np.empty((rows.shape[1], len(order) // 512 * 512 + 520))
     stretches = list(itertools.pairwise(np.linspace(0, len(order), workers.count(worker_count) + 1, dtype=int)))
     workers.map(lambda ends: records.gather(rows, order, ends[0], ends[1], columns), stretches, worker_count, "Sorting")
     return columns[:, : len(order)]
@@ -137,7 +138,7 @@ def _nodes(header: Header, names: list[str]) -> list[str] | None:
     return [by_task[task] for task in header.task_of_thread]
 
 
-def _with_sites(run: Run, codes: Ints, labels: Labels) -> Run:
+def _with_sites(run: Run, codes: Floats, labels: Labels) -> Run:
     """A code is twice a caller line's value, or twice a region line's plus one."""
     known = [
         (2 * value + is_region, line)
@@ -151,12 +152,12 @@ def _with_sites(run: Run, codes: Ints, labels: Labels) -> Run:
     lookup = np.zeros(max(code for code, _ in known) + 2, np.int32)
     for code, line in known:
         lookup[code] = index.setdefault(line, len(index))
-    return replace(run, sites=lookup.take(codes, mode="clip"), site_names=list(index))
+    return replace(run, sites=lookup.take(codes.clip(0, len(lookup) - 1, out=codes).astype(np.int32)), site_names=list(index))
 
 
-def _timeline(collector: Collector, offsets: Ints, bursts: Ints, communicators: dict[int, int]) -> Timeline | None:
+def _timeline(collector: Collector, offsets: Ints, begin_s: Floats, end_s: Floats, communicators: dict[int, int]) -> Timeline | None:
     header = collector.header
-    if not bursts.size:
+    if not len(begin_s):
         return None
     marks = collector.store.marks[: collector.store.used[records.MARKS]]
     marks = marks.take(records.by_thread(marks, header.first_thread[-1])[0], axis=0)
@@ -176,12 +177,11 @@ def _timeline(collector: Collector, offsets: Ints, bursts: Ints, communicators: 
     )
     ranks = np.repeat(np.diff(header.first_task), np.diff(header.first_task))[task]
     by_master = (kind == records.PARALLEL_REGION) & (marks[:, records.THREAD] == header.first_thread[task])
-    end_s = bursts[records.END - 1] * header.tick_s
     return Timeline(
         elapsed_s=max(header.end * header.tick_s, float(end_s.max())),
         task=header.task_of_thread,
         offsets=offsets,
-        begin_s=bursts[records.BEGIN - 1] * header.tick_s,
+        begin_s=begin_s,
         end_s=end_s,
         region_opens=chosen(by_master & (value != 0)),
         region_closes=chosen(by_master & (value == 0)),

@@ -1,16 +1,24 @@
-"""The figures of `threads`."""
+"""What the clusters are, where they are, and what they cost."""
 
 import numpy as np
 import polars as pl
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from hpcsift.core.words import percent, plural, shorten
 from hpcsift.report import style
 from hpcsift.threads.frames import MOST_DRAWN_CLUSTERS
 from hpcsift.threads.result import ThreadsResult
 
-_MOST_TICKS = 16
+MOST_TICKS = 16
+_PARTS = {
+    "parallel_share": ("parallel work", style.GREEN),
+    "serial_share": ("serial", style.PURPLE),
+    "imbalance_share": ("imbalance", style.RED),
+    "waiting_share": ("other waiting", style.GREY),
+}
 
 
 def cluster_legend(figure: Figure, result: ThreadsResult) -> None:
@@ -55,7 +63,7 @@ def totals(figure: Figure, result: ThreadsResult) -> None:
         axes.set_title(shorten(name, 80))
         axes.set_ylim(min(0, 1.1 * np.nanmin(values)), max(0, 1.12 * np.nanmax(values)) or 1)
         style.with_unit(axes.yaxis)
-    ticks = np.arange(0, len(labels), -(-len(labels) // _MOST_TICKS))
+    ticks = np.arange(0, len(labels), -(-len(labels) // MOST_TICKS))
     grid[-1].set_xticks(
         ticks, [shorten(name, 16) for name in result.threads["id"].gather(ticks)], rotation=30, ha="right"
     )
@@ -64,22 +72,45 @@ def totals(figure: Figure, result: ThreadsResult) -> None:
 
 
 def time_split(figure: Figure, result: ThreadsResult) -> None:
-    time, axes = result.time, figure.subplots()
-    parts = [
-        ("parallel work", time.parallel_share, style.GREEN),
-        ("serial", time.serial_share, style.PURPLE),
-        ("imbalance", time.imbalance_share, style.RED),
-        ("other waiting", time.waiting_share, style.GREY),
-    ]
-    left = 0.0
-    for _, share, colour in parts:
-        seconds = (share or 0.0) * (time.elapsed_s or 0.0)
-        axes.barh(0, seconds, left=left, color=colour)
-        left += seconds
-    axes.set(yticks=[], xlim=(0, left), xlabel="elapsed time")
+    axes, before = figure.subplots(), result.baseline
+    splits = {"before": before.time} if before and before.time.elapsed_s else {}
+    for row, time in enumerate((splits := splits | {"this run": result.time}).values()):
+        seconds = np.array([getattr(time, key) for key in _PARTS]) * (time.elapsed_s or 0.0)
+        axes.barh(row, seconds, left=np.cumsum(seconds) - seconds, color=[colour for _, colour in _PARTS.values()])
+    style.name_rows(axes, list(splits) if len(splits) > 1 else [""])
+    axes.set(xlim=(0, max(time.elapsed_s or 0.0 for time in splits.values())), xlabel="elapsed time")
     axes.spines["left"].set_visible(False)
     style.with_unit(axes.xaxis, "s")
-    style.legend(figure, [(Patch(color=colour), f"{name} {percent(share or 0.0)}") for name, share, colour in parts])
+    shares = {key: percent(getattr(result.time, key)) for key in _PARTS}
+    style.legend(figure, [(Patch(color=colour), f"{name} {shares[key]}") for key, (name, colour) in _PARTS.items()])
+
+
+def placement(figure: Figure, result: ThreadsResult) -> None:
+    """Rows are nodes; else ranks, if they have teams; else stretches of the input's order."""
+    axes, threads = figure.subplots(), result.threads.with_row_index()
+    rank = pl.col("id").str.replace(r"\.[^.]*$", "")
+    if threads["node"].n_unique() > 1:
+        row = pl.col("node")
+    elif 1 < threads.select(rank).n_unique() < threads.height:
+        row = rank
+    else:
+        row = pl.col("id").first().over(pl.col("index") // max(64, 4 * int(threads.height**0.5))) + " on"
+    cells = threads.select("cluster", row=row).with_columns(column=pl.int_range(pl.len()).over("row"))
+    names = cells["row"].unique(maintain_order=True)
+    grid = np.full((len(names), cells["column"].to_numpy().max() + 1), np.nan)
+    grid[cells["row"].cast(pl.Enum(names)).to_physical().to_numpy(), cells["column"].to_numpy()] = cells["cluster"]
+    colours = ListedColormap([style.colour(index) for index in range(MOST_DRAWN_CLUSTERS + 1)])
+    extent = (0.5, grid.shape[1] + 0.5, len(names) - 0.5, -0.5)
+    axes.imshow(grid, colours, vmin=-0.5, vmax=colours.N - 0.5, aspect="auto", interpolation="nearest", extent=extent)
+    if max(grid.shape) <= 64:
+        axes.vlines(np.arange(1.5, grid.shape[1]), -0.5, len(names) - 0.5, "white", linewidth=1)
+        axes.hlines(np.arange(0.5, len(names) - 1), 0.5, grid.shape[1] + 0.5, "white", linewidth=1)
+    ticks = np.arange(0, len(names), -(-len(names) // MOST_TICKS)) if len(names) > 1 else np.empty(0, int)
+    axes.set_yticks(ticks, [style.printable(shorten(name, 24)) for name in names.gather(ticks)])
+    axes.xaxis.set_major_locator(MaxNLocator(MOST_TICKS, integer=True))
+    axes.set_xlabel("thread of the row")
+    axes.grid(visible=False)
+    cluster_legend(figure, result)
 
 
 def evidence(figure: Figure, result: ThreadsResult) -> None:
@@ -92,19 +123,3 @@ def evidence(figure: Figure, result: ThreadsResult) -> None:
     axes.axvline(1, color=style.INK, lw=1)
     style.name_rows(axes, [f"{counter}, {view}" for counter, view in rows.select("counter", "view").iter_rows()])
     axes.set(xlim=(0, reach), xlabel="distance beyond the tolerance, over its threshold")
-
-
-def distances(figure: Figure, result: ThreadsResult) -> None:
-    threads = result.threads[result.compared]
-    order = np.argsort(threads["cluster"].to_numpy(), kind="stable")
-    axes = figure.subplots()
-    image = axes.imshow(result.distances[np.ix_(order, order)], cmap=style.HEAT, vmin=0, interpolation="nearest")
-    for edge in np.flatnonzero(np.diff(threads["cluster"].to_numpy()[order])) + 0.5:
-        axes.axhline(edge, color="white", lw=0.8)
-        axes.axvline(edge, color="white", lw=0.8)
-    ticks = np.arange(0, len(order), -(-len(order) // _MOST_TICKS))
-    names = [shorten(name, 16) for name in threads["id"].gather(order[ticks])]
-    axes.set_xticks(ticks, names, rotation=90)
-    axes.set_yticks(ticks, names)
-    axes.grid(visible=False)
-    figure.colorbar(image, label="distance")

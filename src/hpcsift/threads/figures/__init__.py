@@ -1,0 +1,1 @@
+"""The figures of `threads`, drawn from its result."""

@@ -1,0 +1,1 @@
+"""OTF2 archives, as Score-P writes them."""

@@ -31,7 +31,7 @@ def false_alarms() -> None:
         traces = (100 + 5 * synthetic.noise(rng, 2000, correlation) for _ in range(TRACES))
         alarms = sum(hpcsift.power.analyze(watts, interval="5ms").verdict == "bands" for watts in traces)
         print(
-            f"Bands in noise with correlation {correlation}: {alarms / TRACES:.1%} of {TRACES} traces (target 8% at most)"
+            f"Bands in noise, correlation {correlation}: {alarms / TRACES:.1%} of {TRACES} traces (target 8% at most)"
         )
 
 

@@ -69,11 +69,14 @@ def _rates(name: str, plant: Callable[[int], synthetic.Planted], rerun: Callable
             except hpcsift.Error:  # more clusters than the limit
                 continue
             right[rule] += np.array_equal(found, by_size(planted.labels))
-    print(f"{name:34}{right[0] / TRIALS:10.0%}" + (f"{right[1] / TRIALS:14.0%}" if rerun else f"{'no rerun':>14}"), flush=True)
+    print(
+        f"{name:34}{right[0] / TRIALS:10.0%}" + (f"{right[1] / TRIALS:14.0%}" if rerun else f"{'no rerun':>14}"),
+        flush=True,
+    )
 
 
 def rates() -> None:
-    print(f"{f'Exactly right, of {TRIALS} runs':34}{'default':>10}{'publication':>14}   (target 95% for the default)")
+    print(f"{f'Exactly right, of {TRIALS} runs':34}{'default':>10}{'publication':>14}   (target 95%)")
     for process in synthetic.PROCESSES:
         alike = lambda seed, process=process: synthetic.alike(process, seed=seed)  # noqa: E731
         _rates(f"no clusters: {process}", alike, lambda seed, alike=alike: alike(TRIALS + seed).run)
@@ -98,9 +101,11 @@ def medoid_costs() -> None:
             for name, found in excess.items():
                 options = {"method": name} if " " not in name else {"method": "kmedoids", "finish": "none"}
                 result = hpcsift.threads.analyze(run, clusters=count, seed=seed, **options)
-                ours = medoids.cost(result.distances, np.flatnonzero(result.threads["id"].is_in(result.clusters["medoid"].implode())))
-                found.append(ours / kmedoids.fasterpam(result.distances, count, random_state=seed).loss - 1)
-        print(f"Cost over FasterPAM's, k = {count}: " + ", ".join(f"{name} {np.median(found):+.1%}" for name, found in excess.items()) + " (target 2%)")
+                chosen = np.flatnonzero(result.threads["id"].is_in(result.clusters["medoid"].implode()))
+                theirs = kmedoids.fasterpam(result.distances, count, random_state=seed).loss
+                found.append(medoids.cost(result.distances, chosen) / theirs - 1)
+        medians = ", ".join(f"{name} {np.median(found):+.1%}" for name, found in excess.items())
+        print(f"Cost over FasterPAM's, k = {count}: {medians} (target 2%)")
 
 
 def whole_command() -> None:
@@ -136,7 +141,7 @@ def many_threads() -> None:
         _, peak, output = in_process([sys.executable, "-c", _MANY, str(threads)])
         elapsed, right = map(float, output.split())
         times.append(elapsed)
-        print(f"{threads:,} threads x 300: {elapsed:.1f} s, peak {peak / 2**30:.2f} GiB (target 2), {right:.3%} in the right cluster")
+        print(f"{threads:,} x 300: {elapsed:.1f} s, peak {peak / 2**30:.2f} GiB (target 2), {right:.3%} right")
     print(f"  ten times the threads take {times[1] / times[0]:.1f} times as long (target 15 at most)")
 
 

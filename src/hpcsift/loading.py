@@ -11,6 +11,7 @@ from hpcsift.core.storage import read_document, read_result
 _CLASSES = {
     "hpcsift.threads": "hpcsift.threads.result:ThreadsResult",
     "hpcsift.pick": "hpcsift.pick.result:PickResult",
+    "hpcsift.pick.run": "hpcsift.pick.result:RunResult",
     "hpcsift.power": "hpcsift.power.result:PowerResult",
     "hpcsift.numa": "hpcsift.numa.result:NumaResult",
     "hpcsift.compress": "hpcsift.compress.result:CompressResult",

@@ -63,3 +63,14 @@ def pairs(flag: str, shape: str, words: list[str] | None) -> dict[str, str]:
         if not left or not right:
             raise UsageError(f"{flag} cannot be {word!r}. Write it as {shape}.")
     return {left: right for left, _, right in split}
+
+
+def sweeps(words: list[str] | None) -> dict[str, list[str]]:
+    """`["n=1,2"]` as `{"n": ["1", "2"]}`."""
+    return {name: values.split(",") for name, values in pairs("--sweep", "NAME=A,B", words).items()}
+
+
+def check_verbs(command: str, verbs: list[str], paths: list[Path]) -> None:
+    for path in paths:
+        if str(path) in verbs and not path.exists():
+            raise UsageError(f"{path} must come right after the command: hpcsift {command} {path} ...")

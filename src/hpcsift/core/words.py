@@ -25,7 +25,7 @@ def si(value: float, unit: str = "", digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     """A share, with a decimal only where it is small."""
-    value = 100 * share
+    value = 100.0 * share
     if 0 < abs(value) < 0.05:
         return "<0.1%"
     return f"{value:,.0f}%" if abs(value) >= 9.95 or round(value, 1).is_integer() else f"{value:.1f}%"

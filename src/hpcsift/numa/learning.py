@@ -24,6 +24,8 @@ _LEAST_GAIN = 0.001
 _ORDER_BONUS = 1.1
 # The tree sees a coordinate in at most this many steps.
 _STEPS = 4096
+# The tree is grown for at least this many rules, so that a smaller budget can choose among its leaves.
+_LEAST_TREE = 8
 _LEAST_REPEATS = 3
 # A page with less than this share of the events of a typical busy one is not worked on.
 _IDLE_SHARE = 0.05
@@ -77,7 +79,7 @@ def _offers(site: _Site, most: int) -> Iterator[list[Rule]]:
             if len(set(winners := votes[:-1].argmax(axis=1).tolist())) > 0.75 * nodes:
                 yield [site.rule(along, period, start, end, winners)]
         known: dict[tuple[float, float, int], Rule] = {}
-        for leaves in _trees(places, site.counts, 2 * most):
+        for leaves in _trees(places, site.counts, 2 * max(most, _LEAST_TREE)):
             known |= {leaf: site.rule(along, period, *leaf[:2], leaf[2:]) for leaf in leaves if leaf not in known}
             best = sorted((known[leaf] for leaf in leaves), key=lambda rule: -rule.gain)[:most]
             best = [rule for rule in best if rule.gain_share > _LEAST_GAIN]
@@ -103,7 +105,7 @@ def _trees(places: Floats, counts: Ints, most_leaves: int) -> Iterator[list[tupl
     steps = np.zeros((_STEPS, counts.shape[1]), np.int64)
     np.add.at(steps, blocks(places, 0, 1, _STEPS), counts)
     step, node = np.nonzero(steps)
-    learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=max(2, most_leaves), random_state=0)
+    learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=most_leaves, random_state=0)
     # Labels are given twice over, lest few rows with many nodes be taken for a regression problem.
     tree = learner.fit(np.tile(step, 2)[:, None], np.tile(node, 2), np.tile(steps[step, node], 2)).tree_
     # The tree grows best first, and numbers its nodes as they are made.

@@ -1,7 +1,8 @@
 from .analysis import analyze
 from .methods import estimate
 from .reading import read
-from .result import PickResult
+from .record.commands import run
+from .result import PickResult, RunResult
 from .timings import Timings
 
-__all__ = ["PickResult", "Timings", "analyze", "estimate", "read"]
+__all__ = ["PickResult", "RunResult", "Timings", "analyze", "estimate", "read", "run"]

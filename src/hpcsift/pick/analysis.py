@@ -13,6 +13,7 @@ from hpcsift.pick.contest import crossovers, judge
 from hpcsift.pick.methods import METHODS, Parameters
 from hpcsift.pick.reading import read
 from hpcsift.pick.result import VERDICTS, PickResult
+from hpcsift.pick.verification import verify
 
 
 def analyze(
@@ -21,6 +22,7 @@ def analyze(
     method: str = "auto",
     candidates: Sequence[str] = (),
     group_by: Sequence[str] = (),
+    validate: Sequence[Any] = (),
     bound: float = 3.0,
     max_outliers: Quantity = "20%",
     iqr_factor: float = 1.5,
@@ -34,10 +36,12 @@ def analyze(
 ) -> PickResult:
     """Rank the candidates of each group, given as for `read`. The keywords are the flags of `hpcsift pick`."""
     check_choice("--method", method, METHODS)
-    tuning: dict[str, Any] = dict(bound=bound, max_outliers=max_outliers, iqr_factor=iqr_factor, freedom=freedom)  # noqa: C408
+    tuning: dict[str, Any] = dict(bound=bound, max_outliers=max_outliers, iqr_factor=iqr_factor, freedom=str(freedom))  # noqa: C408
     parameters = Parameters.of(**tuning)
     reading: dict[str, Any] = {"format": format, "columns": columns, "units": units, "decimal": decimal}
     timings = read(source, candidates=candidates, group_by=group_by, **reading)
+    others = validate if isinstance(validate, list | tuple) else [validate]
+    long_runs = [read(one, candidates=candidates, group_by=group_by, decimal=decimal) for one in others]
     judged = pool.map(
         lambda at: judge(timings.groups[at], method, parameters, generator(seed, at)),
         range(len(timings.groups)),
@@ -48,17 +52,23 @@ def analyze(
     contested = [one for one in judged if one.contest.winner]
     # Groups rise in size, and the largest job is the one that matters most.
     focus = (contested or [one for one in judged if one.candidates])[-1]
+    validation = tuple(verify([one.contest for one in judged], long_runs)) if long_runs else ()
+    tuning["validate"] = [origin for run in long_runs for origin in run.origins]
     options = {"method": method, "candidates": candidates, "group_by": group_by, **tuning, **reading}
     return PickResult(
         verdict=min((one.contest.verdict for one in contested), key=VERDICTS.index, default="inconclusive"),
         summary=wording.summary(judged, changes),
-        advice=tuple(wording.advice(judged, focus.contest)),
-        warnings=(*timings.notices, *checks.notices(judged)),
+        advice=(*wording.advice(judged, focus, timings.grouped_by), *wording.verified(validation, method)),
+        warnings=(
+            *dict.fromkeys(notice for run in (timings, *long_runs) for notice in run.notices),
+            *checks.notices(judged),
+        ),
         provenance=Provenance.of(timings.origins, seed, **options),
         method=method,
         reading=timings.reading,
         groups=tuple(one.contest for one in judged),
         crossovers=changes,
+        validation=validation,
         candidates=frames.candidates(judged),
         focus=focus.group.name,
         rounds=frames.rounds(focus),

@@ -35,6 +35,9 @@ def judge(group: Group, method: str, parameters: Parameters, rng: np.random.Gene
     times, names = [one.times for one in group.candidates], [one.name for one in group.candidates]
     posterior = Posterior(split(times))
     by_method = {"auto": posterior.costs(), **estimates(times, METHODS[1:], parameters)}
+    for at, one in enumerate(group.candidates):
+        for name, value in one.summary.items():
+            by_method[name][at] = value
     chosen, likely = by_method[method], odds(posterior, rng)
     order = np.argsort(chosen, kind="stable")
     samples = np.array([one.samples for one in group.candidates])

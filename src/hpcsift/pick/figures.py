@@ -50,6 +50,20 @@ def estimates(figure: Figure, result: PickResult) -> None:
     style.legend(figure, entries)
 
 
+def validation(figure: Figure, result: PickResult) -> None:
+    axes = figure.subplots()
+    rows = [[one for one in result.validation if one.method == method and one.regret is not None] for method in METHODS]
+    regrets = [float(np.mean([one.regret or 0 for one in own] or [0])) for own in rows]
+    ranks = [f"rank {np.mean([one.rank or 0 for one in own]):.3g}" if own else "not run" for own in rows]
+    bars = axes.barh(
+        range(len(METHODS)), regrets, 0.7, color=[style.BLUE if m == result.method else style.GREY for m in METHODS]
+    )
+    axes.bar_label(bars, ranks, padding=4)
+    style.name_rows(axes, METHODS)
+    axes.set(xlim=(0, 1.15 * max(regrets) or 0.01), xlabel="regret")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
 def field(figure: Figure, result: PickResult) -> None:
     axes, rows = figure.subplots(), _focus(result)
     axes.plot(np.arange(1, rows.height + 1), rows["estimate_s"], color=style.BLUE, drawstyle="steps-mid")

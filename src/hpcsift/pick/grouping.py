@@ -1,8 +1,8 @@
 """Which measured things compete, and under what names. Things that differ in any other field never meet."""
 
-import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ import numpy as np
 from hpcsift.core.errors import InputError, UsageError, suggestion
 from hpcsift.core.tables.columns import key_of
 from hpcsift.core.words import listing
-from hpcsift.pick.readers.series import Request, Series, Sheet
+from hpcsift.pick.readers.series import Request, Series, Sheet, is_size, number_in
 from hpcsift.pick.timings import MAX_CANDIDATES, MAX_CELLS, Candidate, Group, Timings
 
 FILE = "file"
@@ -19,33 +19,74 @@ WHOLE = "all"
 
 
 def contests(sheets: Sequence[Sheet], request: Request) -> Timings:
-    origins = [sheet.origin for sheet in sheets]
-    series = _with_files(sheets)
+    origins, series = [sheet.origin for sheet in sheets], _with_files(sheets)
     if len(series) > MAX_CANDIDATES or sum(one.times.size for one in series) > MAX_CELLS:
         raise InputError(f"the limits are {MAX_CANDIDATES:,} candidates and {MAX_CELLS:,} times.", origins[0])
+    rivals, apart = roles(sheets, series, request)
+    by_group: dict[tuple[str, ...], list[Series]] = {}
+    for one in series:
+        by_group.setdefault(_values(one, apart), []).append(one)
+    groups = [_group(dict(zip(apart, key, strict=True)), members, rivals) for key, members in by_group.items()]
+    titles = [_own_title(members) for members in by_group.values()]
+    if all(titles) and len(set(titles)) == len(titles):
+        groups = [replace(group, name=title) for group, title in zip(groups, titles, strict=True)]
+    groups = _in_order(groups)
+    if not any(group.candidates for group in groups):
+        raise InputError(f"every candidate failed: {listing([n for g in groups for n in g.failed])}.", origins[0])
+    reading = f"Candidates are told apart by {listing(rivals)}" + (f", groups by {listing(apart)}." if apart else ".")
+    return Timings(origins, groups, [notice for sheet in sheets for notice in sheet.notices], reading, apart)
+
+
+def roles(sheets: Sequence[Sheet], series: Sequence[Series], request: Request) -> tuple[list[str], list[str]]:
+    """The fields that tell rivals apart, and those that tell groups apart."""
     known = list(dict.fromkeys(name for one in series for name in one.fields))
+    varying = [name for name in known if len({one.fields.get(name) for one in series}) > 1]
     apart = [_field(name, known, "--group-by") for name in request.group_by]
     rivals = [_field(name, known, "--candidate") for name in request.candidate]
     if both := [name for name in rivals if name in apart]:
         raise UsageError(f"{both[0]} cannot be both --candidate and --group-by.")
     if not rivals:
-        rivals = [name for name in _usual_rivals(sheets) if name not in apart]
-        rivals = rivals or [name for name in known if name not in apart and apart]
-    varying = [name for name in known if len({one.fields.get(name) for one in series}) > 1]
-    apart += [name for name in varying if name not in (*rivals, *apart) and not _follows(series, name, rivals)]
-    by_group: dict[tuple[str, ...], list[Series]] = {}
-    for one in series:
-        by_group.setdefault(tuple(one.fields.get(name, "") for name in apart), []).append(one)
-    shown = [name for name in rivals if name in varying] or rivals
-    groups = [_group(dict(zip(apart, key, strict=True)), members, shown) for key, members in by_group.items()]
-    first = {name: at for at, name in reversed(list(enumerate(group.series for group in groups)))}
-    groups.sort(key=lambda group: (first[group.series], group.size or 0))
-    if not any(group.candidates for group in groups):
-        raise InputError(f"every candidate failed: {listing([n for g in groups for n in g.failed])}.", origins[0])
-    reading = f"Candidates are told apart by {listing(shown) or FILE}" + (
-        f", groups by {listing(apart)}." if apart else "."
-    )
-    return Timings(origins, groups, [notice for sheet in sheets for notice in sheet.notices], reading)
+        own = list(dict.fromkeys(name for sheet in sheets for name in sheet.candidate if name not in apart))
+        rivals = own or [FILE]
+        if FILE in varying and FILE not in apart and all(sheet.files_compete for sheet in sheets):
+            rivals = own if own and _has_own_files(series, own) else [FILE]
+        if apart and not (set(rivals) - set(apart)) & set(varying):
+            rivals = [name for name in varying if name not in apart] or rivals
+    spare = [name for name in varying if name not in (*rivals, *apart)]
+    if request.candidate:
+        spare = [name for name in spare if is_size(name) or not _is_alias(series, name, rivals)]
+    apart += [name for name in spare if name != FILE or not _has_own_files(series, rivals)]
+    return [name for name in rivals if name in varying] or rivals[:1], apart
+
+
+def _values(one: Series, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(one.fields.get(name, "") for name in names)
+
+
+def _has_own_files(series: Sequence[Series], rivals: Sequence[str]) -> bool:
+    pairs = {(_values(one, rivals), one.fields.get(FILE)) for one in series}
+    return len(pairs) == len({candidate for candidate, _ in pairs})
+
+
+def _is_alias(series: Sequence[Series], name: str, rivals: Sequence[str]) -> bool:
+    """Whether the field only gives each candidate another name."""
+    pairs = {(_values(one, rivals), one.fields.get(name)) for one in series}
+    return len(pairs) == len({candidate for candidate, _ in pairs}) == len({value for _, value in pairs})
+
+
+def _own_title(members: Sequence[Series]) -> str:
+    return members[0].problem if len({one.problem for one in members}) == 1 else ""
+
+
+def _in_order(groups: Sequence[Group]) -> list[Group]:
+    """Each series by size, and no name twice."""
+    first = {name: at for at, name in enumerate(dict.fromkeys(group.series for group in groups))}
+    seen: Counter[str] = Counter()
+    ordered = []
+    for group in sorted(groups, key=lambda group: (first[group.series], group.size or 0)):
+        seen[group.name] += 1
+        ordered.append(group if seen[group.name] == 1 else replace(group, name=f"{group.name} #{seen[group.name]}"))
+    return ordered
 
 
 def distinct_names(origins: Sequence[str]) -> list[str]:
@@ -65,20 +106,10 @@ def _with_files(sheets: Sequence[Sheet]) -> list[Series]:
         return [one for sheet in sheets for one in sheet.series]
     names = distinct_names([sheet.origin for sheet in sheets])
     return [
-        replace(one, fields={FILE: name, **one.fields}, label=one.label if len(sheets) == 1 else "")
+        replace(one, fields={FILE: name, **one.fields}, label=one.label * (len(sheets) == 1 or not sheet.files_compete))
         for sheet, name in zip(sheets, names, strict=True)
         for one in sheet.series
     ]
-
-
-def _usual_rivals(sheets: Sequence[Sheet]) -> list[str]:
-    return list(dict.fromkeys(name for sheet in sheets for name in sheet.candidate)) or [FILE]
-
-
-def _follows(series: Sequence[Series], name: str, rivals: Sequence[str]) -> bool:
-    """Whether it is only the file, and each candidate has its own."""
-    pairs = {(tuple(one.fields.get(rival) for rival in rivals), one.fields.get(name)) for one in series}
-    return name == FILE and len(pairs) == len({candidate for candidate, _ in pairs})
 
 
 def _field(typed: str, known: Sequence[str], flag: str) -> str:
@@ -91,36 +122,35 @@ def _field(typed: str, known: Sequence[str], flag: str) -> str:
 def _group(problem: dict[str, str], members: Sequence[Series], rivals: Sequence[str]) -> Group:
     by_key: dict[str, list[Series]] = {}
     for one in members:
-        by_key.setdefault(",".join(one.fields.get(name, "") for name in rivals), []).append(one)
+        by_key.setdefault(",".join(_values(one, rivals)), []).append(one)
     labels = [own[0].label for own in by_key.values()]
     names = labels if all(labels) and len(set(labels)) == len(labels) else list(by_key)
     candidates, failed = [], []
     for name, (key, own) in zip(names, by_key.items(), strict=True):
         if any(one.failed for one in own):
-            failed.append(name)
+            failed.append(own[0].problem if FILE not in rivals and own[0].problem else name)
         else:
-            candidates.append(_joined(name or WHOLE, key, own))
+            is_list = len(rivals) > 1 and "," in name and (name == key or " " not in name)
+            setting = ", ".join(f"{field}={own[0].fields.get(field)}" for field in rivals) if is_list else ""
+            spoken = _title(zip(rivals, _values(own[0], rivals), strict=True)) if name != key else key
+            candidates.append(replace(_joined(name or WHOLE, spoken, own), setting=setting))
     problem = {name: value for name, value in problem.items() if value}
-    sized = next((name for name in reversed(problem) if _number(problem[name]) is not None), None)
+    sized = next(
+        (name for name in sorted(problem, key=is_size)[::-1] if number_in(problem[name]) is not None),
+        None,
+    )
     series = _title((name, value) for name, value in problem.items() if name != sized)
-    return Group(_title(problem.items()) or WHOLE, candidates, failed, series, _number(problem.get(sized or "", "")))
+    return Group(_title(problem.items()) or WHOLE, candidates, failed, series, number_in(problem.get(sized or "", "")))
 
 
 def _title(problem: Iterable[tuple[str, str]]) -> str:
-    return ", ".join(value if _number(value) is None else f"{name}={value}" for name, value in problem)
-
-
-def _number(text: str) -> float | None:
-    try:
-        return value if math.isfinite(value := float(text)) else None
-    except ValueError:
-        return None
+    return ", ".join(value if number_in(value) is None else f"{name}={value}" for name, value in problem)
 
 
 def _joined(name: str, key: str, parts: Sequence[Series]) -> Candidate:
     """Parts with other ranks stand side by side, and parts with the same ranks follow each other."""
     if len(parts) == 1:
-        return Candidate(name, parts[0].times, parts[0].when, parts[0].ranks, key)
+        return Candidate(name, parts[0].times, parts[0].when, parts[0].ranks, key, parts[0].summary)
     rows: dict[str, list[float]] = {}
     for part in parts:
         for rank, times in zip(part.ranks or map(str, range(len(part.times))), part.times, strict=True):

@@ -6,17 +6,37 @@ from typing import Any
 
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Format, detect, is_table
-from hpcsift.core.files.opening import checked
+from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
 from hpcsift.pick.grouping import WHOLE, contests
 from hpcsift.pick.methods import checked_times
-from hpcsift.pick.readers import table
+from hpcsift.pick.readers import (
+    adcl,
+    gbench,
+    hyperfine,
+    kernel_tuner,
+    mpi_benchmarks,
+    pyperf,
+    pytest_benchmark,
+    reprompi,
+    table,
+)
 from hpcsift.pick.readers.series import Request, Sheet
 from hpcsift.pick.timings import Candidate, Group, Timings
 
-FORMATS: tuple[Format[Callable[[Path, Request], Sheet]], ...] = (Format("table", is_table, table.read),)
+FORMATS: tuple[Format[Callable[[Path, Request], Sheet]], ...] = (
+    Format("hyperfine", hyperfine.sniff, hyperfine.read),
+    Format("kernel-tuner", kernel_tuner.sniff, kernel_tuner.read),
+    Format("pytest-benchmark", pytest_benchmark.sniff, pytest_benchmark.read),
+    Format("gbench", gbench.sniff, gbench.read),
+    Format("pyperf", pyperf.sniff, pyperf.read),
+    Format("mpi-benchmarks", mpi_benchmarks.sniff, mpi_benchmarks.read),
+    Format("reprompi", reprompi.sniff, reprompi.read),
+    Format("adcl", adcl.sniff, adcl.read),
+    Format("table", is_table, table.read),
+)
 
 
 def read(
@@ -38,10 +58,16 @@ def read(
         return source
     if is_frame(source):
         return contests([table.from_table(frame_table(source, request.hints), request)], request)
-    if paths := [checked(path) for path in paths_in(source)]:
+    if paths := [checked(path) for given in paths_in(source) for path in _files(given)]:
         return contests([detect(path, FORMATS, format).read(path, request) for path in paths], request)
     named = source.items() if isinstance(source, Mapping) else enumerate(checked_times(source))
     rivals = [Candidate(str(name), checked_times([times])[0]) for name, times in named]
     if not rivals:
         raise InputError("there are no candidates.")
     return Timings(["the arrays"], [Group(WHOLE, rivals)])
+
+
+def _files(path: Path) -> list[Path]:
+    """A folder stands for the timings that `pick run` kept in it, or else for its files."""
+    kept = path / "data" / "timings.parquet"
+    return [kept] if kept.is_file() else files_in(path)

@@ -50,6 +50,19 @@ class Crossover:
     winner_above: str
 
 
+@dataclass(frozen=True)
+class Verified:
+    """Where a method's pick stands in the long runs. Rank and regret are None if those lack it."""
+
+    group: str
+    method: str
+    winner: str
+    rank: int | None
+    regret: float | None  # how much longer it takes than the best, as a share
+    best: str
+    candidates: int
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PickResult(ShownResult):
     """The verdict is `winner`, `tie` or `inconclusive`: the weakest of the groups in which there was a contest."""
@@ -60,6 +73,7 @@ class PickResult(ShownResult):
     reading: str
     groups: tuple[Contest, ...]
     crossovers: tuple[Crossover, ...]
+    validation: tuple[Verified, ...]
     # Every candidate of every group, with each method's estimate and quantiles of its rounds.
     candidates: pl.DataFrame
     # Of the group that the page shows in detail: its leaders' rounds, thinned, and their mean on each rank.
@@ -71,3 +85,12 @@ class PickResult(ShownResult):
         from hpcsift.pick.view import report
 
         return report(self)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RunResult(PickResult):
+    """With every time that `pick run` measured."""
+
+    format = "hpcsift.pick.run"
+
+    timings: pl.DataFrame

@@ -1,7 +1,7 @@
 """The input of the analysis: groups of candidates that compete, each with its times."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Candidate:
     when: Floats | None = None  # of each round, on a clock or counter that the whole group shares
     ranks: Sequence[str] = ()  # their names, where the input has any
     key: str = ""  # the same for the same implementation in every group, where the name is not
+    summary: Mapping[str, float] = field(default_factory=dict)  # a tool's median and min, where it kept no samples
+    setting: str = ""  # spells out a name that is a list of values
 
     @property
     def samples(self) -> int:
@@ -46,6 +48,7 @@ class Timings:
     groups: Sequence[Group]
     notices: Sequence[Notice] = ()
     reading: str = ""  # how the input was split into candidates and groups, as a sentence
+    grouped_by: Sequence[str] = ()
 
 
 def blocks(times: Sequence[Floats]) -> Iterator[tuple[list[int], Floats]]:

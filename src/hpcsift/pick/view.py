@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from hpcsift.core.words import percent, plural, shorten, si, significant
 from hpcsift.pick.frames import LEADERS
 from hpcsift.pick.result import Contest, PickResult
@@ -19,8 +21,9 @@ METHOD = (
 def report(result: PickResult) -> Report:
     focus = next(group for group in result.groups if group.name == result.focus)
     several = len(result.groups) > 1
-    table = _groups(result) if several else _candidates(focus)
-    advice = [*result.advice, *[result.reading] * several]
+    exact = all(warning.code != "below_resolution" for warning in result.warnings)
+    table = _groups(result) if several else _candidates(focus, exact)
+    advice = [*result.advice, *[result.reading] * (several and bool(focus.winner))]
     plots = list(_plots(result, focus))
     return Report(
         "Which implementation is fastest?", result.summary, advice, table, plots, f"{result.reading} {METHOD}"
@@ -36,12 +39,12 @@ def _behind(value: float, best: float) -> Number:
     return Number.of(ratio, lambda r: f"{significant(r)}x" if r >= 2 else f"+{percent(r - 1)}" if r > 1 else "")
 
 
-def _candidates(contest: Contest) -> Listing:
+def _candidates(contest: Contest, exact: bool) -> Listing:
     rows: list[list[Cell]] = [
         [
             row.name,
             _seconds(row.estimate_s),
-            _behind(row.estimate_s, contest.candidates[0].estimate_s),
+            _behind(row.estimate_s, contest.candidates[0].estimate_s * exact),
             _seconds(row.body_s),
             Number.of(row.delayed_share, percent),
             Number.whole(row.samples),
@@ -76,7 +79,11 @@ def _plots(result: PickResult, focus: Contest) -> Iterator[Plot]:
     of_many = f" These are the first {shown} of {len(focus.candidates):,}." if shown < len(focus.candidates) else ""
     contested = [group for group in result.groups if group.winner]
     if len(contested) > 1:
-        leaders = len({group.candidates[0].name for group in contested})
+        leaders = (
+            result.candidates.filter(pl.col("group").is_in([g.name for g in contested]))
+            .unique("group", keep="first")["key"]
+            .n_unique()
+        )
         title = f"The lead changes {plural(len(result.crossovers), 'time')} with size" if result.crossovers else ""
         title = title or ("One candidate leads in every group" if leaders == 1 else "Who leads in each group")
         caption = "Each candidate's estimate over the best in its group. The leader lies on the line at 1."
@@ -90,6 +97,9 @@ def _plots(result: PickResult, focus: Contest) -> Iterator[Plot]:
     title = tied if focus.verdict == "tie" else f"{shorten(best.name)} {'leads' if focus.winner else 'stands alone'}"
     caption = f"A point is the estimate by {result.method}; a line is the 95% interval of the long-run cost.{of_many}"
     yield Plot("estimates", title + place, caption, draw("estimates"), rows + 0.2)
+    if result.validation:
+        caption = "How much longer each method's pick takes in the long runs than the best, averaged over the groups."
+        yield Plot("validation", "The picks in the long runs", caption, draw("validation"), 3.0)
     if len(focus.candidates) > LEADERS:
         title = f"The slowest of all takes {si(focus.candidates[-1].estimate_s, 's')}"
         yield Plot("field", title, "Every candidate's estimate, in order.", draw("field"), 2.8)

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 from hpcsift.pick.contest import LEAST_SAMPLES, Judged
-from hpcsift.pick.result import Contest, Crossover, Estimate
+from hpcsift.pick.readers.series import is_size
+from hpcsift.pick.result import Contest, Crossover, Estimate, Verified
 
 _FILTERS = ("iqr", "heuristic", "cluster", "robust")
 _WIDTH = 70
+_MORE = "Give the files of several builds or settings together: they then compete."
 
 
 def summary(judged: Sequence[Judged], crossovers: Sequence[Crossover]) -> str:
@@ -32,7 +34,12 @@ def _one(judged: Judged) -> str:
     contest = judged.contest
     best, second = contest.candidates[:2]
     time = si(best.estimate_s, "s")
-    behind = f"{_name(second)} takes {_gap(best, second, any((one.times == 0).any() for one in judged.candidates[:2]))}"
+    gap = _gap(best, second, _unresolved(judged))
+    behind = f"{_name(second)} takes {gap}"
+    if (setting := judged.candidates[0].setting) and contest.verdict != "inconclusive":
+        rivals = len(contest.shortlist) - 1
+        rest = f"The times cannot tell it from {plural(rivals, 'other')}" if rivals else f"The next takes {gap}"
+        return f"The best of {len(contest.candidates):,} settings is {shorten(setting, 200)}, at {time}. {rest}."
     if contest.verdict == "winner":
         return f"{_name(best)} is the fastest of {len(contest.candidates):,}, at {time}. Next, {behind}."
     if contest.verdict == "inconclusive":
@@ -42,6 +49,10 @@ def _one(judged: Judged) -> str:
     left = len(contest.candidates) - len(contest.shortlist)
     rest = f" The other {left:,} can be set aside." if left > 1 else ""
     return f"{_name(best)} has the best estimate, {time}, but the times cannot tell it from {named}.{rest}"
+
+
+def _unresolved(judged: Judged) -> bool:
+    return any((one.times == 0).any() for one in judged.candidates[:2])
 
 
 def _gap(best: Estimate, other: Estimate, unresolved: bool) -> str:
@@ -74,9 +85,11 @@ def _many(contested: Sequence[Judged], crossovers: Sequence[Crossover]) -> str:
     return text
 
 
-def advice(judged: Sequence[Judged], focus: Contest) -> Iterator[str]:
-    contests = [one.contest for one in judged if one.contest.winner]
-    if not contests:
+def advice(judged: Sequence[Judged], detail: Judged, grouped_by: Sequence[str]) -> Iterator[str]:
+    focus = detail.contest
+    if not focus.winner:
+        rival = next((name for name in grouped_by if not is_size(name)), None)
+        yield f"If these do the same job, let them compete with `--candidate {rival}`." if rival else _MORE
         return
     place = f" at {focus.name}" if len(judged) > 1 else ""
     best = focus.candidates[0]
@@ -87,13 +100,35 @@ def advice(judged: Sequence[Judged], focus: Contest) -> Iterator[str]:
         yield f"Use `{best.name}`{place}."
     else:
         worst = max(row.estimate_s for row in focus.candidates if row.name in focus.shortlist)
-        within = f", whose estimates are within {percent(worst / best.estimate_s - 1)}" if best.estimate_s > 0 else ""
-        yield f"Use `{best.name}`{place}, or measure only the {len(focus.shortlist):,} on the shortlist{within}."
+        within = "" if _unresolved(detail) else f" Their estimates are within {percent(worst / best.estimate_s - 1)}."
+        yield f"Use `{best.name}`{place}, or time the {len(focus.shortlist):,} on the shortlist for longer.{within}"
     yield from _misled(focus)
     yield (
         f"With {plural(best.samples, 'measurement')}, a delay rarer than 1 in {best.samples // 3:,} cannot be excluded."
         if best.samples >= 6
         else f"With {best.samples} measurements, even frequent delays cannot be excluded."
+    )
+
+
+def verified(validation: Sequence[Verified], method: str) -> Iterator[str]:
+    own = [one for one in validation if one.method == method]
+    known = [one for one in own if one.regret is not None]
+    if len(known) < len(own):
+        yield f"The long runs lack {listing([shorten(one.winner) for one in own if one not in known], 3)}, the pick."
+    if not known:
+        return
+    worst = max(known, key=lambda one: one.regret or 0)
+    if worst.rank == 1:
+        yield "The long runs confirm the pick" + (f" in all {len(known):,} groups." if len(known) > 1 else ".")
+    else:
+        place = f" at {worst.group}" * (len(known) > 1)
+        behind = f"{percent(worst.regret or 0)} behind {shorten(worst.best, _WIDTH)}"
+        yield f"In the long runs the pick{place} is number {worst.rank} of {worst.candidates:,}, {behind}."
+    others = [one for one in validation if one.group == worst.group and one.method != method and one.regret is not None]
+    yield (
+        "There the other methods' picks rank: "
+        + ", ".join(f"{one.method} {one.rank} (+{percent(one.regret or 0)})" for one in others)
+        + "."
     )
 
 

@@ -20,6 +20,7 @@ FLAGS = {
     "candidates": "candidate",
     "channels": "channel",
     "reruns": "rerun",
+    "sweeps": "sweep",
     "columns": "column",
     "units": "unit",
 }

@@ -50,6 +50,7 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.4,
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
+    "text.hinting": "no_hinting",  # as in a browser, where labels would otherwise be wider than their room
     "text.parse_math": False,  # a user's $x^2$ is a name
 }
 

@@ -65,7 +65,7 @@ def analyze(
         cut.check(checked(source) if is_path(source) and not Path(source).is_dir() else None, Path(representatives))
     reading: dict[str, Any] = {"samples": samples, "format": format, "columns": columns, "decimal": decimal}
     # The earlier run goes first, so that only one is in memory at a time.
-    same = {"counters": counters, "tolerance": tolerance, "workers": workers, "seed": seed, **reading}
+    same: dict[str, Any] = {"counters": counters, "tolerance": tolerance, "workers": workers, "seed": seed, **reading}
     before = None if baseline is None else baseline_of(analyze(baseline, **same))
 
     run, measures, notices = choose(read(source, workers=workers, **reading), counters)
@@ -99,4 +99,5 @@ def analyze(
 def _read_like(run: Run, source: Any, reading: dict[str, Any], workers: int | None) -> Run:
     """With the same kind of samples, whichever it would take by itself."""
     kind = run.sample_kind if run.sample_kind in ("bursts", "readings") else None
-    return read(source, workers=workers, **reading | {"samples": kind})
+    options: dict[str, Any] = {**reading, "samples": kind}
+    return read(source, workers=workers, **options)

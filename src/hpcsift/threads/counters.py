@@ -47,7 +47,7 @@ class Measure:
 
     def counts(self, run: Run) -> Ints:
         """Each thread's samples that have a value."""
-        return self._sums(run)[0].astype(np.int64)
+        return np.asarray(self._sums(run)[0], np.int64)
 
     def _sums(self, run: Run) -> Floats:
         return _sums(self.numerator, np.empty(0) if self.denominator is None else self.denominator, run.offsets)

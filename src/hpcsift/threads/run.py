@@ -54,10 +54,6 @@ class Run:
         parts = np.split(self.counters[counter], self.offsets[1:-1])
         return {thread: part[~np.isnan(part)] for thread, part in zip(self.threads, parts, strict=True)}
 
-    def per_thread(self, values: Array) -> Floats:
-        """The sum over each thread's samples, in which a missing value counts as nothing."""
-        return segment_sums(np.nan_to_num(values) if values.dtype.kind == "f" else values, self.offsets)
-
     def only(self, keep: Bools) -> "Run":
         """The same run with some of its threads."""
         rows, offsets = _rows_of(self.offsets, keep)

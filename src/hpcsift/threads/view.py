@@ -33,7 +33,8 @@ def _method(result: ThreadsResult) -> str:
     if result.method == "auto":
         return f"{METHOD}Medoids, silhouette and Dunn's index use {distance}. {_SOURCE}"
     source = {"auto": "the default rule", "rerun": "a rerun", "given": "the user"}[limit.source]
-    return f"The clusters are by {result.method} on {distance}, with a threshold of {limit.value:.3g} from {source}. {_SOURCE}"
+    threshold = f"a threshold of {limit.value:.3g} from {source}"
+    return f"The clusters are by {result.method} on {distance}, with {threshold}. {_SOURCE}"
 
 
 def _table(result: ThreadsResult) -> Listing:

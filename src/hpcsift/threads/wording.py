@@ -75,7 +75,13 @@ class Voice:
         if len(spoken["ranges"]) > 4:
             who = f"{plural(spoken['size'], self.noun)} ({', '.join(spoken['ranges'][:3])}, ...)"
         last = spoken["description"].rpartition(" and ")[2]
-        link = "than" if "%" in last and not last.startswith("under") else "from" if spoken["description"].startswith("a different") else "of"
+        link = (
+            "than"
+            if "%" in last and not last.startswith("under")
+            else "from"
+            if spoken["description"].startswith("a different")
+            else "of"
+        )
         where = ""
         if is_shift(spoken["sample_ratio"], 0.25):
             where = f", in {significant(spoken['sample_ratio'], 2)} times as many {self.run.sample_kind}"

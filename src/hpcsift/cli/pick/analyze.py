@@ -19,6 +19,7 @@ def analyze(
     method: Method = "auto",
     candidate: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
     group_by: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    validate: Annotated[list[Path] | None, Parameter(metavar="LONG_RUN")] = None,
     bound: Annotated[float, Parameter(metavar="B", group=_FILTERS)] = 3.0,
     max_outliers: Annotated[str, Parameter(metavar="SHARE", group=_FILTERS)] = "20%",
     iqr_factor: Annotated[float, Parameter(metavar="K", group=_FILTERS)] = 1.5,
@@ -32,18 +33,21 @@ def analyze(
     """Which implementation is fastest, from noisy timings?
 
     Args:
-        files: Tables with a candidate and a time in each row, or with a column of times for each candidate.
+        files: Tables of times, or the output of hyperfine, Google Benchmark, pytest-benchmark, pyperf, Kernel Tuner,
+            the OSU or Intel MPI benchmarks, ReproMPI or ADCL. A folder stands for its files.
         method: How a candidate's times become one estimate. auto counts a candidate's own delays, and cancels those
             that all suffer.
         candidate: A field or column that tells rivals apart. May repeat.
         group_by: A field or column whose values are different jobs, which never compete. May repeat.
+        validate: Timings or total times of long runs, in which each method's pick is ranked. May repeat.
         bound: heuristic keeps the times below B times the shortest.
         max_outliers: The most that heuristic and cluster may drop.
         iqr_factor: iqr keeps the times within K interquartile ranges of the quartiles.
         freedom: The degrees of freedom of robust's t distribution.
     """
     columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
-    with working(common, "hpcsift.pick", files):
+    options.check_verbs("pick", ["run"], files)
+    with working(common, "hpcsift.pick", [*files, *(validate or ())]):
         from hpcsift.pick import analyze
 
         result = analyze(
@@ -51,6 +55,7 @@ def analyze(
             method=method,
             candidates=candidate or (),
             group_by=group_by or (),
+            validate=validate or (),
             bound=bound,
             max_outliers=max_outliers,
             iqr_factor=iqr_factor,

@@ -1,4 +1,4 @@
-"""Machine words inside kernels. LLVM turns these into the best instructions of each processor. Nothing is bounds-checked."""
+"""Machine words inside kernels, which LLVM turns into each processor's best instructions. No bounds are checked."""
 
 from typing import Any
 

@@ -18,6 +18,9 @@ class Head:
     data: bytes
     text: str
 
+    def is_json_with(self, *keys: str) -> bool:
+        return self.text.lstrip().startswith("{") and all(f'"{key}"' in self.text for key in keys)
+
 
 @dataclass(frozen=True)
 class Format(Generic[Reader]):

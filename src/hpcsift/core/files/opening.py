@@ -58,6 +58,15 @@ def checked(source: PathLike) -> Path:
     return path
 
 
+def files_in(path: Path) -> list[Path]:
+    """The files of a folder, less hidden ones; anything else is itself."""
+    if not path.is_dir():
+        return [path]
+    if files := sorted(entry for entry in path.iterdir() if entry.is_file() and not entry.name.startswith(".")):
+        return files
+    raise InputError("the folder holds no files.", path)
+
+
 def uncompressed_name(path: Path) -> Path:
     """`run.prv.gz` as `run.prv`."""
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSED_SUFFIXES else path

@@ -23,7 +23,7 @@ def check_destination(folder: Path, kind: str, inputs: Iterable[str | os.PathLik
     """Refuse a folder that cannot be written, that holds an input, or that holds anything but a `kind`."""
     target = folder.resolve()
     for source in inputs:
-        if Path(source).exists() and Path(source).resolve().is_relative_to(target):
+        if os.path.exists(source) and Path(source).resolve().is_relative_to(target):  # noqa: PTH110
             raise OutputError(f"{folder} holds the input {source}. Choose another folder with -o.")
     try:
         nearest = next(place for place in (target, *target.parents) if place.exists())

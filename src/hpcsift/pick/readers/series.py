@@ -1,13 +1,16 @@
 """What every reader gives: measured things with the fields that describe them, not yet split into contests."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.errors import Notice
-from hpcsift.core.tables.columns import Hints
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.tables.columns import Hints, key_of
+
+_SIZES = "size n bytes msize msg_size message_size problem_size count length elements"
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Series:
     times: Floats = field(default_factory=lambda: np.empty((1, 0)))  # seconds, [rank, round]
     when: Floats | None = None
     ranks: Sequence[str] = ()
-    label: str = ""  # the tool's own name for it, where it has one
+    label: str = ""  # the tool's own name for the candidate, where it has one
+    problem: str = ""  # and for the job
+    summary: Mapping[str, float] = field(default_factory=dict)  # by method, where `times` is only the tool's mean
 
     @property
     def failed(self) -> bool:
@@ -42,3 +47,39 @@ class Sheet:
     series: Sequence[Series]
     candidate: Sequence[str]
     notices: Sequence[Notice] = ()
+    files_compete: bool = True  # several files are the same benchmarks, run in different ways
+
+    def __post_init__(self) -> None:
+        if not self.series:
+            raise InputError("holds no timings.", self.origin)
+        for one in self.series:
+            if (one.times < 0).any() or np.isinf(one.times).any() or np.isnan(one.times).all(axis=1).any() > one.failed:
+                name = one.label or one.problem or ", ".join(one.fields.values())
+                raise InputError(f"a time of {name} is negative or not a number.", self.origin)
+
+
+def as_times(values: Sequence[float], seconds_per_unit: float = 1.0) -> Floats:
+    return np.array([[value * seconds_per_unit for value in values]], float)
+
+
+def summarised(origin: str, remedy: str) -> Notice:
+    return Notice("summary_only", f"{origin} holds means and no samples, so the ranking is by those. {remedy}")
+
+
+def number_in(text: str) -> float | None:
+    try:
+        return value if math.isfinite(value := float(text)) else None
+    except ValueError:
+        return None
+
+
+def is_size(name: str) -> bool:
+    return key_of(name) in map(key_of, _SIZES.split())
+
+
+def worded(parameters: Sequence[Mapping[str, str]]) -> list[str]:
+    """The parameters that are not numbers. Those tell rivals apart, while numbers are taken for sizes."""
+    names = dict.fromkeys(name for own in parameters for name in own)
+    return [
+        name for name in names if any(number_in(own.get(name, "0")) is None for own in parameters) and not is_size(name)
+    ]

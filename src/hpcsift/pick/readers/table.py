@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.errors import Notice
-from hpcsift.core.tables.columns import Column, key_of
+from hpcsift.core.tables.columns import Column
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import unit
 from hpcsift.core.words import listing
-from hpcsift.pick.readers.series import Request, Series, Sheet
+from hpcsift.pick.readers.series import Request, Series, Sheet, is_size
 from hpcsift.pick.timings import MAX_CANDIDATES, MAX_CELLS
 
 ROLES = ("candidate", "time", "rank", "iteration", "sequence")
@@ -21,18 +21,20 @@ _CANDIDATE = (
 )
 _TIME = (
     "elapsed elapsed_time duration runtime wall_time walltime wall real_time exec_time execution_time latency time "
-    "timing seconds secs ms us ns t"
+    "timing total_time seconds secs ms us ns t"
 )
 _RANK = "rank mpi_rank rank_id process proc pe"
 _ITERATION = "iteration iter round repetition rep repeat trial run sample step i index idx unnamed0"
 _SEQUENCE = "sequence seq order"
 # Columns that say what the job was. Rows that differ in one of them never compete.
 _PROBLEM = (
-    "size n bytes msize msg_size message_size problem_size count length elements threads nthreads nodes nnodes ranks "
-    "nranks nprocs procs np processes problem case input dataset matrix mesh grid workload benchmark test"
+    "threads nthreads nodes nnodes ranks nranks nprocs procs np processes problem case input dataset matrix mesh grid "
+    "workload benchmark test group"
 )
 # A column with more values than this is a measurement or an identifier, and no condition of the experiment.
 _MOST_CONDITIONS = 32
+# Columns with no unit that differ by more than this factor hold different quantities.
+_MOST_APART = 1e4
 
 
 def read(path: Path, request: Request) -> Sheet:
@@ -50,7 +52,7 @@ def from_table(table: Table, request: Request) -> Sheet:
     time = table.find("time", _TIME)
     if candidate is None and time is not None and len(words) == 1 and not request.candidate:
         candidate = words[0]
-    problem = [c for c in table.columns if c.key in map(key_of, _PROBLEM.split()) and c not in roles.values()]
+    problem = [c for c in table.columns if (is_size(c.label) or c.key in _PROBLEM.split()) and c not in roles.values()]
     labels = list(dict.fromkeys(column for column in (candidate, *chosen, *problem) if column and column != time))
     others = [c for c in table.columns if c.title and c not in (*labels, *roles.values())]
     numbers = [column for column in others if column.numeric]
@@ -61,7 +63,7 @@ def from_table(table: Table, request: Request) -> Sheet:
         return _wide(table, roles, labels, numbers)
     frame = _rows(table, roles, labels, {"time": time}, [c for c in others if c != time])
     series = _series(table, table.complete(frame, ["time"]), labels, {})
-    return Sheet(table.origin, series, [candidate.title] if candidate else [], table.notices)
+    return Sheet(table.origin, series, [candidate.title] if candidate else [], table.notices, files_compete=False)
 
 
 def _wide(table: Table, roles: dict[str, Column], labels: list[Column], numbers: list[Column]) -> Sheet:
@@ -72,6 +74,12 @@ def _wide(table: Table, roles: dict[str, Column], labels: list[Column], numbers:
             "or give a column of times for each candidate."
         )
     frame = _rows(table, roles, labels, {f"time{column.index}": column for column in numbers}, [])
+    levels = np.array([frame[f"time{column.index}"].median() for column in numbers], float)
+    if not any(column.unit for column in numbers) and np.fmax.reduce(levels) > _MOST_APART * np.fmin.reduce(levels):
+        raise table.error(
+            f"the columns ({table.titles()}) are too unlike to be the times of rivals. Name the time with "
+            "--column time=NAME, or give each its unit with --unit."
+        )
     distinct = len({column.label for column in numbers}) == len(numbers)
     series = []
     for column in numbers:
@@ -80,7 +88,7 @@ def _wide(table: Table, roles: dict[str, Column], labels: list[Column], numbers:
         series += _series(table, own, labels, named) if own.height else []
     if not series:
         raise table.error("the table holds no times.")
-    return Sheet(table.origin, series, ["column"], table.notices)
+    return Sheet(table.origin, series, ["column"], table.notices, files_compete=False)
 
 
 def _is_other_quantity(column: Column) -> bool:

@@ -51,6 +51,8 @@ def from_table(table: Table) -> Run:
 
 def _counter_columns(table: Table, labels: list[Column]) -> list[Column]:
     columns = [c for c in table.columns if c.numeric and c.title and c not in labels and c.key not in _PLACES]
+    if any(column.key in ("address", "addr") for column in table.columns):
+        raise table.error("this is a trace of memory accesses, which `hpcsift numa` reads.")
     if len(columns) > MAX_COUNTERS:
         raise table.error(f"the table has {len(columns):,} counters. The limit is {MAX_COUNTERS}.")
     for column in columns:

@@ -51,7 +51,7 @@ class Location:
         self.resets = 0
 
     def metric(self, _: int, time: int, *arguments: Any) -> None:
-        *_, metric, _, values = arguments
+        metric, values = arguments[-3], arguments[-1]
         if time != self._read_at:
             self._read_at = time
             self._times.append(time)
@@ -85,7 +85,7 @@ class Location:
             self._mark(time)
 
     def collective_end(self, _: int, time: int, *arguments: Any) -> None:
-        *_, communicator, _, _, _ = arguments
+        communicator = arguments[-4]  # then come the root, and the bytes sent and received
         self.collectives.extend([self._entered] * (communicator in self._world))
 
     def _mark(self, time: int) -> None:

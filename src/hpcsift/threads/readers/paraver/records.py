@@ -140,20 +140,20 @@ def absorb(
                 if (switched and value == 0) or (row < 0 and not as_readings):
                     continue
                 slot = np.uint64(event_type & (SLOTS - 1))
-                column = np.uint64(
+                counter = np.uint64(
                     slot_column[slot if slot_type[slot] == event_type else np.uint64(slot_of(slot_type, event_type))]
                 )
-                if as_readings and (row < 0 or not np.isnan(values[row, column])):
+                if as_readings and (row < 0 or not np.isnan(values[row, counter])):
                     row = used[READINGS]
                     used[READINGS] += 1
                     readings[row, THREAD], readings[row, SITE] = thread, site
                     for other in range(values.shape[1]):
                         values[row, other] = np.nan
-                held = values[np.uint64(row), column]
-                values[np.uint64(row), column] = value if np.isnan(held) else held + value
+                held = values[np.uint64(row), counter]
+                values[np.uint64(row), counter] = value if np.isnan(held) else held + value
             elif event_type == SET_CHANGE:
                 # The zeros that announce a later set are markers; those of the first are true counts since the start.
-                switched = threads[thread, READ_AT] >= 0 or (pair > at + 6 and is_counter(fields[pair - 2]))
+                switched = bool(threads[thread, READ_AT] >= 0) or (bool(pair > at + 6) and is_counter(fields[pair - 2]))
             elif event_type == REGION_LINE:
                 threads[thread, REGION] = 2 * value + 1 if value > 0 else 0
             elif event_type == PARALLEL_REGION or (event_type == COLLECTIVE and value != 0):
@@ -185,6 +185,6 @@ def gather(rows: Array, order: Ints, start: int, stop: int, columns: Array) -> N
     """Copy a stretch of the rows, in that order, into columns."""
     for place in range(np.uint64(start), np.uint64(stop)):
         row = np.uint64(order[place])
-        prefetch(rows, order[min(np.int64(place) + _AHEAD, stop - 1)] * (rows.strides[0] // rows.itemsize))
+        prefetch(rows, order[min(int(np.int64(place)) + _AHEAD, stop - 1)] * (rows.strides[0] // rows.itemsize))
         for column in range(len(columns)):
             columns[column, place] = rows[row, column]

@@ -152,10 +152,14 @@ def _with_sites(run: Run, codes: Floats, labels: Labels) -> Run:
     lookup = np.zeros(max(code for code, _ in known) + 2, np.int32)
     for code, line in known:
         lookup[code] = index.setdefault(line, len(index))
-    return replace(run, sites=lookup.take(codes.clip(0, len(lookup) - 1, out=codes).astype(np.int32)), site_names=list(index))
+    return replace(
+        run, sites=lookup.take(codes.clip(0, len(lookup) - 1, out=codes).astype(np.int32)), site_names=list(index)
+    )
 
 
-def _timeline(collector: Collector, offsets: Ints, begin_s: Floats, end_s: Floats, communicators: dict[int, int]) -> Timeline | None:
+def _timeline(
+    collector: Collector, offsets: Ints, begin_s: Floats, end_s: Floats, communicators: dict[int, int]
+) -> Timeline | None:
     header = collector.header
     if not len(begin_s):
         return None

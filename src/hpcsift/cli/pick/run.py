@@ -1,0 +1,54 @@
+"""`hpcsift pick run COMMAND...`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hpcsift.cli import options
+from hpcsift.cli.answering import answer, working
+from hpcsift.cli.pick.analyze import Method
+
+
+def run(
+    commands: list[str],
+    /,
+    *,
+    rounds: Annotated[int | None, Parameter(metavar="N")] = None,
+    budget: Annotated[str | None, Parameter(metavar="TIME")] = None,
+    sweep: Annotated[list[str] | None, Parameter(metavar="NAME=A,B")] = None,
+    time_from: Annotated[str | None, Parameter(metavar="REGEX")] = None,
+    method: Method = "auto",
+    candidate: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    group_by: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    common: options.Common = options.DEFAULTS,
+) -> None:
+    """Time shell commands in shuffled rounds, and say which is fastest.
+
+    Args:
+        commands: Each in quotes. Ctrl-C ends the timing, and the answer is from the times so far.
+        rounds: Time each command at most this often, after one warm-up. By default until one wins, 100 rounds or 60s.
+        budget: Stop after this time, such as 10min.
+        sweep: Run each command with each value in place of {NAME}. May repeat.
+        time_from: Take the time from the output: the first parentheses of the last match, in seconds unless a unit
+            follows.
+        method: How a command's times become one estimate.
+        candidate: A sweep, or command, that tells rivals apart. May repeat.
+        group_by: A sweep whose values are different jobs, which never compete. May repeat.
+    """
+    sweeps = options.sweeps(sweep)
+    with working(common, "hpcsift.pick.run"):
+        from hpcsift.pick import run
+
+        result = run(
+            commands,
+            rounds=rounds,
+            budget=budget,
+            sweeps=sweeps,
+            time_from=time_from,
+            method=method,
+            candidates=candidate or (),
+            group_by=group_by or (),
+            workers=common.workers,
+            seed=common.seed,
+        )
+        answer(result, common)

@@ -1,0 +1,48 @@
+"""JSON files, checked against the shape that a reader expects."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.opening import read_text
+
+Shape = TypeVar("Shape")
+MAX_JSON_BYTES = 512 * 2**20
+
+
+def read_json(path: Path, shape: type[Shape], notices: list[Notice], mend: Callable[[str], str] | None = None) -> Shape:
+    """`mend` may close a text that its tool leaves open. A number in quotes is a number."""
+    text = read_text(path, MAX_JSON_BYTES, notices)
+    try:
+        return converted(_parsed(text, mend), shape, path)
+    except json.JSONDecodeError as error:
+        ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        problem = (
+            "the JSON stops short, as if its tool was killed" if ended else f"this is not valid JSON ({error.msg})"
+        )
+        raise InputError(f"{problem}.", path, error.lineno) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("the JSON is nested too deeply, or holds a number of thousands of digits.", path) from error
+
+
+def converted(document: Any, shape: type[Shape], path: Path) -> Shape:
+    try:
+        return msgspec.convert(document, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the JSON is not as its tool writes it: {error}.", path) from error
+
+
+def _parsed(text: str, mend: Callable[[str], str] | None) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if mend is None:
+            raise
+        try:
+            return json.loads(mend(text))
+        except json.JSONDecodeError:
+            raise error from None

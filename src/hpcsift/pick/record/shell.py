@@ -1,0 +1,108 @@
+"""Timing one shell command."""
+
+import contextlib
+import math
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from typing import IO
+
+from hpcsift.core.errors import UsageError
+from hpcsift.core.files.opening import decode
+from hpcsift.core.units import unit
+from hpcsift.core.words import shorten
+
+# A program prints its time near its end, and may print gigabytes before.
+_TAIL_BYTES = 2**20
+# mpiexec and srun need a moment to end their ranks.
+_GRACE_S = 2.0
+_POLL_S = 0.1
+
+
+class Failed(Exception):
+    """The command gave no time. The message says why."""
+
+
+def time_pattern(expression: str) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(expression, re.MULTILINE)
+    except re.error as error:
+        raise UsageError(f"--time-from is not a regular expression: {error}.") from error
+    if not pattern.groups:
+        raise UsageError(r"--time-from needs parentheses around the number, as in 'took ([\d.]+)'.")
+    return pattern
+
+
+def measure(command: str, pattern: re.Pattern[str] | None, limit_s: float | None) -> float | None:
+    """Its seconds, by the clock or as it prints them. None if it was ended at the limit."""
+    with tempfile.TemporaryFile() as printed:
+        started = time.perf_counter()
+        stdout = printed if pattern else subprocess.DEVNULL
+        child = subprocess.Popen(
+            command, shell=True, stdin=subprocess.DEVNULL, stdout=stdout, stderr=printed, process_group=0
+        )
+        try:
+            ended = _wait(child, started + (math.inf if limit_s is None else limit_s))
+        finally:
+            if child.returncode is None:
+                _end(child)
+        if ended is None:
+            return None
+        code, elapsed = child.returncode, ended - started
+        if code:
+            said = _tail(printed).strip().rpartition("\n")[2]
+            how = f"exit code {code}" if code > 0 else f"signal {-code}"
+            raise Failed(how + (f": {shorten(said, 160)}" if said else ""))
+        return _printed_time(pattern, _tail(printed)) if pattern else elapsed
+
+
+def _wait(child: subprocess.Popen[bytes], deadline: float) -> float | None:
+    """When it ended, or None at the deadline.
+
+    A thread waits for it, since Popen's timeout would round the time, and since under the signal handler that polars
+    installs a blocking wait does not see Ctrl-C.
+    """
+    ended: list[float] = []
+
+    def watch() -> None:
+        child.wait()
+        ended.append(time.perf_counter())
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    while not ended and time.perf_counter() < deadline:
+        watcher.join(_POLL_S)
+    return ended[0] if ended else None
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, number)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_S)
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    return decode(file.read())
+
+
+def _printed_time(pattern: re.Pattern[str], text: str) -> float:
+    """From the last match. A unit may follow the number; without one it is seconds."""
+    matches = list(pattern.finditer(text))
+    if not matches or matches[-1][1] is None:
+        raise Failed("its output does not match --time-from")
+    match = matches[-1]
+    # The parentheses may hold only the start of the number, or its unit too.
+    found = re.match(r"\s*(\d*[.,]?\d+(?:[eEdD][-+]?\d+)?)\.?[ \t]*([^\W\d_]*)", text[match.start(1) :])
+    if found is None:
+        raise Failed(f"--time-from finds {shorten(match[1])!r}, which is no time")
+    scale = unit(found[2])
+    return float(re.sub("[dD]", "e", found[1]).replace(",", ".")) * (
+        scale.scale if scale and scale.dimension == "time" else 1
+    )

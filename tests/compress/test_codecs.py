@@ -1,0 +1,119 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from hpcsift import Error
+from hpcsift.compress import CODECS, decode, encode, fpc
+
+RAMP = np.arange(100_000)
+TRAPS = {
+    "empty": np.empty((0, 3)),
+    "scalar": np.float32(1.5),
+    "zeros": np.zeros(707_658, np.uint8),
+    "almost zeros": np.append(np.zeros(88_457), 1.0),
+    "Fortran order": np.asfortranarray(RAMP.reshape(400, 250)),
+    "strided": RAMP.reshape(400, 250)[::-2, 3::7],
+    "big-endian": RAMP.astype(">f8"),
+    "odd length": (RAMP[:99_999] // 50).astype(np.int16),
+    "signed zeros and NaN payloads": np.tile(np.array([2**63, 0x7FF8000000000123, 0], np.uint64), 9000).view(float),
+    "complex": RAMP * (1 + 1j),
+    "unaligned": np.frombuffer(b"\0" + RAMP.tobytes(), np.int64, offset=1),
+    "structure": np.ones(9000, np.dtype([("id", "u1"), ("at", "f8", (3,))], align=True)),
+    "random": np.random.default_rng(0).integers(0, 256, 200_000, dtype=np.uint8),
+}
+
+
+def same(array, back):
+    array = np.asarray(array)
+    return (back.dtype, back.shape) == (array.dtype, array.shape) and all(
+        back[name].tobytes() == array[name].tobytes() for name in array.dtype.names or [...]
+    )
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_the_known_traps_come_back_bit_for_bit(codec):
+    assert [name for name, array in TRAPS.items() if not same(array, decode(encode(array, codec)))] == []
+    assert decode(encode(TRAPS["Fortran order"], codec)).flags.f_contiguous
+    assert len(encode(TRAPS["almost zeros"] + 2**-1074, codec)) < 0.6 * TRAPS["almost zeros"].nbytes
+
+
+@pytest.mark.parametrize("codec", CODECS)
+@given(
+    arrays.arrays(
+        arrays.scalar_dtypes() | arrays.byte_string_dtypes(), arrays.array_shapes(min_dims=0, min_side=0, max_side=12)
+    )
+)
+def test_any_array_comes_back_bit_for_bit(codec, array):
+    assert same(array, decode(encode(array, codec)))
+    assert same(array.T, decode(encode(array.T, codec)))
+
+
+def test_the_real_arrays_come_back_bit_for_bit(data):
+    for path in data.glob("compress/*.npy"):
+        assert all(same(array := np.load(path), decode(encode(array, codec))) and array.size for codec in CODECS)
+
+
+def test_fpc_equals_a_naive_twin():
+    words = np.cumsum(
+        np.random.default_rng(0).integers(0, 3, 501) * 2 ** np.arange(501, dtype=np.uint64).clip(0, 50) // 7
+    ).astype(np.uint64)
+    by_value, by_stride, contexts, last, codes, rest = {}, {}, (0, 0), 0, [], b""
+    for word in words.tolist():
+        guesses = [word ^ by_value.get(contexts[0], 0), word ^ (by_stride.get(contexts[1], 0) + last) % 2**64]
+        stride = (word - last) % 2**64
+        by_value[contexts[0]], by_stride[contexts[1]], last = word, stride, word
+        contexts = ((contexts[0] << 6 ^ word >> 48) % 4096, (contexts[1] << 2 ^ stride >> 40) % 4096)
+        length = next(count for count in (0, 1, 2, 3, 5, 6, 7, 8) if min(guesses) < 256**count)
+        codes.append(8 * guesses.index(min(guesses)) + length - (length > 4))
+        rest += min(guesses).to_bytes(length, "little")
+    nibbles = bytes(low + 16 * high for low, high in zip(codes[::2], [*codes[1::2], 0], strict=True))
+    assert fpc.pack(words.view(np.uint8)).tobytes() == nibbles + rest
+
+
+@given(codec=st.sampled_from(CODECS), place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
+def test_a_damaged_or_cut_frame_is_an_error(codec, place, bit):
+    frame = bytearray(encode(RAMP[:3000] // 9, codec))
+    at = int(place * len(frame))
+    with pytest.raises(Error):
+        decode(frame[:at])
+    frame[at] ^= 1 << bit
+    with pytest.raises(Error):
+        decode(frame)
+
+
+def forged(header, body=b"", version=1):
+    frame = struct.pack("<4sBI", b"HSFZ", version, len(header)) + header + body
+    return frame + struct.pack("<I", zlib.crc32(frame))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (forged(b"{}", version=2), "version 2"),
+        (forged(b'{"codec":"lz4","dtype":"<f8","shape":[1000000000000],"fortran":false}'), "the limit"),
+        (forged(b'{"codec":"lz4","dtype":"<f8","shape":[1000000000],"fortran":false}'), "fewer chunks"),
+        (forged(b'{"codec":"lz4","dtype":"|O","shape":[1],"fortran":false}'), "Python objects"),
+        *[
+            (
+                forged(b'{"codec":"%s","dtype":"<f8","shape":[99],"fortran":false}' % c.encode(), b"\3\0\0\0\0\1\1"),
+                "damaged",
+            )
+            for c in CODECS
+            if c != "rice"
+        ],
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_frame_with_a_right_checksum_is_still_checked(frame, message):
+    with pytest.raises(Error, match=message):
+        decode(frame)
+
+
+def test_an_object_array_is_refused():
+    with pytest.raises(Error, match="Python objects"):
+        encode(np.array([{}]), "lz4")

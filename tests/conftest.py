@@ -1,0 +1,76 @@
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hpcsift.core.compute import machine
+
+machine.prepare(None)
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+DATA = Path(os.environ.get("HPCSIFT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Other people's real files, which are no part of the project."""
+    if not DATA.is_dir():
+        pytest.skip("the real files are absent; HPCSIFT_DATA names their folder")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def expected(data):
+    return lambda analysis: json.loads((data / analysis / "expected.json").read_text())
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and gives its path."""
+
+    def save(content, name="input.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    from hpcsift.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of `hpcsift demo`."""
+    from hpcsift.demo import index
+
+    folder = tmp_path_factory.mktemp("demo") / "out"
+    index.write(folder, "svg", seed=0, workers=None)
+    return folder

@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from hpcsift.core.compute import bits, workers
+from hpcsift.core.compute.kernel import source_key
+
+
+def test_workers_keep_the_order_and_pass_on_an_error():
+    assert workers.map(lambda number: number**2, range(50), 4, "") == [number**2 for number in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        workers.map(lambda number: 1 / (number - 30), range(50), 4, "")
+
+
+def test_the_default_count_respects_slurm(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert (workers.count(), workers.count(5)) == (1, 5)
+
+
+def test_a_changed_callee_changes_the_key_of_the_cache(saved, tmp_path):
+    caller = saved("from hpcsift.deep.callee import f\n", "caller.py")
+    keys = []
+    for source in ("def f(): return 1", "def f(): return 2"):
+        saved(source, "deep/callee.py")
+        source_key.cache_clear()
+        keys.append(source_key(caller, tmp_path))
+    assert keys[0] != keys[1]
+
+
+@pytest.mark.parametrize(("cache", "compilations"), [("cache", 1), ("input.csv/cache", 2)])
+def test_a_first_run_says_that_it_compiles_and_works_with_nothing_writable(saved, tmp_path, cache, compilations):
+    saved("a file, in which no folder can be made")
+    script = (
+        "import numpy as np; from hpcsift.cli.display import StderrDisplay; from hpcsift.core.compute import progress\n"
+        "from hpcsift.power.sifting import _change\n"
+        "with progress.shown_on(StderrDisplay()): print(_change(np.ones(4), np.zeros(4)))"
+    )
+    environment = {**os.environ, "HPCSIFT_CACHE": str(tmp_path / cache)}
+    runs = [
+        subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+        for _ in range(2)
+    ]
+    assert [run.stdout for run in runs] == ["1.0\n"] * 2
+    assert sum("Compiling" in run.stderr for run in runs) == compilations
+
+
+def test_machine_words_equal_pythons_integers():
+    @numba.njit
+    def facts(data, at):
+        word = bits.load_word(data, at)
+        return word, bits.bytes_between(data, at, 48, 200), bits.trailing_zeros(word), bits.count_ones(word)
+
+    data = np.random.default_rng(0).integers(0, 256, 100, dtype=np.uint8)
+    for at in range(30):
+        word = int.from_bytes(data[at : at + 8], "little")
+        mask = sum(1 << place for place in range(64) if 48 <= data[at + place] <= 200)
+        assert facts(data, at) == (word, mask, (word & -word).bit_length() - 1, word.bit_count())

@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+import hpcsift
+from hpcsift.pick import run
+from hpcsift.pick.record.shell import measure, time_pattern
+from tests.rigs.programs import program
+
+PRINTED = r"took (\S+)"
+
+
+def test_rounds_are_shuffled_after_a_warm_up_and_the_hopeless_are_dropped(tmp_path):
+    log = tmp_path / "log"
+    commands = [f"printf {name} >> {log}; echo took {seconds}" for name, seconds in zip("abc", (1, 1, 9), strict=True)]
+    (group,) = run(commands, rounds=12, time_from=PRINTED).groups
+    order = log.read_text()
+    rounds = [order[at : at + 3] for at in range(0, 18, 3)]
+    assert all(sorted(one) == list("abc") for one in rounds)
+    assert len(set(rounds)) > 1
+    assert [order.count(name) for name in "abc"] == [13, 13, 6]
+    assert (group.verdict, [row.samples for row in group.candidates]) == ("tie", [12, 12, 5])
+
+
+def test_a_dropped_command_returns_when_the_leader_turns_slow(tmp_path):
+    fading = f"printf x >> {tmp_path}/n; [ $(wc -c < {tmp_path}/n) -gt 8 ] && echo took 9 || echo took 1"
+    (group,) = run([fading, "echo took 2"], rounds=30, time_from=PRINTED).groups
+    assert group.winner == "echo took 2"
+    assert group.candidates[0].samples > 15
+
+
+def test_a_command_that_fails_is_set_aside_and_named():
+    result = run(["echo took 2", "echo took 1; echo no GPU >&2; exit 3", "echo took 3", "true"], time_from=PRINTED)
+    assert (result.groups[0].winner, len(result.groups[0].failed)) == ("echo took 2", 2)
+    assert "exit code 3: no GPU" in result.warnings[0].message
+    with pytest.raises(hpcsift.Error, match="no command was timed"):
+        run(["exit 1", "exit 2"])
+
+
+def test_the_clock_times_a_command():
+    assert measure("sleep 0.05", None, None) >= 0.05
+
+
+@pytest.mark.parametrize(
+    ("printed", "seconds"),
+    [("took 1.5", 1.5), ("took 9; took 2 ms", 0.002), ("took 1,5s", 1.5), ("took 1.5D-1 here", 0.15)],
+)
+def test_a_printed_time_is_the_last_one_with_its_unit(printed, seconds):
+    assert measure(f"echo '{printed}'", time_pattern(r"took ([\d.]+)"), None) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("commands", "sweep", "groups"),
+    [
+        (["echo took {block}"], "block", ["all"]),
+        (["echo took {n}"], "n", ["n=1", "n=2"]),
+        (["echo took {k}", "echo took {k}0"], "k", ["k=1", "k=2"]),
+    ],
+)
+def test_a_sweep_of_numbers_makes_groups_unless_it_is_the_contest(commands, sweep, groups):
+    assert [group.name for group in run(commands, sweeps={sweep: [1, 2]}, rounds=1, time_from=PRINTED).groups] == groups
+
+
+def test_a_budget_ends_a_command_that_hangs(tmp_path):
+    hanging = f"printf x >> {tmp_path}/n; [ $(wc -c < {tmp_path}/n) -lt 4 ] || sleep 90"
+    rows = run([hanging, "true"], budget="2s").groups[0].candidates
+    assert {row.name: row.samples for row in rows}[hanging] == 2
+
+
+def test_kept_timings_give_the_same_ranking(cli, tmp_path):
+    ran = cli(
+        "pick", "run", "--time-from", PRINTED, "echo took 2", "echo took 1", "-o", tmp_path / "out", "--json"
+    ).json
+    assert hpcsift.load(tmp_path / "out").timings.height == 15
+    for kept in ("out", "out/tables/timings.csv"):
+        assert (
+            cli("pick", tmp_path / kept, "--json").json["groups"][0]["shortlist"]
+            == ran["groups"][0]["shortlist"]
+            == ["echo took 1"]
+        )
+
+
+def test_after_ctrl_c_it_answers_from_what_it_has(tmp_path):
+    stalling = (
+        f"printf x >> {tmp_path}/n; [ $(wc -c < {tmp_path}/n) -lt 5 ] || {{ touch {tmp_path}/stalled; sleep 90; }}"
+    )
+    command = [program("hpcsift"), "pick", "run", "--json", stalling, "true"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as child:
+        while not (tmp_path / "stalled").exists() and child.poll() is None:
+            time.sleep(0.05)
+        child.send_signal(signal.SIGINT)
+        answer = json.loads(child.communicate(timeout=60)[0])
+    assert answer["warnings"][0]["code"] == "interrupted"
+    assert min(row["samples"] for row in answer["groups"][0]["candidates"]) == 3

@@ -118,3 +118,12 @@ def test_day_or_month_is_asked_only_where_it_matters(saved):
     assert seconds(saved, ["01/02/2026 10:00", "02/02/2026 10:00"], "dmy") == [0, 86400]
     with pytest.raises(Error, match="--dates"):
         seconds(saved, ["01/02/2026 10:00", "02/02/2026 10:00"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [(["2.0", "1e+01", "n/a", "\uff13"], ["2", "10", None, "3"]), (["1.0", "1.1", "1.10"], ["1.0", "1.1", "1.10"])],
+)
+def test_numbers_that_name_things_lose_their_spelling_only_if_all_are_whole(saved, cells, labels):
+    table = open_table(saved("rank;time\n" + "".join(f"{cell};1\n" for cell in cells)), Hints())
+    assert table.read({"rank": (table.columns[0], Kind.LABEL)})["rank"].to_list() == labels

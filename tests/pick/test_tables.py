@@ -94,3 +94,7 @@ def test_long_runs_rank_each_methods_pick(saved):
     assert "validation" in result.figures()
     with pytest.raises(Error, match="long runs need two"):
         analyze(short, validate=[{"other": [1.0]}])
+
+
+def test_names_that_differ_only_in_spelling_are_warned_of():
+    assert codes(analyze({"eager": [1] * 3, "Eager.": [2] * 3})) == ["similar_names"]

@@ -1,5 +1,6 @@
 """Signs that the times do not stand for the long run."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -25,7 +26,7 @@ def slowest(candidate: Candidate) -> Floats:
 
 def notices(judged: Sequence[Judged]) -> Iterator[Notice]:
     """One warning of each kind, from the first group that shows it."""
-    checks: tuple[Callable[[Judged], Notice | None], ...] = (_zeros, _slow_start, _drift)
+    checks: tuple[Callable[[Judged], Notice | None], ...] = (_twins, _zeros, _slow_start, _drift)
     for check in checks:
         found = [(one.group.name, notice) for one in judged if one.candidates and (notice := check(one))]
         if found:
@@ -33,6 +34,16 @@ def notices(judged: Sequence[Judged]) -> Iterator[Notice]:
             yield Notice(found[0][1].code, where + found[0][1].message)
     if failed := [name for one in judged for name in one.contest.failed]:
         yield Notice("failed", f"{listing([shorten(name, 60) for name in failed], 4)} failed, and took no part.")
+
+
+def _twins(judged: Judged) -> Notice | None:
+    seen: dict[str, str] = {}
+    for one in judged.candidates:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", one.name).casefold().rstrip(". "), one.name)
+        if twin != one.name:
+            names = f"{shorten(twin)!r} and {shorten(one.name)!r}"
+            return Notice("similar_names", f"{names} were taken for two candidates. If they are one, spell them alike.")
+    return None
 
 
 def _zeros(judged: Judged) -> Notice | None:

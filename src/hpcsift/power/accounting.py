@@ -12,7 +12,8 @@ _PARTS = {
 }
 _INSIDE = {"core", "cores", "cor", "ia", "pp", "uncore", "gt", "gfx", "igpu"}
 # Words for the form of a reading. Names that differ only in these are one sensor.
-_FORMS = "power pwr energy watt watts joule joules cumulative draw average avg mean instant intel rapl mmio consumption j w uj input"
+_FORMS = "power pwr energy watt watts joule joules j w uj input cumulative draw consumption"
+_FORMS += " average avg mean instant intel rapl mmio"
 _NOT_A_DRAW = {"limit", "cap", "tdp", "pl", "min", "max", "peak", "apparent", "reactive", "factor", "budget", "range"}
 # A board that reads less than this share of its parts does not hold them.
 _LEAST_OF_PARTS = 0.9

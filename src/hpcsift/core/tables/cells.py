@@ -18,6 +18,7 @@ _NUMBER = re.compile(rf"({_DIGITS})\s*([^\W\d_]+|%)?")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]+|(?=.*\d)[0-9a-fA-F]{8,16}")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T,].*)?|\d+:\d\d.*|(\w+[ ,-]+){1,3}\d{4},?[ T]+\d+:\d\d.*")
 _MISSING = re.compile(MISSING)
+_WHOLE = re.compile(r"\d+([.,]00?)?|\d([.,]\d+)?[eE]\+\d+")
 _SPACERS = "['\u2019 \u00a0\u202f]"
 
 
@@ -72,6 +73,16 @@ def to_numbers(cells: pl.Series, mark: Mark, column_unit: str | None) -> pl.Seri
     if mark == "comma" or values.null_count() > cells.null_count():
         values = _spelled_numbers(cells, mark, column_unit)
     return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
+
+
+def to_labels(cells: pl.Series, sample: list[str]) -> pl.Series:
+    """Numbers that name things. If all of the sample are whole, `2.0` and `2e+00` are `2`; else `1.10` is no `1.1`."""
+    cells = cells.set(cells.str.contains(MISSING).fill_null(False), None)
+    spelled = [cell for cell in sample if not is_missing(cell) and not (cell.isascii() and cell.isdecimal())]
+    if not spelled or not all(_WHOLE.fullmatch(cell) for cell in spelled):
+        return cells
+    values = cells.str.normalize("NFKC").str.replace(",", ".").cast(pl.Float64, strict=False)
+    return values.cast(pl.Int64, strict=False).cast(pl.String).zip_with((values % 1 == 0).fill_null(False), cells)
 
 
 def _grammar(mark: Mark) -> str:

@@ -128,9 +128,10 @@ class TextTable(Table):
             rows.filter(own == example)[LINE][0],
         )
 
-    @staticmethod
-    def _convert(rows: pl.DataFrame, column: Column, kind: Kind, mark: Mark) -> pl.Series:
+    def _convert(self, rows: pl.DataFrame, column: Column, kind: Kind, mark: Mark) -> pl.Series:
         text = rows[str(column.index)]
+        if kind is Kind.LABEL and column.numeric:
+            return cells.to_labels(text, [row[column.index] for row in self._layout.sample])
         return cells.to_numbers(text, mark, column.unit) if kind is Kind.NUMBER else text
 
     def _strays(self, rows: pl.DataFrame, batch: pl.DataFrame, wanted: Wanted) -> list[int]:

@@ -45,6 +45,6 @@ class Integers:
             values = values.fill_null(prefixed)
         if values.null_count() > cells.null_count():
             grouped = cells.str.extract(f"({_GROUPED})").str.replace_all(r"\D", "")
-            digits = grouped.fill_null(cells.str.extract(r"^(\d+)[.,]0{1,2}$"))
+            digits = grouped.fill_null(cells.str.normalize("NFKC").str.extract(r"^(\d+)(?:[.,]00?)?$"))
             values = values.fill_null(digits.cast(pl.UInt64, strict=False))
         return values

@@ -66,7 +66,7 @@ def _by_access(
     _check_view(table, request, can_simulate=in_order, has_order=count is None, whole_pages=are_pages)
     if simulate and operation is None:
         table.notices.append(Notice("no_writes", f"{table.origin} has no operations, so all count as reads."))
-    wanted = {"address": (address, Kind.RAW), "thread": (who, Kind.RAW)}
+    wanted = {"address": (address, Kind.RAW), "thread": (who, Kind.LABEL if table.header_line else Kind.RAW)}
     wanted |= {"operation": (operation, Kind.RAW)} if operation and simulate else {}
     wanted |= {"count": (count, Kind.NUMBER)} if count else {}
     wanted |= {"destination": (home, Kind.RAW)} if home else {}

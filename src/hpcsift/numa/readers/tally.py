@@ -73,7 +73,7 @@ class Tally:
 
 def thread_order(names: pl.Series) -> Ints:
     """Each thread's number. Numbers that count from 0 are kept; other ids go by size, and words by appearance."""
-    numbers = names.str.extract(r"^\D*(\d{1,18})(?:[.,]0+)?$").cast(pl.Int64)
+    numbers = names.str.extract(r"^\D*([0-9]{1,18})(?:[.,]0+)?$").cast(pl.Int64)
     if numbers.null_count() or numbers.n_unique() < len(names):
         return np.arange(len(names))
     values = numbers.to_numpy()

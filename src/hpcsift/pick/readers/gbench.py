@@ -35,9 +35,8 @@ class _Report(msgspec.Struct):
 
 
 def sniff(head: Head) -> bool:
-    return head.is_json_with("benchmarks", "real_time") or bool(
-        re.search(r"(?im)^\W*name\W+iterations\W+real_time\W", head.text)
-    )
+    header = r"(?im)^(?=.*\breal.?time\b)(?=.*\bcpu.?time\b)(?=.*\btime.?unit\b)"
+    return head.is_json_with("benchmarks", "real_time") or bool(re.search(header, head.text[:16384]))
 
 
 def read(path: Path, request: Request) -> Sheet:

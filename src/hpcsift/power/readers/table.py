@@ -150,8 +150,7 @@ def _readings(
 ) -> Readings:
     cells = rows[f"value{column.index}"]
     present = rows.filter(cells.is_not_null())
-    # Tools that derive power from a counter have none for the first row.
-    if 0 < present.height < rows.height - (cells[0] is None):
+    if 0 < present.height < rows.height:
         table.warn(
             "missing_values", f"{name} lacks {cells.null_count():,} readings", rows.filter(cells.is_null())[LINE][0]
         )

@@ -25,8 +25,8 @@ def run_from_rows(origin: str, frame: pl.DataFrame, names: dict[str, str], notic
     threads = frame["thread"].unique(maintain_order=True)
     if len(threads) > MAX_THREADS:
         raise InputError(f"has {len(threads):,} threads. The limit is {MAX_THREADS:,}.", origin)
-    numbers = threads.str.extract(r"(?:^|\D)(\d{1,18})$").cast(pl.Int64)
-    if threads.str.contains(r"^\d{1,18}(\.\d{1,18})*$").all():
+    numbers = threads.str.extract(r"(?:^|\D)([0-9]{1,18})$").cast(pl.Int64)
+    if threads.str.contains(r"^[0-9]{1,18}(\.[0-9]{1,18})*$").all():
         threads = threads.gather(threads.str.split(".").cast(pl.List(pl.Int64)).arg_sort())
     elif not numbers.null_count() and numbers.is_unique().all():
         threads = threads.gather(numbers.arg_sort())

@@ -5,7 +5,7 @@ import sys
 
 from hpcsift.core.compute import machine, workers
 
-SCRIPTS = ("startup", "threads", "pick", "power", "numa", "compress")
+SCRIPTS = ("startup", "threads", "pick", "tuning", "power", "numa", "compress")
 
 
 def main(names: list[str]) -> None:

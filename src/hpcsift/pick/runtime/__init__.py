@@ -1,0 +1,1 @@
+"""What runs inside a program. It needs only numpy, and mpi4py for ranks."""

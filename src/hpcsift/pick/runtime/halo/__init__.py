@@ -1,0 +1,1 @@
+"""Exchanging the halo cells of a block of a grid, in many ways."""

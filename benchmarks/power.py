@@ -1,11 +1,18 @@
-"""`power` beside PyEMD, and the false alarms of its band test."""
+"""`power` beside PyEMD, its false alarms, how it scales, and what recording costs."""
+
+import resource
+import tempfile
+from pathlib import Path
 
 import numpy as np
-from PyEMD import EMD
+import polars as pl
+from PyEMD import EEMD, EMD
 
 import hpcsift
-from benchmarks.timing import in_turn, show
+from benchmarks.timing import COMMAND, in_process, in_turn, show
 from hpcsift.power import synthetic
+from hpcsift.power.record.recorder import record
+from tests.rigs.sysfs import sysfs
 
 MODES, SIFTS, TRACES = 8, 10, 500
 
@@ -35,4 +42,47 @@ def false_alarms() -> None:
         )
 
 
-BENCHMARKS = (emd, false_alarms)
+def eemd() -> None:
+    watts = _signal(12_000)
+    ours, theirs = in_turn(
+        lambda: hpcsift.power.eemd(watts, 100, sifts=SIFTS, max_modes=MODES),
+        lambda: EEMD(100, 0.2 * watts.std() / np.ptp(watts), EMD(FIXE=SIFTS), parallel=False).eemd(
+            watts, max_imf=MODES
+        ),
+        rounds=3,
+    )
+    show("EEMD, 100 members, 12,000 samples", ours, "PyEMD, serial", theirs, 30)
+
+
+def long_traces() -> None:
+    traces = {
+        "six minutes": (_signal(72_000), 0.005),
+        "an hour": (_signal(720_000), 0.005),
+        "a flat day": (np.full(864_000, 90.0), 0.1),
+    }
+    traces["a day of noise"] = (np.random.default_rng(0).normal(90, 0.3, 864_000), 0.1)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (watts, period) in traces.items():
+            path = Path(folder, "trace.csv")
+            pl.DataFrame({"time_s": period * np.arange(len(watts)), "power_w": watts}).write_csv(
+                path, float_precision=3
+            )
+            (inside,) = in_turn(lambda path=path: hpcsift.power.analyze(path), rounds=3)
+            whole, peak, _ = in_process([*COMMAND, "power", str(path), "--json", "-q"])
+            print(f"{name}: analysis {inside:.2f} s, whole command {whole:.1f} s, peak {peak / 2**30:.2f} GiB")
+    print("  (targets: an hour at most 15 times six minutes and under 1 GiB; a flat day at most twice the hour)")
+
+
+def recorder() -> None:
+    """The sampler's start is in its share of a core."""
+    with tempfile.TemporaryDirectory() as folder, sysfs(Path(folder, "sys")) as root:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        record(["sleep", "20"], Path(folder, "out"), idle=0, sysfs=root)
+        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+        (path,) = Path(folder, "out").iterdir()
+        times = np.array([float(line.split()[1]) for line in path.read_text().splitlines() if line.startswith("0 ")])
+    share, load = (len(times) - 2) * 0.005 / np.ptp(times), used / np.ptp(times)
+    print(f"Recorder, 5 sensors at 5 ms: {share:.1%} of the samples (target 99%), {load:.1%} of a core (target 3%)")
+
+
+BENCHMARKS = (emd, eemd, false_alarms, long_traces, recorder)

@@ -13,6 +13,7 @@ _CLASSES = {
     "hpcsift.pick": "hpcsift.pick.result:PickResult",
     "hpcsift.pick.run": "hpcsift.pick.result:RunResult",
     "hpcsift.power": "hpcsift.power.result:PowerResult",
+    "hpcsift.power.compare": "hpcsift.power.comparison.result:CompareResult",
     "hpcsift.numa": "hpcsift.numa.result:NumaResult",
     "hpcsift.compress": "hpcsift.compress.result:CompressResult",
 }

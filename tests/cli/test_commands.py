@@ -77,7 +77,7 @@ def test_a_usage_error_exits_2(cli, arguments):
     assert (outcome.code, outcome.err[:6]) == (2, "error:")
 
 
-@pytest.mark.parametrize("command", [*NEEDS, "pick run"])
+@pytest.mark.parametrize("command", [*NEEDS, "pick run", "power compare"])
 def test_the_keywords_are_the_long_flags(command):
     app, (analysis, _, verb) = build(), command.partition(" ")
     for word in command.split():

@@ -13,7 +13,7 @@ from hpcsift.core.errors import Error, UsageError, suggestion
 _COMMANDS = {
     "threads": ("threads.analyze:analyze", "Which threads behave alike, by their hardware counters?"),
     "pick": ("pick.verbs:app", "Which implementation is fastest, from noisy timings?"),
-    "power": ("power.analyze:analyze", "Where do the joules go, and at what rhythm?"),
+    "power": ("power.verbs:app", "Where do the joules go, and at what rhythm?"),
     "numa": ("numa.analyze:analyze", "On which node should each page live?"),
     "compress": ("compress.analyze:analyze", "When does compressing a message pay, and with what?"),
     "demo": ("demo:demo", "Run all five on generated data, and write an index page."),

@@ -36,7 +36,13 @@ _UNITS = {
     ),
     **_spellings(
         "power",
-        {"uw microwatts": 1e-6, "mw milliwatts": 1e-3, "w watt watts": 1.0, "kw kilowatts": 1e3, "megawatts": 1e6},
+        {
+            "uw microwatts": 1e-6,
+            "mw mwatts milliwatts": 1e-3,
+            "w watt watts": 1.0,
+            "kw kilowatts": 1e3,
+            "megawatts": 1e6,
+        },
     ),
     **_spellings(
         "energy",

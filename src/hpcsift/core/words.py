@@ -68,3 +68,9 @@ def binary(size: float) -> str:
     """`binary(16384)` is `16 KiB`."""
     step = min(4, max(0, int(size).bit_length() - 1) // 10)
     return f"{significant(size / 1024**step)} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[step]}"
+
+
+def signed(share: float) -> str:
+    """A change: `+4.2%`, `-11%`, or `<0.1%` where it is too small to have a direction."""
+    text = percent(abs(share))
+    return text if text.startswith("<") or not share else ("+" if share > 0 else "-") + text

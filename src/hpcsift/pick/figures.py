@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.words import percent, shorten, significant
+from hpcsift.core.words import shorten, signed, significant
 from hpcsift.pick.frames import LEADERS
 from hpcsift.pick.methods import METHODS
 from hpcsift.pick.result import PickResult
@@ -129,8 +129,8 @@ def methods(figure: Figure, result: PickResult) -> None:
     axes.imshow(behind[shown], aspect="auto", cmap="Blues_r", norm=Normalize(-0.9 * top, top), interpolation="nearest")
     for (place, column), share in np.ndenumerate(behind[shown]):
         picked = shown[place] == picks[column]
-        gap = "" if np.isnan(share) else f"{significant(share + 1, 2)}x" if share >= 1 else f"+{percent(share)}"
-        axes.text(column, place, "pick" if picked else gap.replace("+<", "<"), ha="center", va="center", fontsize=8.5)
+        gap = "" if np.isnan(share) else f"{significant(share + 1, 2)}x" if share >= 1 else signed(share)
+        axes.text(column, place, "pick" if picked else gap, ha="center", va="center", fontsize=8.5)
         if picked:
             axes.add_patch(Rectangle((column - 0.47, place - 0.45), 0.94, 0.9, fill=False, lw=1.5, color=style.INK))
     axes.set_xticks(range(len(METHODS)), METHODS)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from hpcsift.core.words import percent, plural, shorten, si, significant
+from hpcsift.core.words import percent, plural, shorten, si, signed, significant
 from hpcsift.pick.frames import LEADERS
 from hpcsift.pick.result import Contest, PickResult
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
@@ -36,7 +36,7 @@ def _seconds(value: float | None) -> Number:
 
 def _behind(value: float, best: float) -> Number:
     ratio = value / best if best > 0 else None
-    return Number.of(ratio, lambda r: f"{significant(r)}x" if r >= 2 else f"+{percent(r - 1)}" if r > 1 else "")
+    return Number.of(ratio, lambda r: f"{significant(r)}x" if r >= 2 else signed(r - 1) if r > 1 else "")
 
 
 def _candidates(contest: Contest, exact: bool) -> Listing:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from hpcsift.core.words import listing, percent, plural, shorten, si, significant
+from hpcsift.core.words import listing, percent, plural, shorten, si, signed, significant
 from hpcsift.pick.contest import LEAST_SAMPLES, Judged
 from hpcsift.pick.readers.series import is_size
 from hpcsift.pick.result import Contest, Crossover, Estimate, Verified
@@ -127,7 +127,7 @@ def verified(validation: Sequence[Verified], method: str) -> Iterator[str]:
     others = [one for one in validation if one.group == worst.group and one.method != method and one.regret is not None]
     yield (
         "There the other methods' picks rank: "
-        + ", ".join(f"{one.method} {one.rank} (+{percent(one.regret or 0)})" for one in others)
+        + ", ".join(f"{one.method} {one.rank} ({signed(one.regret or 0)})" for one in others)
         + "."
     )
 

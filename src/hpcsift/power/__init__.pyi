@@ -1,7 +1,9 @@
 from .analysis import analyze
+from .comparison.analysis import compare
+from .comparison.result import CompareResult
 from .decomposition import eemd, emd
 from .reading import read
 from .result import PowerResult
 from .trace import Trace
 
-__all__ = ["PowerResult", "Trace", "analyze", "eemd", "emd", "read"]
+__all__ = ["CompareResult", "PowerResult", "Trace", "analyze", "compare", "eemd", "emd", "read"]

@@ -8,9 +8,9 @@ _PARTS = {
     "gpu": "gpu gpus accel accelerator nvml amdgpu card",
     "memory": "dram ram memory mem",
     "cpu": "cpu package pkg processor proc socket rapl",
-    "board": "board node psys platform system sys total wall chassis",
+    "board": "board node nodes psys platform system sys total wall chassis",
 }
-_INSIDE = {"core", "cores", "cor", "ia", "pp", "uncore", "gt", "gfx", "igpu"}
+_INSIDE = {"core", "cores", "cor", "ia", "pp", "uncore", "gt", "gfx", "igpu", "plane"}
 # Words for the form of a reading. Names that differ only in these are one sensor.
 _FORMS = "power pwr energy watt watts joule joules j w uj input cumulative draw consumption"
 _FORMS += " average avg mean instant intel rapl mmio"
@@ -27,8 +27,13 @@ def sensor_of(name: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(name) if word not in _FORMS.split())
 
 
+def _words(name: str) -> set[str]:
+    """Also of RAMWatt and GFXWatt, whose case does not show where they part."""
+    return {word.removesuffix("watt") for word in words_of(name)}
+
+
 def part_of(name: str) -> str:
-    words = set(words_of(name))
+    words = _words(name)
     found = (part for part, names in _PARTS.items() if words & set(names.split()))
     part = next(found, "other")
     return "cpu" if words & _INSIDE and part in ("board", "other") else part
@@ -45,6 +50,11 @@ def counted(energies: Mapping[str, float]) -> list[str]:
     parts = [name for name in parts if not any(_sums(other, name, energies) for other in parts)]
     boards = [name for name in parts if part_of(name) == "board"]
     rest = [name for name in parts if name not in boards]
+    # Boards of one kind add up. Those of different kinds, such as psys and a node's meter, are inside each other.
+    kinds: dict[tuple[str, ...], list[str]] = {}
+    for name in boards:
+        kinds.setdefault(tuple(word for word in sensor_of(name) if not word.isdecimal()), []).append(name)
+    boards = max(kinds.values(), key=lambda names: sum(energies[name] for name in names), default=[])
     holds = sum(energies[name] for name in boards) >= _LEAST_OF_PARTS * sum(energies[name] for name in rest)
     return boards if boards and holds else rest
 
@@ -56,7 +66,7 @@ def _preference(name: str) -> tuple[bool, ...]:
 
 def _is_inner(name: str) -> bool:
     """Cores are inside their package or GPU, and a GPU's memory is on its card."""
-    words = set(words_of(name))
+    words = _words(name)
     return bool(words & _INSIDE or (part_of(name) == "gpu" and words & set(_PARTS["memory"].split())))
 
 

@@ -11,7 +11,7 @@ from hpcsift.core.tables.columns import key_of, split_title
 from hpcsift.core.units import Quantity, parse_duration, parse_frequency
 from hpcsift.core.words import listing, si
 from hpcsift.power import frames, wording
-from hpcsift.power.accounting import counted
+from hpcsift.power.cleaning import adding_up
 from hpcsift.power.decomposition import MAX_MEMBERS, check_sifting
 from hpcsift.power.reading import read
 from hpcsift.power.result import ChannelResult, PowerResult
@@ -67,6 +67,8 @@ def analyze(
     reading: dict[str, Any] = {"channels": channels, "interval": interval, "format": format, "columns": columns}
     reading |= {"units": units, "decimal": decimal, "dates": dates}
     trace = read(source, **reading)
+    if len(trace.stretches) > 1 and start is None and end is None:
+        raise InputError(f"holds {len(trace.stretches):,} runs. Give it to `hpcsift power compare`.", trace.origin)
     chosen, notices = _chosen(trace, channels, settings)
     # An ensemble keeps the workers busy by itself.
     studied = pool.map(lambda channel: study(channel, settings), chosen, 1 if members else workers, "Decomposing")
@@ -84,12 +86,19 @@ def analyze(
     decomposed = [one for one in results if one.decomposed]
     return PowerResult(
         verdict="bands" if any(one.bands for one in decomposed) else "no_bands" if decomposed else "inconclusive",
-        summary=wording.summary(results, shares, energy, duration),
+        summary=wording.summary(results, shares, energy, duration, trace),
         advice=tuple(wording.advice(results, shares)),
-        warnings=(*trace.notices, *notices, *(n for one in studied for n in one.notices), *wording.notices(results)),
+        warnings=(
+            *trace.notices,
+            *notices,
+            *(n for one in studied for n in one.notices),
+            *wording.notices(results, trace),
+        ),
         provenance=Provenance.of([trace.origin], seed, **options, **reading),
         total_energy_j=energy,
         duration_s=duration,
+        hosts=len({channel.host for channel in trace.channels}),
+        job_hosts=trace.job_hosts,
         channels=results,
         **frames.joined([one.tables for one in studied]),
     )
@@ -104,10 +113,9 @@ def _numbers(modes: str | Sequence[int]) -> list[int]:
 
 def _parts(trace: Trace) -> list[Channel]:
     """The channels that add up inside a board's total, or else those of the total."""
-    inside = {one.name: float(one.joules[-1]) for one in trace.channels if one.part != "board"}
     total = [one for one in trace.channels if one.counted]
-    names = counted(inside) if inside and total[0].part == "board" else [one.name for one in total]
-    return [one for one in trace.channels if one.name in names]
+    inside = adding_up([one for one in trace.channels if one.part != "board"])
+    return inside if inside and total[0].part == "board" else total
 
 
 def _shares(trace: Trace, results: Sequence[ChannelResult], total: float) -> dict[str, float]:

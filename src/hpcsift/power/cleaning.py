@@ -1,5 +1,6 @@
 """From a log's raw readings to channels: time in order, wraps mended, the sensor's true period found."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,12 +24,31 @@ def to_trace(log: Log) -> Trace:
     usable = [one for one in ordered if len(one.times) + (one.start is not None) > 1]
     if not usable:
         raise InputError("no channel has readings at two different times, so there is no energy to count.", log.origin)
-    if lost := [one.name for one in log.readings if one.name not in {kept.name for kept in usable}]:
+    kept = {(one.host, one.name) for one in usable}
+    if lost := [f"{one.host} {one.name}".strip() for one in log.readings if (one.host, one.name) not in kept]:
         notices.append(Notice("no_readings", f"{log.origin}: left out {listing(lost)}, with under two readings."))
     zero = min(one.times[0] if one.start is None else one.start for one in usable)
-    channels = [_channel(one, zero, log.origin, notices) for one in usable]
-    total = counted({channel.name: float(channel.joules[-1]) for channel in channels})
-    return Trace(log.origin, [replace(channel, counted=channel.name in total) for channel in channels], notices)
+    hosts = {one.host for one in usable}
+    channels = [_channel(one if len(hosts) > 1 else replace(one, host=""), zero, log.origin, notices) for one in usable]
+    total = {one.name for one in adding_up(channels)}
+    if log.job_hosts and len(hosts) < log.job_hosts:
+        message = (
+            f"{len(hosts):,} of the job's {log.job_hosts:,} nodes were measured, and the energy is of those alone."
+        )
+        notices.append(Notice("some_nodes", message))
+    stretches = [replace(one, start=one.start - zero, end=one.end - zero) for one in log.stretches]
+    return Trace(
+        log.origin, [replace(one, counted=one.name in total) for one in channels], notices, stretches, log.job_hosts
+    )
+
+
+def adding_up(channels: Sequence[Channel]) -> list[Channel]:
+    """Of these channels, those that have each joule of each host once."""
+    by_host: dict[str, dict[str, float]] = {}
+    for one in channels:
+        by_host.setdefault(one.host, {})[one.sensor] = float(one.joules[-1])
+    chosen = {host: counted(energies) for host, energies in by_host.items()}
+    return [one for one in channels if one.sensor in chosen[one.host]]
 
 
 def _in_order(readings: Readings, origin: str) -> Readings:
@@ -88,7 +108,8 @@ def _channel(readings: Readings, zero: float, origin: str, notices: list[Notice]
         # A counter that is read between its updates is a staircase, and only the edges of the stairs are true.
         fresh = np.concatenate([[True], steps[:-1] > 0, [True]])
         edges, joules = edges[fresh], joules[fresh]
-    return Channel(readings.name, part_of(readings.name), False, edges, joules, poll, update)
+    name = f"{readings.host}:{readings.name}" if readings.host else readings.name
+    return Channel(name, part_of(readings.name), False, edges, joules, poll, update, readings.host)
 
 
 def _bridged(edges: Floats, steps: Floats, wrong: Bools) -> Floats:

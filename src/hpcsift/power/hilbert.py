@@ -31,6 +31,17 @@ def instantaneous(mode: Floats, period: float) -> tuple[Floats, Floats]:
     return np.abs(analytic), np.concatenate([turns[:1], (turns[1:] + turns[:-1]) / 2, turns[-1:]])
 
 
+def octaves_of(samples: int, period: float) -> range:
+    """The k for which 2**k to 2**(k + 1) Hz is resolved, and comes at least four times."""
+    return range(math.ceil(math.log2(4 / (samples * period))), math.floor(math.log2(highest_frequency(period))))
+
+
+def octave_powers(amplitude: Floats, frequency: Floats, octaves: range) -> Floats:
+    """A mode's mean square in each octave."""
+    places = np.clip(np.frexp(np.maximum(frequency, 1e-300))[1] - octaves.start, 0, len(octaves) + 1)
+    return np.bincount(places, amplitude**2, len(octaves) + 2)[1:-1] / (2 * len(amplitude))
+
+
 @dataclass(frozen=True)
 class Bins:
     period: float

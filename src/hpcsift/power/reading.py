@@ -9,18 +9,31 @@ import polars as pl
 
 from hpcsift.core.errors import InputError, UsageError
 from hpcsift.core.files.formats import Format, detect, is_table
-from hpcsift.core.files.opening import checked
+from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.cleaning import to_trace
-from hpcsift.power.readers import geopm, table
+from hpcsift.power.hosts import joined
+from hpcsift.power.readers import counters, nvidia, pcm, perf, pmt, recording, slurm, table, turbostat
 from hpcsift.power.readers.log import Log, Request
+from hpcsift.power.record.journal import SUFFIX
 from hpcsift.power.trace import Trace
 
 FORMATS: tuple[Format[Callable[[Path, Request], Log]], ...] = (
-    Format("geopm", geopm.sniff, geopm.read),
+    Format("recording", recording.sniff, recording.read),
+    Format("geopm", counters.sniff_geopm, counters.read),
+    Format("energibridge", counters.sniff_energibridge, counters.read),
+    Format("power-gadget", counters.sniff_power_gadget, counters.read_power_gadget),
+    Format("nvidia-smi", nvidia.sniff, nvidia.read),
+    Format("dmon", nvidia.sniff_dmon, nvidia.read_dmon),
+    Format("perf", perf.sniff, perf.read),
+    Format("turbostat", turbostat.sniff, turbostat.read),
+    Format("pcm", pcm.sniff, pcm.read),
+    Format("pmt", pmt.sniff, pmt.read),
+    Format("sacct", slurm.sniff_sacct, slurm.read_sacct),
+    Format("sh5util", slurm.sniff_series, slurm.read_series),
     Format("table", is_table, table.read),
 )
 
@@ -36,7 +49,7 @@ def read(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Trace:
-    """Read a path, a polars or pandas frame, a pair of arrays (seconds, watts), or watts alone with `interval`."""
+    """Read a file, a folder with one for each host, a data frame, arrays (seconds, watts), or watts and `interval`."""
     period = None if interval is None else parse_duration(interval, "--interval")
     if period == 0:
         raise UsageError("--interval must be above 0.")
@@ -46,8 +59,10 @@ def read(
     if isinstance(source, Trace):
         return source
     if is_path(source):
-        path = checked(source)
-        return to_trace(detect(path, FORMATS, format).read(path, request))
+        files = files_in(Path(source))
+        paths = [path for path in files if SUFFIX in path.suffixes] or files
+        logs = [detect(checked(path), FORMATS, format).read(path, request) for path in paths]
+        return to_trace(joined(Path(source), logs) if Path(source).is_dir() else logs[0])
     frame = source if is_frame(source) else _as_frame(source)
     return to_trace(table.from_table(frame_table(frame, request.hints), request))
 

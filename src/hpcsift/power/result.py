@@ -82,6 +82,8 @@ class PowerResult(ShownResult):
 
     total_energy_j: float
     duration_s: float
+    hosts: int  # that were measured
+    job_hosts: int | None  # that the job had, where a recording knows
     channels: tuple[ChannelResult, ...]
     # Of the analysed channels. The power and each mode are thinned to their range in stretches of time.
     power: pl.DataFrame

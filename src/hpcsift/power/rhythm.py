@@ -1,5 +1,6 @@
 """One channel from its phases to its modes, histogram and bands."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +13,7 @@ from hpcsift.core.words import plural, si
 from hpcsift.power import frames
 from hpcsift.power.bands import LEAST_CYCLES, LEAST_SAMPLES, spectrum
 from hpcsift.power.decomposition import MAX_SAMPLES, eemd, emd
-from hpcsift.power.hilbert import Bins, highest_frequency, instantaneous
+from hpcsift.power.hilbert import Bins, highest_frequency, instantaneous, octave_powers, octaves_of
 from hpcsift.power.phases import phases
 from hpcsift.power.result import ChannelResult, Decomposed, Mode, Phase, Trend
 from hpcsift.power.trace import Channel
@@ -25,17 +26,17 @@ _FLAT = 1e-6
 
 @dataclass(frozen=True)
 class Settings:
-    start: float
-    end: float
-    whole: bool
-    sifts: int
-    sd: float | None
-    members: int | None
-    dropped: Sequence[int]
-    time_bin: float | None
-    frequency_bin: float | None
-    seed: int
-    workers: int | None
+    start: float = 0.0
+    end: float = math.inf
+    whole: bool = False
+    sifts: int = 10
+    sd: float | None = None
+    members: int | None = None
+    dropped: Sequence[int] = ()
+    time_bin: float | None = None
+    frequency_bin: float | None = None
+    seed: int = 0
+    workers: int | None = None
 
     def window(self, channel: Channel) -> tuple[float, float]:
         return max(self.start, float(channel.times[0])), min(self.end, float(channel.times[-1]))
@@ -46,6 +47,7 @@ class Studied:
     channel: ChannelResult
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     notices: Sequence[Notice] = ()
+    octaves: dict[int, float] = field(default_factory=dict)  # the modes' RMS from 2**k to 2**(k + 1) Hz
 
 
 def totals(channel: Channel, settings: Settings) -> ChannelResult:
@@ -70,8 +72,8 @@ def study(channel: Channel, settings: Settings) -> Studied:
     watts = channel.watts(start + channel.update_s * np.arange(samples + 1))
     if np.ptp(watts) <= _FLAT * watts.mean():
         return Studied(replace(result, reason=f"the power is flat at {si(float(watts.mean()), 'W')}"), tables, notices)
-    result, decomposed = _decomposed(result, watts, start, settings)
-    return Studied(result, tables | decomposed, notices)
+    studied = _decomposed(result, watts, start, settings)
+    return replace(studied, tables=tables | studied.tables, notices=notices)
 
 
 def _active(channel: Channel, found: Sequence[Phase]) -> tuple[float, float]:
@@ -104,9 +106,7 @@ def _wrong_length(samples: int, whole: bool) -> str:
     return f"{has}, and a rhythm needs {LEAST_SAMPLES}"
 
 
-def _decomposed(
-    result: ChannelResult, watts: Floats, start: float, settings: Settings
-) -> tuple[ChannelResult, dict[str, pl.DataFrame]]:
+def _decomposed(result: ChannelResult, watts: Floats, start: float, settings: Settings) -> Studied:
     period, name = result.update_s, result.name
     bins = Bins.of(len(watts), period, settings.time_bin, settings.frequency_bin)
     if settings.members is None:
@@ -116,6 +116,8 @@ def _decomposed(
             watts, settings.members, settings.seed, sifts=settings.sifts, sd=settings.sd, workers=settings.workers
         )
     modes, thinned, intensity, amplitudes = [], [], np.zeros((bins.columns, bins.rows)), 0.0
+    octaves = octaves_of(len(watts), period)
+    powers = np.zeros(len(octaves))
     for number, row in enumerate(rows[:-1], 1):
         amplitude, frequency = instantaneous(row, period)
         mean = float(np.average(frequency, weights=amplitude**2 + 1e-300))
@@ -123,6 +125,7 @@ def _decomposed(
         modes.append(Mode(number, mean if 0 < mean <= result.max_frequency_hz else None, float(row.std()), dropped))
         seen = np.where((frequency > 0) & (frequency <= result.max_frequency_hz), frequency, np.nan)
         thinned.append(frames.mode(name, number, start, period, row, seen))
+        powers += octave_powers(amplitude, frequency, octaves)
         if not dropped:
             intensity += bins.intensity(amplitude, frequency)
             amplitudes += float(amplitude.sum())
@@ -138,4 +141,5 @@ def _decomposed(
         "histogram": frames.histogram(name, start, bins, intensity),
         "spectrum": frames.spectrum(name, tested),
     }
-    return replace(result, modes=tuple(modes), bands=tuple(tested.bands), decomposed=span), tables
+    result = replace(result, modes=tuple(modes), bands=tuple(tested.bands), decomposed=span)
+    return Studied(result, tables, octaves=dict(zip(octaves, np.sqrt(powers).tolist(), strict=True)))

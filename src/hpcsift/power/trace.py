@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import Notice
+from hpcsift.power.readers.log import Stretch
 
 MAX_CHANNELS = 4096
 
@@ -21,6 +22,11 @@ class Channel:
     joules: Floats  # used up to each time
     poll_s: float  # the usual time between samples
     update_s: float  # and between new readings of the sensor
+    host: str = ""  # where there are several; the name then starts with it
+
+    @property
+    def sensor(self) -> str:
+        return self.name.removeprefix(f"{self.host}:")
 
     def joules_at(self, times: ArrayLike) -> Floats:
         return np.asarray(np.interp(np.asarray(times, float), self.times, self.joules))
@@ -38,6 +44,8 @@ class Trace:
     origin: str
     channels: Sequence[Channel]
     notices: Sequence[Notice] = ()
+    stretches: Sequence[Stretch] = ()
+    job_hosts: int | None = None  # that the job had, measured or not
 
     @property
     def duration_s(self) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, percent, si, significant
-from hpcsift.power.accounting import part_of
 from hpcsift.power.result import Band, ChannelResult
+from hpcsift.power.trace import Trace
 
 _PARTS = {"gpu": "GPU", "cpu": "CPU", "memory": "memory"}
 # Of a channel's energy: less outside computing is not worth a sentence.
@@ -16,8 +16,13 @@ def hertz(value: float) -> str:
     return f"{significant(value)} Hz"
 
 
-def summary(channels: Sequence[ChannelResult], shares: dict[str, float], energy: float, duration: float) -> str:
-    text = f"The run used {si(energy, 'J')} in {si(duration, 's')}, {si(energy / duration, 'W')} on average"
+def summary(
+    channels: Sequence[ChannelResult], shares: dict[str, float], energy: float, duration: float, trace: Trace
+) -> str:
+    hosts = len({one.host for one in trace.channels})
+    nodes = f" on {hosts:,} of the job's {trace.job_hosts:,} nodes" if (trace.job_hosts or 1) > 1 else ""
+    nodes = nodes or f" on {hosts:,} nodes" * (hosts > 1)
+    text = f"The run used {si(energy, 'J')} in {si(duration, 's')}{nodes}, {si(energy / duration, 'W')} on average"
     named = [f"{_PARTS[part]} {percent(share)}" for part, share in shares.items() if part in _PARTS and share < 1]
     return f"{text}{': ' * bool(named)}{', '.join(named)}. {_rhythm([one for one in channels if one.analysed])}"
 
@@ -31,10 +36,13 @@ def strongest(channels: Sequence[ChannelResult]) -> tuple[ChannelResult, Band] |
 def _rhythm(channels: Sequence[ChannelResult]) -> str:
     if best := strongest(channels):
         channel, band = best
-        others = [hertz(other.peak_hz) for other in channel.bands if other is not band]
+        overtones = [
+            one for one in channel.bands if any(one.low_hz <= k * band.peak_hz <= one.high_hz for k in range(2, 9))
+        ]
+        others = [hertz(one.peak_hz) for one in channel.bands if one is not band and one not in overtones]
         return (
             f"{channel.name} swings by \N{PLUS-MINUS SIGN}{si(band.amplitude_w, 'W', 2)} every "
-            f"{si(1 / band.peak_hz, 's')} ({hertz(band.peak_hz)})"
+            f"{si(1 / band.peak_hz, 's')} ({hertz(band.peak_hz)}{', with overtones' * bool(overtones)})"
             + (f", and less at {listing(others, 4)}." if others else ".")
         )
     if spans := [(one.decomposed.min_frequency_hz, one.max_frequency_hz) for one in channels if one.decomposed]:
@@ -65,7 +73,7 @@ def advice(channels: Sequence[ChannelResult], shares: dict[str, float]) -> Itera
         )
 
 
-def notices(channels: Sequence[ChannelResult]) -> Iterator[Notice]:
+def notices(channels: Sequence[ChannelResult], trace: Trace) -> Iterator[Notice]:
     analysed = [one for one in channels if one.analysed]
     if slow := [one for one in analysed if one.update_s > one.poll_s]:
         one = slow[0]
@@ -79,8 +87,8 @@ def notices(channels: Sequence[ChannelResult]) -> Iterator[Notice]:
         yield from (
             Notice("not_decomposed", f"{one.name} was not decomposed: {one.reason}.") for one in analysed if one.reason
         )
-    boards = [one.name for one in channels if part_of(one.name) == "board"]
-    if boards and not any(one.in_total for one in channels if one.name in boards):
+    boards = [one.name for one in trace.channels if one.part == "board"]
+    if boards and not any(one.counted for one in trace.channels if one.part == "board"):
         yield Notice(
             "board_too_low", f"{boards[0]} reads less than the parts that it should hold, so those were summed."
         )

@@ -36,7 +36,8 @@ def analyze(
     """Where do the joules go, and at what rhythm?
 
     Args:
-        run: A GEOPM trace, or a table of time and watts or joules.
+        run: A recording, a log of nvidia-smi, GEOPM, perf stat, turbostat, PCM, Power Gadget, EnergiBridge, PMT or
+            Slurm, or a table of time and watts or joules. A folder holds one for each host.
         channel: A channel to decompose. May repeat. By default those of the total, and a board's CPU and GPU.
         start: Leave out what comes before this time, such as 5s, counted from the first sample.
         end: Leave out what comes after this time.
@@ -50,6 +51,7 @@ def analyze(
         interval: The sampling period of a log with no clock.
     """
     columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
+    options.check_verbs("power", ["compare", "record"], [run])
     with working(common, "hpcsift.power", [run]):
         from hpcsift.power import analyze
 

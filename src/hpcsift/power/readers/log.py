@@ -4,6 +4,8 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import Notice
 from hpcsift.core.tables.columns import Hints
@@ -33,6 +35,25 @@ class Readings:
     lines: Ints
     start: float | None = None  # of the first interval, where that is known
     wraps_at: float | None = None  # a counter's range, where that is known
+    host: str = ""
+
+    @classmethod
+    def of(
+        cls, name: str, meaning: Meaning, rows: pl.DataFrame, column: str, start: float | None = None, host: str = ""
+    ) -> "Readings":
+        """From rows with a time and a line."""
+        times, values, lines = (rows[key].to_numpy() for key in ("time", column, "line"))
+        return cls(name, meaning, times, values, lines, start, host=host)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One run of a command, where a log marks them."""
+
+    name: str
+    start: float
+    end: float
+    whole: bool = True  # it ended, and well
 
 
 @dataclass(frozen=True)
@@ -40,3 +61,5 @@ class Log:
     origin: str
     readings: Sequence[Readings]
     notices: Sequence[Notice] = ()
+    stretches: Sequence[Stretch] = ()
+    job_hosts: int | None = None

@@ -1,6 +1,7 @@
 """Any table of time and watts or joules: a column for each channel, or rows that name theirs."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hpcsift.core.tables.columns import Column, key_of, words_of
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import unit
+from hpcsift.core.words import plural
 from hpcsift.power.accounting import is_draw, sensor_of
 from hpcsift.power.readers import clock
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
@@ -22,6 +24,7 @@ _MEANINGS = {"power": Meaning.POWER, "counter": Meaning.COUNTER, "energy": Meani
 _LABELS = (
     "host hostname node socket package gpu gpu_id gpu_index index device domain zone channel sensor component name"
 )
+_HOSTS = ("host", "hostname", "node")
 _POWER_WORDS = {"power", "pwr", "watt", "watts", "leistung"}
 _ENERGY_WORDS = {"energy", "joule", "joules"}
 # What a machine's power can be. A bare number outside this range is in some other unit than watts.
@@ -54,12 +57,12 @@ def from_table(table: Table, request: Request, in_si: bool = False, ignored: Col
     if not chosen:
         raise table.error(f"{measured[0].title} holds no readings.")
     readings = []
-    for names, rows in _by_channel(table, frame, labels):
+    for host, names, rows in _by_channel(table, frame, labels):
         if "time" not in wanted:
             rows = rows.with_columns(time=pl.int_range(pl.len()) * request.interval_s)
         for column in chosen:
             name = ":".join([*names, column.label] if len(chosen) > 1 or not names else names)
-            readings.append(_readings(table, column, name, rows, interval, in_si))
+            readings.append(replace(_readings(table, column, name, rows, interval, in_si), host=host))
     return Log(table.origin, readings, list(dict.fromkeys(table.notices)))
 
 
@@ -113,24 +116,30 @@ def _labels(table: Table, taken: list[Column]) -> list[Column]:
     return [column for column in table.columns if column.key in map(key_of, _LABELS.split()) and column not in taken]
 
 
-def _by_channel(table: Table, frame: pl.DataFrame, labels: list[Column]) -> Iterator[tuple[list[str], pl.DataFrame]]:
+def _by_channel(
+    table: Table, frame: pl.DataFrame, labels: list[Column]
+) -> Iterator[tuple[str, list[str], pl.DataFrame]]:
     """A label that is another in every row numbers the rows, and one that follows from the others adds nothing."""
     keys: dict[str, Column] = {}
     for column in labels:
         name = f"label{column.index}"
         count = frame.n_unique([*keys, name])
-        is_host = column.key in ("host", "hostname", "node", "name")
+        is_host = column.key in (*_HOSTS, "name")
         adds = count > (frame.n_unique(list(keys)) if keys else 1)
         if 2 * count <= frame.height and (adds or not (is_host or column.numeric)):
             keys[name] = column
     if not keys:
-        yield [], frame
+        yield "", [], frame
         return
     frame = frame.with_columns(pl.col(list(keys)).fill_null("?"))
     if frame.n_unique(list(keys)) > MAX_CHANNELS:
         raise table.error(f"the table has more than {MAX_CHANNELS:,} channels, which is the limit.")
     for values, rows in frame.partition_by(list(keys), as_dict=True, maintain_order=True).items():
-        yield [c.label + value if c.numeric else value for c, value in zip(keys.values(), values, strict=True)], rows
+        names = {
+            column: column.label * column.numeric + value for column, value in zip(keys.values(), values, strict=True)
+        }
+        host = ":".join(name for column, name in names.items() if column.key in _HOSTS)
+        yield host, [name for column, name in names.items() if column.key not in _HOSTS], rows
 
 
 def _agree(frame: pl.DataFrame, measured: list[Column]) -> bool:
@@ -152,7 +161,9 @@ def _readings(
     present = rows.filter(cells.is_not_null())
     if 0 < present.height < rows.height:
         table.warn(
-            "missing_values", f"{name} lacks {cells.null_count():,} readings", rows.filter(cells.is_null())[LINE][0]
+            "missing_values",
+            f"{name} lacks {plural(cells.null_count(), 'reading')}",
+            rows.filter(cells.is_null())[LINE][0],
         )
     found = unit(column.unit or "")
     times, values = present["time"].to_numpy(), present[cells.name].to_numpy() * (found.scale if found else 1)

@@ -1,0 +1,44 @@
+"""`hpcsift power record -o DIR -- COMMAND`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hpcsift.cli import options
+
+
+def record(
+    *command: str,
+    output: Annotated[Path, Parameter(["--output", "-o"], metavar="DIR")],
+    interval: Annotated[str, Parameter(metavar="TIME")] = "5ms",
+    idle: Annotated[str, Parameter(metavar="TIME")] = "5s",
+    rounds: Annotated[int, Parameter(metavar="N")] = 1,
+    sweep: Annotated[list[str] | None, Parameter(metavar="NAME=A,B")] = None,
+    sysfs: Annotated[Path, Parameter(metavar="ROOT")] = Path("/sys"),
+    seed: options.Seed = 0,
+    quiet: options.Quiet = False,
+) -> int:
+    """Record the power of a command, which follows --. Under srun, one task of each host samples.
+
+    Args:
+        command: The program and its arguments. Its output, signals and exit code are passed on.
+        output: A new folder, which gets a file for each host.
+        interval: The sampling period.
+        idle: The pause before and after each run.
+        rounds: Run each setting this often, in shuffled order.
+        sweep: Run with each value in place of {NAME} and in the variable NAME. May repeat.
+        sysfs: Where the sensors' files are. With another root, NVML is not asked.
+    """
+    from hpcsift.power.record import recorder
+
+    sweeps = options.sweeps(sweep)
+    code = recorder.record(
+        command, output, interval=interval, idle=idle, rounds=rounds, sweeps=sweeps, sysfs=sysfs, seed=seed
+    )
+    if not quiet and not recorder.local_rank():
+        verb = "power compare" if sweeps or rounds > 1 else "power"
+        print(f"Recorded. Next: hpcsift {verb} {shlex.quote(str(output))}", file=sys.stderr)
+    return code

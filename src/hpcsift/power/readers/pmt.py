@@ -1,0 +1,31 @@
+"""A dump of the Power Measurement Toolkit: epoch seconds and watts, with marker lines among them."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.formats import Head
+from hpcsift.power.readers.lines import from_cells, number, read_lines
+from hpcsift.power.readers.log import Log, Request
+
+
+def sniff(head: Head) -> bool:
+    match = re.match(r"timestamp((?: [\w-]+)+) *\n(?:M .*\n)*\d{10}\.\d+ ", head.text)
+    return match is not None and not re.search(r"(?i)energy|joule|temp|_[mku]?[wj]\b", match[1])
+
+
+def read(path: Path, request: Request) -> Log:
+    notices: list[Notice] = []
+    lines = read_lines(path, notices)
+    names = lines[0].split()[1:]
+    cells = lines.filter(lines.str.contains(r"^\d")).str.extract_all(r"\S+")
+    if (uneven := lines.str.contains(r"^\d") & (lines.str.count_matches(r"\S+") != len(names) + 1)).any():
+        raise InputError(f"this row does not have the header's {len(names) + 1} cells.", path, uneven.arg_true()[0] + 1)
+    # Each socket has a dram of its own, under the same name.
+    unique = [name if names.count(name) == 1 else f"{name}-{names[:at].count(name)}" for at, name in enumerate(names)]
+    frame = pl.DataFrame(
+        {title: cells.list.get(at) for at, title in enumerate(["time [s]", *(f"{name} [W]" for name in unique)])}
+    )
+    return from_cells(path, frame.select(number(pl.all())), request, notices)

@@ -98,3 +98,80 @@ def test_long_runs_rank_each_methods_pick(saved):
 
 def test_names_that_differ_only_in_spelling_are_warned_of():
     assert codes(analyze({"eager": [1] * 3, "Eager.": [2] * 3})) == ["similar_names"]
+
+
+@pytest.mark.parametrize("title", ["bandwidth (GB/s)", "GB/s", "gflops", "speedup", "items_per_second", "MLUPS"])
+def test_a_rate_is_never_ranked_as_a_time(saved, title):
+    for text in (f"impl,{title}\na,10\nb,5\n", f"a {title},b {title}\n10,5\n11,6\n"):
+        with pytest.raises(Error, match="more is better"):
+            read(saved(text))
+
+
+def test_a_time_beside_a_rate_is_found(saved):
+    assert analyze(saved("impl,GB/s,solve/s\na,10,1\nb,5,2\n")).groups[0].winner == "a"
+
+
+@pytest.mark.parametrize(
+    ("title", "good", "bad"),
+    [("status", "ok", "FAILED"), ("exit_code", 0, 139), ("Status", 0, 1), ("ok", "True", "False"), ("failed", 0, 1)],
+)
+@pytest.mark.parametrize("time", ["0.01", "", "-1"])
+def test_a_run_that_failed_never_wins(saved, title, good, bad, time):
+    rows = f"a,1,{good}\nc,2,{good}\nb,0.5,{good}\n" * 3 + f"b,{time},{bad}\n"
+    contest = analyze(saved(f"impl,time_s,{title}\n{rows}")).groups[0]
+    assert (contest.winner, list(contest.failed)) == ("a", ["b"])
+
+
+def test_a_failed_row_of_a_wide_table_is_left_out(saved):
+    result = analyze(saved("a_s,b_s,rc\n" + "1,2,0\n" * 3 + "1,0.1,139\n"))
+    assert [(row.name, row.samples) for row in result.groups[0].candidates] == [("a", 3), ("b", 3)]
+    assert codes(result) == ["failed"]
+
+
+def test_each_row_may_have_its_own_unit(saved):
+    rows = analyze(saved("impl,time,unit\na,900,us\nb,2,ms\n")).groups[0].candidates
+    assert {row.name: row.estimate_s for row in rows} == pytest.approx({"a": 9e-4, "b": 2e-3})
+    with pytest.raises(Error, match=r"line 3: .*'GB/s'"):
+        read(saved("impl,time,unit\na,900,us\nb,2,GB/s\n"))
+
+
+def test_columns_that_count_runs_do_not_compete(saved):
+    (group,) = read(saved("seed,trial,run,a,b\n1,1,1,10,20\n2,2,2,11,21\n")).groups
+    assert [one.name for one in group.candidates] == ["a", "b"]
+
+
+def test_numbered_columns_are_repeats(saved):
+    (group,) = read(saved("impl,run1,run2,run3\na,1,2,3\nb,4,5,6\n")).groups
+    assert {one.name: one.times.tolist() for one in group.candidates} == {"a": [[1, 2, 3]], "b": [[4, 5, 6]]}
+
+
+@pytest.mark.parametrize("time", ["time", "time_ms"])
+def test_a_setting_in_numbers_does_not_compete_with_the_time(saved, time):
+    path = saved(f"block,{time}\n16,3\n32,2\n")
+    with pytest.raises(Error, match="--candidate 'block'"):
+        read(path)
+    assert analyze(path, candidates=["block"]).groups[0].winner == "32"
+
+
+def test_a_word_in_the_first_row_is_named_under_the_real_header(saved):
+    with pytest.raises(Error, match=r"line 2: time_s .*timeout"):
+        read(saved("impl,time_s\na,timeout\na,1.0\na,1.1\nb,2.0\nb,2.1\n"))
+
+
+@pytest.mark.parametrize("time", [1e308, 1e-320])
+def test_a_time_that_no_clock_measures_is_refused(time):
+    with pytest.raises(Error, match="no clock measures"):
+        analyze({"a": [1.0, time], "b": [2.0, 2.0]})
+
+
+def test_a_first_call_before_zeros_is_no_ratio():
+    assert codes(analyze({"a": [3.0, 0, 0, 0, 0, 1], "b": [3.0, 0, 0, 0, 0, 1]})) == ["below_resolution"]
+
+
+def test_advice_and_validation_speak_of_the_groups():
+    frame = pl.DataFrame(
+        [("a", 1, 1.0), ("b", 1, 2.0), ("a", 8, 1.0), ("b", 8, 2.0)] * 9, ["impl", "threads", "time_s"], orient="row"
+    )
+    assert analyze(frame).advice[0] == "Use `a` in every group."
+    with pytest.raises(Error, match=r"none of the groups \(threads=1 and threads=8\)"):
+        analyze(frame, validate=[{"a": [1.0], "b": [2.0]}])

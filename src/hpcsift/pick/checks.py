@@ -58,8 +58,9 @@ def _zeros(judged: Judged) -> Notice | None:
 
 def _slow_start(judged: Judged) -> Notice | None:
     rounds = [_timed(one) for one in judged.candidates[:_LEADERS] if one.samples >= 5]
-    slow = [own[0] / np.median(own[1:]) for own in rounds if own[0] > max(own[1:].max(), 1.5 * np.median(own[1:])) > 0]
-    if not slow or 2 * len(slow) < len(rounds) or not np.isfinite(slow).all():
+    usual = [(own, np.median(own[1:])) for own in rounds]
+    slow = [own[0] / rest for own, rest in usual if rest > 0 and own[0] > max(own[1:].max(), 1.5 * rest)]
+    if not slow or 2 * len(slow) < len(rounds):
         return None
     return Notice(
         "slow_first_call",

@@ -24,7 +24,7 @@ from hpcsift.pick.readers import (
     table,
 )
 from hpcsift.pick.readers.series import Request, Sheet
-from hpcsift.pick.timings import Candidate, Group, Timings
+from hpcsift.pick.timings import Candidate, Group, Timings, check_measurable
 
 FORMATS: tuple[Format[Callable[[Path, Request], Sheet]], ...] = (
     Format("hyperfine", hyperfine.sniff, hyperfine.read),
@@ -64,6 +64,8 @@ def read(
     rivals = [Candidate(str(name), checked_times([times])[0]) for name, times in named]
     if not rivals:
         raise InputError("there are no candidates.")
+    for one in rivals:
+        check_measurable(one.name, one.times)
     return Timings(["the arrays"], [Group(WHOLE, rivals)])
 
 

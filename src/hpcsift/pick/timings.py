@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.errors import Notice
+from hpcsift.core.errors import InputError, Notice
 
 MAX_CANDIDATES = 100_000
 # Ranks x rounds over all candidates, padding included: 1 GiB.
 MAX_CELLS = 2**27
 # Candidates of one shape are worked on together, up to this many cells at a time.
 _BLOCK_CELLS = 2**21
+# Wide enough for nanoseconds or cycles that were taken for seconds.
+_SHORTEST, _LONGEST = 1e-24, 1e18
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class Timings:
     notices: Sequence[Notice] = ()
     reading: str = ""  # how the input was split into candidates and groups, as a sentence
     grouped_by: Sequence[str] = ()
+
+
+def check_measurable(name: str, times: Floats, origin: str | None = None) -> None:
+    if (odd := times[(times > _LONGEST) | ((times > 0) & (times < _SHORTEST))]).size:
+        raise InputError(f"a time of {name} is {odd[0]:g} s, which no clock measures.", origin)
 
 
 def blocks(times: Sequence[Floats]) -> Iterator[tuple[list[int], Floats]]:

@@ -30,6 +30,13 @@ def verify(contests: Sequence[Contest], long_runs: Sequence[Timings]) -> Iterato
             regret = costs[name] / costs[best] - 1 if name in costs and costs[best] > 0 else None
             yield Verified(contest.name, method, name, rank, regret, best, len(costs))
     if contested and not matched:
+        groups = [group.name for run in long_runs for group in run.groups]
+        if len(contests) > 1 and not set(groups) & {contest.name for contest in contested}:
+            raise InputError(
+                f"the long runs are of none of the groups ({listing([one.name for one in contested], 4)}). Give them "
+                "the columns that tell the groups apart.",
+                long_runs[0].origins[0],
+            )
         found = listing([one.name for run in long_runs for group in run.groups for one in group.candidates], 4)
         wanted = listing([row.name for row in contested[0].candidates], 4)
         raise InputError(

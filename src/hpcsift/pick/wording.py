@@ -93,6 +93,8 @@ def advice(judged: Sequence[Judged], detail: Judged, grouped_by: Sequence[str]) 
         return
     place = f" at {focus.name}" if len(judged) > 1 else ""
     best = focus.candidates[0]
+    if place and all(one.contest.winner == best.name and one.contest.verdict == "winner" for one in judged):
+        place = " in every group"
     if focus.verdict == "inconclusive":
         yield "Repeat each measurement at least 5 times, with the candidates interleaved."
         return

@@ -88,8 +88,9 @@ def _layout(numbered: list[tuple[int, str]], separator: str, path: Path) -> Layo
     valued = _valued_columns([row for _, row in data[len(data) // 2 :]], width)
     if not valued:
         return None
+    labels = {(i, row[i]) for _, row in data for i in range(width) if i not in valued and row[i]}
     for start, row in data:
-        if _is_data(row, valued) and (header := _header([row for row in rows if row[0] < start], width, valued)):
+        if _is_data(row, valued) and (header := _header([r for r in rows if r[0] < start], width, valued, labels)):
             first_line, last_line, titles, units = header
             if len(titles) < 2 and separator in SEPARATORS:
                 return None
@@ -109,7 +110,9 @@ def _is_data(row: list[str], valued: list[int]) -> bool:
     return bool(filled) and all(map(is_value, filled))
 
 
-def _header(above: list[Row], width: int, valued: list[int]) -> tuple[int, int, list[str], list[str]] | None:
+def _header(
+    above: list[Row], width: int, valued: list[int], labels: set[tuple[int, str]]
+) -> tuple[int, int, list[str], list[str]] | None:
     """The nearest line above the data that names its columns: its number, the header's last line, titles, units."""
     units: list[str] = []
     last_line = 0
@@ -119,8 +122,9 @@ def _header(above: list[Row], width: int, valued: list[int]) -> tuple[int, int, 
         if len(row) < valued[-1] + 1 or len(named) < len(valued) - 1 or not named:
             continue
         values = sum(map(is_value, named))
-        # Titles may be numbers, but a line that mixes words and values below a better header is data with a typo.
-        if values == len(named) or (values and any(at < number and _has_words(other, valued) for at, other in above)):
+        # Titles may be numbers, but below a better header a line with values, or with the data's labels, is bad data.
+        like_data = values or (len(row) == width and not labels.isdisjoint(enumerate(row)))
+        if values == len(named) or (like_data and any(at < number and _has_words(r, valued) for at, r in above)):
             continue
         if all(re.fullmatch(r"[-=:+]+", cell) for cell in named):
             continue

@@ -9,6 +9,7 @@ import numpy as np
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables.columns import Hints, key_of
+from hpcsift.pick.timings import check_measurable
 
 _SIZES = "size n bytes msize msg_size message_size problem_size count length elements"
 
@@ -53,9 +54,10 @@ class Sheet:
         if not self.series:
             raise InputError("holds no timings.", self.origin)
         for one in self.series:
+            name = one.label or one.problem or ", ".join(one.fields.values())
             if (one.times < 0).any() or np.isinf(one.times).any() or np.isnan(one.times).all(axis=1).any() > one.failed:
-                name = one.label or one.problem or ", ".join(one.fields.values())
                 raise InputError(f"a time of {name} is negative or not a number.", self.origin)
+            check_measurable(name, one.times, self.origin)
 
 
 def as_times(values: Sequence[float], seconds_per_unit: float = 1.0) -> Floats:

@@ -55,3 +55,18 @@ def test_names_on_the_command_line_make_repeats(cli, saved):
     assert [(one["name"], one["runs"]) for one in found["configurations"]] == [("a", 2), ("150", 1)]
     assert cli("power", "compare", *files, "--baseline", "x").code == 2
     assert cli("power", "compare", files[0]).code == 1
+
+
+@pytest.mark.parametrize(
+    ("others", "words"),
+    [
+        ({"b": (101, 10)}, "It ties with b in energy, and takes the same time."),
+        ({"b": (101, 10), "c": (50.5, 20)}, "It ties with b and c in energy, and is no slower."),
+        ({"b": (50, 20)}, "It ties with b in energy, and is faster."),
+        ({"b": (50, 20)}, "a takes the same energy and 50% less time."),
+        ({"b": (200, 10)}, "a saves 50% of the energy in the same time."),
+    ],
+)
+def test_what_is_equal_is_called_the_same(others, words):
+    runs = {name: ([0, seconds], [watts, watts]) for name, (watts, seconds) in ({"a": (100, 10)} | others).items()}
+    assert words in compare(runs, baseline="b").summary

@@ -82,3 +82,61 @@ def test_each_joule_counts_once(names, total):
 def test_what_would_be_a_guess_is_an_error_with_the_flag(saved, text, message):
     with pytest.raises(Error, match=message):
         read(saved(text))
+
+
+def meter(seconds, first=5.0, titles="Power (W),Energy (kWh)"):
+    """400 W, which is a tick of 0.01 kWh every 90 s."""
+    return f"time_s,{titles}\n" + "".join(f"{t},400,{first + t // 90 / 100:.2f}\n" for t in range(seconds + 1))
+
+
+@pytest.mark.parametrize("titles", ["Power (W),Energy (kWh)", "Active Power (W),Total Energy (kWh)"])
+@pytest.mark.parametrize(("seconds", "first"), [(60, 0), (60, 5), (120, 5), (600, 5), (10_000, 5)])
+def test_watts_count_where_the_counter_beside_them_is_coarse(saved, seconds, first, titles):
+    result = analyze(saved(meter(seconds, first, titles)))
+    assert result.total_energy_j == pytest.approx(400 * seconds)
+    assert result.verdict != "bands"
+    assert result.warnings[0].code == "coarse_counter"
+
+
+def test_a_coarse_counter_alone_is_a_counter_with_a_warning(saved):
+    trace = read(saved(meter(120, titles="volts,Energy (kWh)")))
+    assert (trace.channels[0].joules[-1], trace.notices[0].code) == (pytest.approx(36_000), "coarse_counter")
+
+
+def test_the_column_that_is_named_counts(saved):
+    assert energies(saved(meter(120)), columns={"counter": "Energy (kWh)"}) == {"Energy": 36_000}
+    frame = pl.DataFrame({"time_s": range(11), "power_w": 400, "energy_j": range(0, 3300, 300)})
+    assert energies(frame) == {"energy": 3000}
+    assert energies(frame, columns={"power": "power_w"}) == {"power": 4000}
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "joules"),
+    [
+        ("bmc_w,cpu_w,gpu_w", "500,100,200", 5000),
+        ("ipmi_w,rapl_pkg_w", "500,100", 5000),
+        ("pdu_w,cpu_w", "500,100", 5000),
+        ("pdu_a_w,pdu_b_w,psys_w", "250,250,300", 5000),
+        ("psu_w,psu1_w,psu2_w", "500,250,250", 5000),
+        ("bmc_fan_w,cpu_w", "100,100", 2000),
+        ("L1 (W),L2 (W),L3 (W),Sum (W)", "100,100,100,300", 3000),
+        ("PSU1 Input Power (W),PSU1 Output Power (W)", "100,90", 1000),
+        ("Output Power (W),Input Power (W)", "90,100", 1000),
+        ("cpu_w,gpu_w,total_cpu_w", "100,200,100", 3000),
+        ("fan1_w,fan2_w,total_fan_w,disk_w", "10,10,20,5", 250),
+        ("power_w,power_state", "100,2", 1000),
+        ("power_w,power_pct", "100,50", 1000),
+        ("steady_state_power_w", "100", 1000),
+    ],
+)
+def test_a_tables_joules_count_once(saved, titles, cells, joules):
+    source = saved(f"time_s,{titles}\n" + "".join(f"{time},{cells}\n" for time in range(11)))
+    assert analyze(source).total_energy_j == pytest.approx(joules)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("title", ["power_w", "power_kW", "energy_j", "energy_kWh"])
+@pytest.mark.parametrize("row", ["2,1e308", "2,-1e308", "2,1e160", "1e308,5"])
+def test_an_absurd_reading_is_refused_with_its_line(saved, title, row):
+    with pytest.raises(Error, match=r"line 4: .* too large"):
+        analyze(saved(f"time_s,{title}\n0,5\n1,5\n{row}\n3,5\n"))

@@ -136,5 +136,32 @@ def test_slurms_jobs_are_compared_without_their_steps(saved):
         ("fast", 50000, 100),
     ]
     assert result.summary == "Against fast, slow saves 19% of the energy for 11% more time."
-    assert "2 jobs" in result.warnings[0].message
+    assert "2 jobs that did not complete or have no energy" in result.warnings[0].message
     assert "<svg" in result.page()
+
+
+@pytest.mark.parametrize(("module", "channels", "joules"), [("300.00 W", 6, 1200), ("[N/A]", 2, 400)])
+def test_a_superchips_module_holds_its_gpu(saved, module, channels, joules):
+    titles = "timestamp, index, power.draw [W], module.power.draw.average [W], module.power.draw.instant [W]\n"
+    rows = [f"2026/03/14 10:00:0{t}.000, {g}, 100.00 W, {module}, {module}\n" for t in range(3) for g in range(2)]
+    result = analyze(saved(titles + "".join(rows)))
+    assert (len(result.channels), result.total_energy_j) == (channels, joules)
+
+
+SACCT = """\
+JobID           JobName      State ElapsedRaw ConsumedEnergyRaw
+------------ ---------- ---------- ---------- -----------------
+1            lulesh_fr+  COMPLETED        100             10000
+1.batch           batch  COMPLETED        100             10000
+2            lulesh_fr+  COMPLETED        120              5000
+3                   c++  COMPLETED        100             20000
+4                   c++  COMPLETED        100             20000
+"""
+
+
+def test_saccts_default_layout_has_a_rule_and_cuts_names(saved):
+    result = compare(saved(SACCT))
+    assert {one.name: one.runs for one in result.configurations} == {"lulesh_fr+ (1)": 1, "lulesh_fr+ (2)": 1, "c++": 2}
+    assert [one.code for one in result.warnings] == ["names_cut"]
+    with pytest.raises(Error, match="line 4: the JobID is cut off"):
+        read(saved(SACCT.replace("1.batch     ", "12345678_10+")))

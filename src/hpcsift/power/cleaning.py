@@ -14,11 +14,15 @@ from hpcsift.power.trace import MAX_CHANNELS, Channel, Trace
 
 # A value that changes less often, or takes fewer levels, is a steady or switched load and no sign of a slow sensor.
 _LEAST_CHANGES, _LEAST_LEVELS = 8, 5
+# No seconds, watts or joules are as many, not even in a full 64-bit counter, and sums of their squares are safe.
+_ABSURD = 1e20
 
 
 def to_trace(log: Log) -> Trace:
     if len(log.readings) > MAX_CHANNELS:
         raise InputError(f"has {len(log.readings):,} channels. The limit is {MAX_CHANNELS:,}.", log.origin)
+    for readings in log.readings:
+        _check_size(readings, log.origin)
     notices = list(log.notices)
     ordered = [_in_order(readings, log.origin) for readings in log.readings if len(readings.times)]
     usable = [one for one in ordered if len(one.times) + (one.start is not None) > 1]
@@ -49,6 +53,13 @@ def adding_up(channels: Sequence[Channel]) -> list[Channel]:
         by_host.setdefault(one.host, {})[one.sensor] = float(one.joules[-1])
     chosen = {host: counted(energies) for host, energies in by_host.items()}
     return [one for one in channels if one.sensor in chosen[one.host]]
+
+
+def _check_size(readings: Readings, origin: str) -> None:
+    for what, numbers in (("the time", readings.times), (readings.name, readings.values)):
+        if (absurd := np.flatnonzero(np.abs(numbers) > _ABSURD)).size:
+            message = f"{what} is too large to be a reading. Mend or remove the line."
+            raise InputError(message, origin, int(readings.lines[absurd[0]]))
 
 
 def _in_order(readings: Readings, origin: str) -> Readings:

@@ -58,13 +58,20 @@ def read(
     )
     if isinstance(source, Trace):
         return source
+    # An absurd number may overflow in a reader. It is refused, with its line, when the log becomes a trace.
+    with np.errstate(over="ignore", invalid="ignore"):
+        log = _log(source, request, format)
+    return to_trace(log)
+
+
+def _log(source: Any, request: Request, format: str | None) -> Log:
     if is_path(source):
         files = files_in(Path(source))
         paths = [path for path in files if SUFFIX in path.suffixes] or files
         logs = [detect(checked(path), FORMATS, format).read(path, request) for path in paths]
-        return to_trace(joined(Path(source), logs) if Path(source).is_dir() else logs[0])
+        return joined(Path(source), logs) if Path(source).is_dir() else logs[0]
     frame = source if is_frame(source) else _as_frame(source)
-    return to_trace(table.from_table(frame_table(frame, request.hints), request))
+    return table.from_table(frame_table(frame, request.hints), request)
 
 
 def _as_frame(source: Any) -> pl.DataFrame:

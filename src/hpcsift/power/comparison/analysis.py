@@ -1,5 +1,6 @@
 """Which configuration to use."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -148,6 +149,10 @@ def _configuration(
 def trade(one: Configuration, base: Configuration) -> str:
     energy, time = one.energy_j / base.energy_j - 1, one.time_s / base.time_s - 1
     spent = f"saves {percent(-energy)} of the energy" if energy < 0 else f"takes {percent(energy)} more energy"
+    if math.isclose(one.energy_j, base.energy_j):
+        spent, energy = "takes the same energy", 0
+    if math.isclose(one.time_s, base.time_s):
+        return f"{spent} in the same time"
     link = "for" if energy * time < 0 else "and takes" if energy < 0 else "and"
     return f"{spent} {link} {percent(abs(time))} {'more' if time >= 0 else 'less'} time"
 
@@ -161,8 +166,12 @@ def _summary(shortlist: Sequence[Configuration], base: Configuration, objective:
         text = f"Stay with {shorten(base.name)}: no other choice is clearly better in {what}."
     else:
         text = f"Against {shorten(base.name)}, {shorten(winner.name)} {trade(winner, base)}."
+    if len(shortlist) == 1:
+        return text
     ties = listing([shorten(one.name) for one in shortlist[1:]], 3)
-    return text + (f" It ties with {ties} in {what}, and is faster." if ties else "")
+    same = [math.isclose(one.time_s, winner.time_s) for one in shortlist[1:]]
+    pace = "takes the same time" if all(same) else "is no slower" if any(same) else "is faster"
+    return f"{text} It ties with {ties} in {what}" + ("." if all(same) and objective == "time" else f", and {pace}.")
 
 
 def _advice(shortlist: Sequence[Configuration], best: Configuration, base: Configuration) -> Iterator[str]:

@@ -19,7 +19,7 @@ from hpcsift.power.readers import clock
 from hpcsift.power.readers.lines import from_cells, number, read_lines
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
 
-_DRAW = re.compile(r"(?i)power.draw(.instant|.average)?")
+_DRAW = re.compile(r"(?i)(module.)?power.draw(.instant|.average)?")
 _HEADERLESS = re.compile(r"(?m)\A\s*(?:[^,\n]*, )*[\d.]+ W(,|$)")
 _STAMP = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d"
 _DMON = r"^#\s*(Date\s+)?(Time\s+)?gpu\s.*\bpwr\b"
@@ -54,6 +54,8 @@ def read(path: Path, request: Request) -> Log:
                 f"gpu{name if str(name).isdecimal() else place}:{column.label.lower()}",
                 own.drop_nulls(column.label),
             )
+            if present.is_empty() and column is not draws[0] and "module" in title:
+                continue  # only a superchip has a module
             if 0 < present.height < own.height:
                 gaps = own.filter(pl.col(column.label).is_null())
                 table.warn("missing_values", f"{title} lacks {plural(gaps.height, 'reading')}", gaps[LINE][0])

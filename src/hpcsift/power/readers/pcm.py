@@ -40,4 +40,6 @@ def read(path: Path, request: Request) -> Log:
         {title: cells.list.get(place, null_on_oob=True) for title, place in (clock | energies).items()}
     )
     log = from_cells(path, frame.with_columns(number(pl.col(title)) for title in energies), request, notices)
-    return replace(log, readings=[replace(one, meaning=Meaning.INTERVAL) for one in log.readings])
+    # PCM writes joules per interval, even where they look like a counter.
+    readings = [replace(one, meaning=Meaning.INTERVAL) for one in log.readings]
+    return replace(log, readings=readings, notices=[one for one in log.notices if one.code != "coarse_counter"])

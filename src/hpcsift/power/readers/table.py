@@ -1,6 +1,6 @@
 """Any table of time and watts or joules: a column for each channel, or rows that name theirs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from hpcsift.core.tables.columns import Column, key_of, words_of
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import unit
-from hpcsift.core.words import plural
-from hpcsift.power.accounting import is_draw, sensor_of
+from hpcsift.core.words import listing, plural, si
+from hpcsift.power.accounting import is_draw, part_of, sensor_of
 from hpcsift.power.readers import clock
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
 from hpcsift.power.trace import MAX_CHANNELS
@@ -27,6 +27,10 @@ _LABELS = (
 _HOSTS = ("host", "hostname", "node")
 _POWER_WORDS = {"power", "pwr", "watt", "watts", "leistung"}
 _ENERGY_WORDS = {"energy", "joule", "joules"}
+# With no unit of power or energy, a title with one of these is about the power and is not an amount of it.
+_NO_AMOUNT = "state status mode level flag id index pct percent percentage perc ratio fraction share util utilization"
+# A counter is exact to one tick, so with fewer than these it may be off by more than 1%.
+_LEAST_TICKS = 100
 # What a machine's power can be. A bare number outside this range is in some other unit than watts.
 _PLAUSIBLE_W = (1.0, 20_000.0)
 
@@ -53,13 +57,15 @@ def from_table(table: Table, request: Request, in_si: bool = False, ignored: Col
         frame = table.complete(frame, [name for name in ("time", "date") if name in wanted])
         frame = frame.with_columns(time=clock.seconds(table, wanted["time"][0], frame, in_si))
     filled = [column for column in measured if frame[f"value{column.index}"].null_count() < frame.height]
-    chosen = _without_twins(table, filled, request)
-    if not chosen:
+    if not filled:
         raise table.error(f"{measured[0].title} holds no readings.")
+    groups = [
+        (host, names, rows if "time" in wanted else rows.with_columns(time=pl.int_range(pl.len()) * request.interval_s))
+        for host, names, rows in _by_channel(table, frame, labels)
+    ]
+    chosen = _without_twins(table, _without_outdone(table, filled, request, [rows for *_, rows in groups]), request)
     readings = []
-    for host, names, rows in _by_channel(table, frame, labels):
-        if "time" not in wanted:
-            rows = rows.with_columns(time=pl.int_range(pl.len()) * request.interval_s)
+    for host, names, rows in groups:
         for column in chosen:
             name = ":".join([*names, column.label] if len(chosen) > 1 or not names else names)
             readings.append(replace(_readings(table, column, name, rows, interval, in_si), host=host))
@@ -72,6 +78,8 @@ def _dimension(table: Table, column: Column) -> str | None:
     if found := unit(column.unit or ""):
         return None if found.dimension == "time" else found.dimension
     words = set(words_of(column.title))
+    if words & set(_NO_AMOUNT.split()):
+        return None
     if column.unit:
         return "power" if column.unit == "MW" else "energy"
     if any(mark in column.title for mark in "%([") and not words & {"watt", "watts", "joules"}:
@@ -101,13 +109,69 @@ def _measured(table: Table, request: Request, ignored: Collection[Column]) -> li
     return found
 
 
+def _without_outdone(
+    table: Table, columns: list[Column], request: Request, groups: Sequence[pl.DataFrame]
+) -> list[Column]:
+    """Joules give way to the watts beside them, if --column names those or the joules change too rarely."""
+    energies = [column for column in columns if _dimension(table, column) == "energy"]
+    paired = {sensor_of(column.label) for column in energies}
+    powers = [column for column in columns if column not in energies]
+    kept = list(columns)
+    for column in energies:
+        beside = [one for one in powers if sensor_of(one.label) == sensor_of(column.label)] or [
+            one for one in powers if sensor_of(one.label) not in paired and _of_machine(one) and _of_machine(column)
+        ]
+        if not beside or _role(table, column) or any(map(column.is_called, request.channels)):
+            continue
+        if any(_role(table, one) for one in beside):
+            kept.remove(column)
+        elif _too_coarse(column, beside[0], groups):
+            kept.remove(column)
+            watts = listing([one.title for one in beside])
+            message = f"{table.origin}: {column.title} changes too rarely, so the energy is from {watts}."
+            table.notices.append(Notice("coarse_counter", message))
+    return kept
+
+
+def _of_machine(column: Column) -> bool:
+    """It names no part, and is not one of a numbered row."""
+    return part_of(column.label) in ("board", "other") and not any(map(str.isdecimal, words_of(column.label)))
+
+
+def _too_coarse(energy: Column, power: Column, groups: Sequence[pl.DataFrame]) -> bool:
+    """It has too few ticks for the run's energy, or moves by its last digit, which would look like a rhythm."""
+    each_steps, drawn, summed = [], 0.0, 0.0
+    for rows in groups:
+        both = rows.drop_nulls([f"value{energy.index}", f"value{power.index}"]).sort("time")
+        times, joules, watts = both["time"].to_numpy(), _in_si(energy, both), _in_si(power, both)
+        each_steps.append(np.diff(joules))
+        drawn += float((watts[1:] * np.diff(times)).sum())
+        summed += 0 if _counts_up(times, joules) else float(joules[1:].sum())
+    # Watts of zero are no better, and joules that sum to what the watts give are per interval.
+    if not drawn > 0 or drawn / 2 < summed < 2 * drawn:
+        return False
+    steps = np.concatenate(each_steps)
+    ticks, repeats = steps[steps > 0], np.mean(steps == 0)
+    if repeats > 0.5 and len(ticks) < _LEAST_TICKS * len(groups):
+        return True
+    return bool(repeats > 0.1 and len(ticks) and np.median(ticks) < 1.001 * ticks.min())
+
+
+def _in_si(column: Column, rows: pl.DataFrame) -> Floats:
+    found = unit(column.unit or "")
+    return np.asarray(rows[f"value{column.index}"].to_numpy() * (found.scale if found else 1))
+
+
 def _without_twins(table: Table, columns: list[Column], request: Request) -> list[Column]:
-    """Of one sensor's columns the first of energy is best. Several of power stay: they are averaged differently."""
-    energies: dict[tuple[str, ...], Column] = {}
+    """Of one sensor's columns that of --column is best, then the first of energy.
+
+    Else several of power stay: they are averaged differently.
+    """
+    best = {sensor_of(column.label): column for column in columns if _role(table, column)}
     for column in columns:
         if _dimension(table, column) == "energy":
-            energies.setdefault(sensor_of(column.label), column)
-    return [c for c in columns if energies.get(sensor_of(c.label), c) == c or any(map(c.is_called, request.channels))]
+            best.setdefault(sensor_of(column.label), column)
+    return [c for c in columns if best.get(sensor_of(c.label), c) == c or any(map(c.is_called, request.channels))]
 
 
 def _labels(table: Table, taken: list[Column]) -> list[Column]:
@@ -166,7 +230,7 @@ def _readings(
             rows.filter(cells.is_null())[LINE][0],
         )
     found = unit(column.unit or "")
-    times, values = present["time"].to_numpy(), present[cells.name].to_numpy() * (found.scale if found else 1)
+    times, values = present["time"].to_numpy(), _in_si(column, present)
     role, start = _role(table, column), None
     if role or _dimension(table, column) != "energy":
         meaning = _MEANINGS[role or "power"]
@@ -178,14 +242,35 @@ def _readings(
         start = times[0] - length if scale or in_si else None
     if not found and (column.unit or not in_si) and len(times) > 1:
         _assume_si(table, column, meaning, times, values)
+    if meaning is Meaning.COUNTER and not (role or in_si):
+        _warn_if_coarse(table, column, values)
     return Readings(name, meaning, times, values, present[LINE].to_numpy(), start)
 
 
+def _warn_if_coarse(table: Table, column: Column, values: Floats) -> None:
+    steps = np.abs(np.diff(values))
+    ticks = steps[steps > 0]
+    if 2 * len(ticks) < len(steps) and len(ticks) < _LEAST_TICKS:
+        doubt = (
+            f"changes {plural(len(ticks), 'time')}, so its energy may be off by {si(float(np.median(ticks)), 'J')}"
+            if len(ticks)
+            else "never changes, so it has no energy"
+        )
+        remedy = f"If it is per interval, say --column 'energy={column.title}'."
+        message = f"{table.origin}: the counter {column.title} {doubt}. {remedy}"
+        table.notices.append(Notice("coarse_counter", message))
+
+
 def _counts_up(times: Floats, values: Floats) -> bool:
-    """A counter rises but for a few wraps. A constant is one only if it is too large for an interval's energy."""
+    """A counter rises but for a few wraps, or never falls and mostly repeats.
+
+    A constant is one only if it is too large for an interval's energy.
+    """
     steps = np.diff(values[np.argsort(times, kind="stable")])
     if not steps.any():
         return len(times) < 2 or bool(values[0] * len(steps) > _PLAUSIBLE_W[1] * np.ptp(times))
+    if (steps >= 0).all() and np.mean(steps == 0) >= 0.5:
+        return True
     return bool((steps > 0).sum() >= min(4, len(steps)) and (steps < 0).sum() <= max(1, 0.1 * (steps > 0).sum()))
 
 

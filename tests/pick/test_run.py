@@ -7,6 +7,7 @@ import pytest
 
 import hpcsift
 from hpcsift.pick import run
+from hpcsift.pick.record.printed import Failed, printed_time
 from hpcsift.pick.record.shell import measure, time_pattern
 from tests.rigs.programs import program
 
@@ -97,3 +98,42 @@ def test_after_ctrl_c_it_answers_from_what_it_has(tmp_path):
         answer = json.loads(child.communicate(timeout=60)[0])
     assert answer["warnings"][0]["code"] == "interrupted"
     assert min(row["samples"] for row in answer["groups"][0]["candidates"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("printed", "seconds"),
+    [
+        ("t=900 [ms]", 0.9),
+        ("t=900(ms)", 0.9),
+        ("t=900 (us/step)", 0.0009),
+        ("time [ms]=900", 0.9),
+        ("t=2 (best of 3)", 2),
+        ("t=2 (min) 3 (max)", 2),
+        ("t=2 min", 120),
+        ("t=1.234 ms", 0.001234),
+        ("t=0,234", 0.234),
+        ("t=5.E-03", 0.005),
+        ("t=1,234.5 ms", 1.2345),
+        ("t=1.234,5 ms", 1.2345),
+        ("t=1,234,567 us", 1.234567),
+        ("t=1'234 ms", 1.234),
+        ("t=1 234 steps", 1),
+    ],
+)
+def test_a_printed_time_may_have_groups_of_digits_and_a_unit_in_brackets(printed, seconds):
+    assert printed_time(time_pattern(r"=(\S+)"), printed) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("expression", [r"t=(\S+)", r"t=([\d.]+)"])
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [("1,234 ms", "thousands separator"), *((text, "one number") for text in ("1:23.5", "0m1.5s", "1 min 3 s", "9ps"))],
+)
+def test_a_printed_time_that_could_be_misread_fails(expression, printed, cause):
+    with pytest.raises(Failed, match=cause):
+        printed_time(time_pattern(expression), f"t={printed}")
+
+
+def test_a_sweep_fills_a_name_written_as_a_variable():
+    (group,) = run(["echo took ${B}"], sweeps={"B": [3, 4]}, rounds=1, time_from=PRINTED).groups
+    assert [row.name for row in group.candidates] == ["echo took 3", "echo took 4"]

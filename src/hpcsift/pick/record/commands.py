@@ -54,7 +54,7 @@ def run(
             raise
         notices.append(Notice("interrupted", "interrupted. The answer is from the times so far."))
     notices += [
-        Notice("failed", f"{shorten(one.command, 80)} failed with {one.failure}.") for one in everyone if one.failure
+        Notice("failed", f"{shorten(one.command, 80)} failed: {one.failure}.") for one in everyone if one.failure
     ]
     if not any(one.times and not one.failure for one in everyone):
         causes = " ".join(notice.message for notice in notices[:3])

@@ -10,9 +10,11 @@ import numpy as np
 
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import UsageError
+from hpcsift.core.sweeps import filled
 from hpcsift.pick.delays import split
 from hpcsift.pick.pooling import Posterior
-from hpcsift.pick.record.shell import Failed, measure
+from hpcsift.pick.record.printed import Failed
+from hpcsift.pick.record.shell import measure
 from hpcsift.pick.shortlist import odds
 
 MAX_COMMANDS = 1000
@@ -49,8 +51,7 @@ def entrants(commands: Sequence[str], sweeps: Mapping[str, Sequence[str]]) -> li
     found = []
     for values, command in itertools.product(itertools.product(*sweeps.values()), commands):
         setting = dict(zip(sweeps, values, strict=True))
-        filled = re.sub(r"\{(\w+)\}", lambda match, own=setting: own.get(match[1], match[0]), command)  # type: ignore[misc]
-        found.append(Entrant(filled, {"command": command, **setting}))
+        found.append(Entrant(filled(command, setting), {"command": command, **setting}))
     return found
 
 

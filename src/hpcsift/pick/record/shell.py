@@ -13,18 +13,14 @@ from typing import IO
 
 from hpcsift.core.errors import UsageError
 from hpcsift.core.files.opening import decode
-from hpcsift.core.units import unit
 from hpcsift.core.words import shorten
+from hpcsift.pick.record.printed import Failed, printed_time
 
 # A program prints its time near its end, and may print gigabytes before.
 _TAIL_BYTES = 2**20
 # mpiexec and srun need a moment to end their ranks.
 _GRACE_S = 2.0
 _POLL_S = 0.1
-
-
-class Failed(Exception):
-    """The command gave no time. The message says why."""
 
 
 def time_pattern(expression: str) -> re.Pattern[str]:
@@ -57,7 +53,7 @@ def measure(command: str, pattern: re.Pattern[str] | None, limit_s: float | None
             said = _tail(printed).strip().rpartition("\n")[2]
             how = f"exit code {code}" if code > 0 else f"signal {-code}"
             raise Failed(how + (f": {shorten(said, 160)}" if said else ""))
-        return _printed_time(pattern, _tail(printed)) if pattern else elapsed
+        return printed_time(pattern, _tail(printed)) if pattern else elapsed
 
 
 def _wait(child: subprocess.Popen[bytes], deadline: float) -> float | None:
@@ -90,19 +86,3 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
     return decode(file.read())
-
-
-def _printed_time(pattern: re.Pattern[str], text: str) -> float:
-    """From the last match. A unit may follow the number; without one it is seconds."""
-    matches = list(pattern.finditer(text))
-    if not matches or matches[-1][1] is None:
-        raise Failed("its output does not match --time-from")
-    match = matches[-1]
-    # The parentheses may hold only the start of the number, or its unit too.
-    found = re.match(r"\s*(\d*[.,]?\d+(?:[eEdD][-+]?\d+)?)\.?[ \t]*([^\W\d_]*)", text[match.start(1) :])
-    if found is None:
-        raise Failed(f"--time-from finds {shorten(match[1])!r}, which is no time")
-    scale = unit(found[2])
-    return float(re.sub("[dD]", "e", found[1]).replace(",", ".")) * (
-        scale.scale if scale and scale.dimension == "time" else 1
-    )

@@ -16,6 +16,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, OutputError, UsageError, check_range
+from hpcsift.core.sweeps import filled
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.record.journal import SUFFIX
 
@@ -84,7 +85,7 @@ def _settings(sweeps: Mapping[str, Sequence[object]], rounds: int, seed: int) ->
 
 
 def _filled(command: Sequence[str], setting: Mapping[str, str]) -> list[str]:
-    return [re.sub(r"\{(\w+)\}", lambda match: setting.get(match[1], match[0]), word) for word in command]
+    return [filled(word, setting) for word in command]
 
 
 def _number(variables: Sequence[str]) -> int | None:

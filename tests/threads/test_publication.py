@@ -117,3 +117,33 @@ def test_clusters_that_were_asked_for_come_with_a_warning_if_they_are_noise():
 def test_options_that_make_no_sense_are_refused(options, message):
     with pytest.raises(Error, match=message):
         analyze(synthetic.alike("independent", 4, 50).run, **options)
+
+
+@pytest.mark.parametrize("options", [{"clusters": 2}, {"threshold": 0.5}, {"method": "leader"}])
+@pytest.mark.parametrize("samples", [1, 11])
+def test_too_few_samples_are_inconclusive_by_any_method(samples, options):
+    result = analyze(np.random.default_rng(0).normal([[100], [100], [200]], 1, (3, samples)), **options)
+    assert (result.verdict, result.clusters.height) == ("inconclusive", 1)
+    assert "few_samples" in {warning.code for warning in result.warnings}
+
+
+@pytest.mark.parametrize("distance", ["ks", "hellinger"])
+def test_a_rerun_that_is_the_run_sets_no_threshold(distance):
+    run, rerun = np.random.default_rng(0).normal(10, 1, (2, 6, 200))
+    with pytest.raises(Error, match="identical to the run"):
+        analyze(run, reruns=[run.copy()], distance=distance)
+    result = analyze(run, reruns=[run.copy(), rerun], distance=distance)
+    assert "identical_rerun" in {warning.code for warning in result.warnings}
+
+
+@pytest.mark.parametrize(("levels", "labels"), [([5, 5, 5, 5], [0, 0, 0, 0]), ([5, 5, 5, 9], [0, 0, 0, 1])])
+def test_equal_threads_are_not_parted_to_make_up_the_number(levels, labels):
+    result = analyze(np.outer(levels, np.ones(50)), clusters=3)
+    assert result.threads["cluster"].to_list() == labels
+    assert "fewer_clusters" in {warning.code for warning in result.warnings}
+
+
+@pytest.mark.parametrize(("levels", "amount"), [([0, 0, 0, 5, 5], "nonzero"), ([5, 5, 5, 0, 0], "no")])
+def test_threads_that_count_nothing_are_told_from_the_others_in_plain_words(levels, amount):
+    result = analyze(np.outer(levels, np.ones(50)))
+    assert result.summary == f"Threads 3-4 have {amount} {result.counters[0]}, unlike the other 3."

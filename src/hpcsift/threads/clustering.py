@@ -8,10 +8,11 @@ import numpy as np
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
 from hpcsift.core.units import Quantity
+from hpcsift.core.words import plural
 from hpcsift.threads import medoids, two_runs
 from hpcsift.threads.distance import Metric, Threads
 from hpcsift.threads.leader import FITS, leader
-from hpcsift.threads.one_run import Evidence
+from hpcsift.threads.one_run import FEWEST_SAMPLES, Evidence
 from hpcsift.threads.partition import MAX_GROUPS, by_size, partition
 from hpcsift.threads.result import Threshold
 from hpcsift.threads.run import Run
@@ -86,8 +87,21 @@ def cluster(
         return Clustering(by_rule, compared, matrix, "auto", Threshold("auto"), evidence.blind, between, notices)
     if (how.clusters or 0) > len(compared):
         raise InputError(f"has {len(compared):,} threads, too few for {how.clusters} clusters.", threads.run.origin)
+    if not evidence.testable:
+        message = f"-k, --threshold, --rerun and --method have no effect under {FEWEST_SAMPLES} samples a thread."
+        notices.append(Notice("few_samples", message))
+        return Clustering(by_rule, compared, matrix, "auto", Threshold("auto"), True, between, notices)
+    if how.threshold == "rerun" and between.max() <= two_runs.NO_DISTANCE:
+        raise InputError(
+            f"this rerun is identical to the run {threads.run.origin}, so it shows no noise to set a threshold by. "
+            "Give another run of the program, or leave out --rerun.",
+            reruns[0].origin,
+        )
     limit = _threshold(how, matrix, by_rule[compared], between)
-    labels = _partition(matrix, how, limit, int(by_rule.max()) + 1, rng)
+    labels = _equals_joined(matrix, _partition(matrix, how, limit, int(by_rule.max()) + 1, rng))
+    if (count := int(labels.max()) + 1) < (how.clusters or 0):
+        message = f"-k {how.clusters} gave {plural(count, 'cluster')}, since threads at distance 0 stay together."
+        notices.append(Notice("fewer_clusters", message))
     if len(compared) < len(by_rule):
         sampled, centres = labels, threads[compared[medoids.central(matrix, labels)]]
         labels = metric.nearest(threads, centres) if sampled.any() else np.zeros_like(by_rule)
@@ -98,6 +112,12 @@ def cluster(
     undecided = limit.volatile or (limit.source == "auto" and evidence.blind)
     name = "kmedoids" if how.method == "auto" else how.method
     return Clustering(by_size(labels), compared, matrix, name, limit, undecided, between, notices)
+
+
+def _equals_joined(matrix: Floats, labels: Ints) -> Ints:
+    """A method that must deliver so many clusters parts even threads that are the same."""
+    first_equal = (matrix <= two_runs.NO_DISTANCE).argmax(axis=1)
+    return np.unique(labels[first_equal], return_inverse=True)[1]
 
 
 def _threshold(how: Method, matrix: Floats, by_rule: Ints, between: Floats) -> Threshold:

@@ -21,6 +21,8 @@ _SHIFTED_SHARE, _TAIL_FACTOR = 0.1, 1.5
 # Of the largest distance.
 _LEAST_GAP = 0.05
 _STRANGERS = 256
+# Equal samples have a Hellinger distance of up to the root of the rounding error.
+NO_DISTANCE = 1e-7
 
 
 def seen_alike(other: Run, like: Threads) -> Threads:
@@ -46,8 +48,13 @@ def between_runs(threads: Threads, reruns: Sequence[Run], metric: Metric) -> tup
     if missing := [names[at] for at in sorted(set(range(len(names))) - set(common))]:
         notices.append(Notice("not_in_rerun", f"a rerun lacks {listing(missing)}, so the others set the threshold."))
     matched = [other[np.array([own[names[at]] for at in common])] for other, own in zip(others, places, strict=True)]
-    pairs = combinations([threads[np.array(common)], *matched], 2)
-    return np.concatenate([metric.paired(first, second) for first, second in pairs]), notices
+    between = []
+    for first, second in combinations([threads[np.array(common)], *matched], 2):
+        between.append(metric.paired(first, second))
+        if between[-1].max() <= NO_DISTANCE:
+            message = f"the rerun {second.run.origin} is identical to {first.run.origin}, so it shows no noise."
+            notices.append(Notice("identical_rerun", message))
+    return np.concatenate(between), notices
 
 
 def against_other(threads: Threads, other: Run, metric: Metric, rng: np.random.Generator) -> Floats:

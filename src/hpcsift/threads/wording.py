@@ -49,7 +49,7 @@ class Voice:
     def _shift(self, difference: Difference, is_ratio: bool) -> str:
         name, ratio = self.counter(difference.counter), difference.ratio
         if ratio is None or ratio <= 0:
-            return f"no {name}" if ratio == 0 else f"all the {name}" if ratio is None else f"a different sum of {name}"
+            return f"no {name}" if ratio == 0 else f"nonzero {name}" if ratio is None else f"a different sum of {name}"
         if ratio < 0.01:
             return f"under 1% of the {name}"
         if ratio >= 2:
@@ -74,20 +74,13 @@ class Voice:
         who = f"{self.noun}{'s' * many} {listing(spoken['ranges'], 4)}"
         if len(spoken["ranges"]) > 4:
             who = f"{plural(spoken['size'], self.noun)} ({', '.join(spoken['ranges'][:3])}, ...)"
-        last = spoken["description"].rpartition(" and ")[2]
-        link = (
-            "than"
-            if "%" in last and not last.startswith("under")
-            else "from"
-            if spoken["description"].startswith("a different")
-            else "of"
-        )
         where = ""
         if is_shift(spoken["sample_ratio"], 0.25):
             where = f", in {significant(spoken['sample_ratio'], 2)} times as many {self.run.sample_kind}"
         elif (spoken["longest_share"] or 0) > _MOST_OF_IT:
             where = f", mostly in {'their' if many else 'its'} longest {self.run.sample_kind}"
-        return f"{lead}{sentence(who)} {'have' if many else 'has'} {spoken['description']} {link} {others}{where}."
+        what = spoken["description"]
+        return f"{lead}{sentence(who)} {'have' if many else 'has'} {what}{_link(what)} {others}{where}."
 
     def time(self, split: TimeSplit, differs: bool) -> str:
         if split.elapsed_s is None or len(self.run.threads) == 1:
@@ -168,6 +161,16 @@ class Voice:
             f"Totals of {listing(names, 3)} differ between {self.noun}s, by up to {significant(spreads[names[0]], 2)} "
             f"times. To cluster on one, add `--counter {names[0]}`."
         ]
+
+
+def _link(description: str) -> str:
+    """What joins a description to those whom it compares with. Its last part decides."""
+    last = description.rpartition(" and ")[2]
+    if description.startswith("a different distribution") or last.startswith("a different"):
+        return " from"
+    if last.startswith(("no ", "nonzero ")):
+        return ", unlike"
+    return " than" if "%" in last and not last.startswith("under") else " of"
 
 
 def focus(clusters: pl.DataFrame) -> int:

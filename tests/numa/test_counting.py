@@ -126,3 +126,16 @@ def test_a_trace_of_remote_accesses_only_justifies_no_plan():
 def test_a_table_that_cannot_answer_says_why(saved, text, options, message):
     with pytest.raises(Error, match=message):
         read(saved(text), **options)
+
+
+@pytest.mark.parametrize("name", ["perf_mem_D_pagefaults.txt", "perf_mem_D_phys_csv_pagefaults.txt"])
+def test_a_perf_mem_dump_of_page_faults_is_refused(data, name):
+    with pytest.raises(Error, match="touched a page first"):
+        read(data / "numa/formats" / name)
+
+
+def test_a_perf_mem_dump_of_loads_is_a_table(tmp_path):
+    rows = [f"7,{7 + row % 2},0x401000,{0x7F0000000000 + 4096 * row:#x},0,0x68100142,a.out:main" for row in range(8)]
+    (tmp_path / "loads.txt").write_text("\n".join(["# PID, TID, IP, ADDR, LOCAL WEIGHT, DSRC, SYMBOL", *rows, ""]))
+    counts = read(tmp_path / "loads.txt")
+    assert (counts.threads, len(counts.pages)) == (2, 8)

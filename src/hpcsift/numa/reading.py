@@ -18,7 +18,7 @@ from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.caches import Geometry, power_of_two
 from hpcsift.numa.counts import PageCounts
 from hpcsift.numa.readers import allocations as allocation_table
-from hpcsift.numa.readers import table
+from hpcsift.numa.readers import perf_mem, table
 from hpcsift.numa.readers.request import Request
 
 FORMATS: tuple[Format[Callable[[Path, Request], PageCounts]], ...] = (Format("table", is_table, table.read),)
@@ -49,6 +49,7 @@ def read(
         counts = source
     elif is_path(source):
         path = checked(source)
+        perf_mem.check(path)
         counts = detect(path, FORMATS, format).read(path, request)
         listed = listed or allocation_table.table_beside(path)
     else:

@@ -6,7 +6,9 @@ import pytest
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
+from hpcsift import Error
 from hpcsift.pick import Halo, analyze
+from hpcsift.pick.runtime.halo.exchange import _checked
 from tests.rigs.mpi import mpiexec
 
 START = """
@@ -105,3 +107,9 @@ def test_the_solver_equals_scipy_and_its_timings_can_be_validated(tmp_path):
         )
     result = analyze(files[0], validate=files[1:])
     assert (len(result.groups[0].candidates), result.validation[0].candidates) == (len(Halo.implementations), 2)
+
+
+@pytest.mark.parametrize("width", [(1, 2), 1.5, "1", None])
+def test_a_width_is_one_whole_number(width):
+    with pytest.raises(Error, match="width must be one whole number"):
+        _checked(np.zeros((8, 8)), 2, width, True, None)

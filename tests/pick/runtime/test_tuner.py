@@ -145,3 +145,17 @@ def test_the_example_runs_and_naming_the_implementations_starts_no_mpi():
     script += "runpy.run_path('examples/tuner.py'); assert 'mpi4py' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
     assert done.stdout.split()[0] in ("square", "dot", "einsum")
+
+
+def test_a_name_or_a_count_of_the_wrong_type_is_named():
+    with pytest.raises(Error, match="must be strings: write '16', not 16"):
+        Tuner({16: abs})
+    with pytest.raises(Error, match="samples must be one whole number"):
+        Tuner({"a": abs}, samples=2.5)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.json", "t.csv.gz"])
+def test_timings_are_not_saved_under_the_suffix_of_another_format(tmp_path, name):
+    with pytest.raises(Error, match="plain CSV"):
+        Tuner({"a": abs}).save_timings(tmp_path / name)
+    assert not any(tmp_path.iterdir())

@@ -140,7 +140,9 @@ class Tuner:
         return analyze(self.timings(), workers=1)
 
     def save_timings(self, path: str | os.PathLike[str]) -> None:
-        """Write a table that `hpcsift pick` reads. Only rank 0 writes, and no rank waits for another."""
+        """Write a CSV table that `hpcsift pick` reads. Only rank 0 writes, and no rank waits for another."""
+        if Path(path).suffix.lower() not in ("", ".csv", ".txt"):
+            raise UsageError(f"cannot write {path}: the timings are saved as plain CSV, so end the name in .csv.")
         if self._ranks.rank:
             return
         candidates, scratch = (
@@ -218,10 +220,13 @@ def _checked(
     attributes: Mapping[str, Mapping[str, Hashable]] | None,
 ) -> list[str]:
     """The names, sorted, since ranks may have built their mappings in different orders."""
-    if not isinstance(candidates, Mapping) or not all(
-        isinstance(name, str) and callable(one) for name, one in candidates.items()
-    ):
+    if not isinstance(candidates, Mapping) or not all(map(callable, candidates.values())):
         raise UsageError("the candidates must be a mapping from names to functions.")
+    for name in candidates:
+        if not isinstance(name, str):
+            raise UsageError(f"the names of the candidates must be strings: write {str(name)!r}, not {name!r}.")
+    if not isinstance(samples, int | np.integer):
+        raise UsageError(f"samples must be one whole number, not {samples!r}.")
     check_range("the number of candidates", len(candidates), 1, MAX_CANDIDATES)
     check_choice("search", search, SEARCHES)
     check_choice("method", method, METHODS)

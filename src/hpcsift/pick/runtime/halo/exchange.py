@@ -95,6 +95,8 @@ class Halo:
 
 
 def _checked(field: Array, axes: int, width: int, corners: bool, implementation: str | None) -> tuple[object, ...]:
+    if not isinstance(width, int | np.integer):
+        raise UsageError(f"width must be one whole number, which holds for all axes, not {width!r}.")
     check_range("width", width, 1, 2**20)
     check_choice("implementation", implementation or Halo.implementations[0], ATTRIBUTES)
     if not isinstance(field, np.ndarray) or field.dtype.hasobject or not field.flags.writeable or not field.flags.forc:

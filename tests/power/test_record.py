@@ -176,3 +176,32 @@ def test_recording_loads_no_numerical_library():
         "numpy"
         not in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     )
+
+
+def test_a_slow_sensor_does_not_hold_up_the_others():
+    """The slow one returns from its second read only when the quick one has been read 20 times."""
+    script = """
+import itertools, threading, time
+from hpcsift.power.record.sampler import sample
+from hpcsift.power.record.sensors import Probe
+
+quick_reads, slow_reads, released = itertools.count(), itertools.count(), threading.Event()
+
+def quick():
+    if next(quick_reads) == 20:
+        released.set()
+    return "quick"
+
+def slow():
+    if not next(slow_reads):
+        time.sleep(0.02)
+        return "first"
+    return "released" if released.wait(10) else "stuck"
+
+sample({0: [Probe(None, quick)], 1: [Probe(None, slow)]}, 0.005, 1, 0)
+"""
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as sampler:
+        slow = (line.split()[2] for line in sampler.stdout if line.startswith("1 "))
+        assert [next(slow), next(slow)] == ["first", "released"]
+        sampler.communicate()

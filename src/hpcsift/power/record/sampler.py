@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hpcsift.power.record import nvml
@@ -26,14 +26,23 @@ _REMEDY = (
 )
 
 
-def sample(source: int, probes: Sequence[Probe], interval: float, descriptor: int, epoch: float) -> None:
-    """On absolute deadlines. After a delay the deadlines that passed are skipped, all but the latest."""
-    reads, lines = [probe.read for probe in probes], []
+def sample(sources: Mapping[int, Sequence[Probe]], interval: float, descriptor: int, epoch: float) -> None:
+    """On absolute deadlines. After a delay the deadlines that passed are skipped, all but the latest.
+
+    Waking costs more than reading, so sources share a thread until one is slow enough to hold up the others.
+    """
+    shared, lines = {source: [probe.read for probe in probes] for source, probes in sources.items()}, []
     deadline = written = time.monotonic()
     ending = False
     while True:
-        now = time.monotonic()
-        lines.append(f"{source} {epoch + now:.6f} {' '.join([read() for read in reads])}\n")
+        for source, reads in list(shared.items()):
+            now = time.monotonic()
+            lines.append(f"{source} {epoch + now:.6f} {' '.join([read() for read in reads])}\n")
+            if len(shared) > 1 and not ending and time.monotonic() - now > interval / 2:
+                del shared[source]
+                os.write(descriptor, "".join(lines).encode())
+                lines = []
+                _start({source: sources[source]}, interval, descriptor, epoch)
         if ending or now >= written:
             os.write(descriptor, "".join(lines).encode())
             lines, written = [], now + _WRITE_S
@@ -43,13 +52,16 @@ def sample(source: int, probes: Sequence[Probe], interval: float, descriptor: in
         ending = bool(select.select([0], [], [], max(0, deadline - time.monotonic()))[0])
 
 
+def _start(sources: Mapping[int, Sequence[Probe]], interval: float, descriptor: int, epoch: float) -> None:
+    threading.Thread(target=sample, args=(sources, interval, descriptor, epoch)).start()
+
+
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, signal.SIG_IGN)
     settings = json.loads(sys.argv[1])
     root, interval, finder = Path(settings["sysfs"]), settings["interval_s"], Finder(Path(settings["sysfs"]))
     rapl, gpus = list(finder.powercap()), list(nvml.probes(finder.problems)) if root == Path("/sys") else []
-    # Each source has a thread, so that a slow one does not hold up the others.
     sources = [(rapl, interval), (list(finder.hwmon(bool(rapl))), interval), (list(finder.cray(bool(gpus))), interval)]
     sources = [source for source in [*sources, (gpus, max(interval, nvml.LEAST_INTERVAL_S))] if source[0]]
     if not sources:
@@ -78,9 +90,12 @@ def main() -> None:
     except OSError as error:
         print(f"cannot write {settings['path']}: {error.strerror}. Choose a new folder with -o.", flush=True)
         return
-    for source, (probes, period) in enumerate(sources):
-        threading.Thread(target=sample, args=(source, probes, period, descriptor, settings["epoch"])).start()
+    shared = {source: probes for source, (probes, _) in enumerate(sources)}
+    if gpus and len(shared) > 1:
+        _start({len(sources) - 1: shared.pop(len(sources) - 1)}, sources[-1][1], descriptor, settings["epoch"])
     print(flush=True)
+    # In the main thread, since no other can be started once that has ended.
+    sample(shared, sources[0][1], descriptor, settings["epoch"])
 
 
 if __name__ == "__main__":

@@ -113,3 +113,19 @@ def test_the_solver_equals_scipy_and_its_timings_can_be_validated(tmp_path):
 def test_a_width_is_one_whole_number(width):
     with pytest.raises(Error, match="width must be one whole number"):
         _checked(np.zeros((8, 8)), 2, width, True, None)
+
+
+def test_a_late_rank_does_not_confuse_the_stages_of_a_one_sided_exchange():
+    """Its peers on the last axis post for the second stage while it still waits for the first."""
+    script = """
+import time
+grid, field = comm.Create_cart([2, 3], [False, True]), np.full((4, 4), rank)
+for name in ("PostStartPut_aao", "PostStartGet_aao_pack"):
+    with Halo(grid, field, implementation=name) as halo:
+        for late in range(-1, 6):
+            time.sleep(0.05 * (rank == late))
+            halo.exchange()
+            assert (field[1, 0], field[1, -1]) == grid.Shift(1, 1)
+"""
+    done = mpiexec(6, "-m", "mpi4py", "-c", START + script, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")

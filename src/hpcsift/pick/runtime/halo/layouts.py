@@ -21,7 +21,7 @@ class Block:
     def __init__(self, comm: MPI.Intracomm, field: Array, grid: Grid, order: str) -> None:
         self.comm, self.field, self.grid, self.rank = comm, field, grid, comm.Get_rank()
         self.in_c_order = order == "C"
-        self._windows: dict[int, MPI.Win] = {}
+        self._windows: dict[tuple[int, ...], MPI.Win] = {}
         self.local: list[Any] = []  # types, groups and requests, which a rank may free by itself
         self.shared: list[Any] = [comm]  # windows and communicators, which all must free together
         known = {1: MPI.INT8_T, 2: MPI.INT16_T, 4: MPI.INT32_T, 8: MPI.INT64_T}
@@ -31,10 +31,15 @@ class Block:
         self.local.append(handle)
         return handle
 
-    def window(self, memory: Array) -> MPI.Win:
-        if id(memory) not in self._windows:
-            self.shared.append(self._windows.setdefault(id(memory), MPI.Win.Create(memory, comm=self.comm)))
-        return self._windows[id(memory)]
+    def window(self, memory: Array, shifts: Sequence[Shift]) -> MPI.Win:
+        """One for each set of shifts, so that a window's peers never change.
+
+        MPICH counts a window's posts without their senders: an early one from the next stage's peer hangs `Start`.
+        """
+        key = (id(memory), *(shift.number for shift in shifts))
+        if key not in self._windows:
+            self.shared.append(self._windows.setdefault(key, MPI.Win.Create(memory, comm=self.comm)))
+        return self._windows[key]
 
     def remote_shifts(self, rank: int) -> list[Shift]:
         axes = (axis for axis, count in enumerate(self.grid.dims) if count > 1)

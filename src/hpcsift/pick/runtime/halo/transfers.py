@@ -65,7 +65,7 @@ def _peers(shifts: Sequence[Shift]) -> list[int]:
 
 def _one_sided(layout: Layout, shifts: Sequence[Shift], fenced: bool, puts: bool) -> list[Step]:
     block = layout.block
-    window = block.window(layout.memory)
+    window = block.window(layout.memory, shifts)
     moves: list[Step] = [
         partial(
             window.Put if puts else window.Get,

@@ -78,7 +78,13 @@ def test_a_fault_on_one_rank_ends_the_job_with_its_cause(script, message):
 
 
 def test_tuning_loads_no_heavy_library_and_ends_quietly_without_close():
-    script = "h = Halo(line, np.zeros((9, 9)))\nfor _ in range(999): h.exchange()\nprint(h.tuner.winner, *sys.modules)"
+    script = """
+h = Halo(line, np.zeros((9, 9)))
+for _ in range(999):
+    h.exchange()
+if rank == 0:
+    print(h.tuner.winner, *sys.modules)
+"""
     done = mpiexec(2, "-c", START + script)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.split()[0] in Halo.implementations

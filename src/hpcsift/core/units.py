@@ -71,6 +71,12 @@ def unit(spelling: str) -> Unit | None:
     return None if spelling in _AMBIGUOUS else _UNITS.get(spelling.lower().replace("\N{GREEK SMALL LETTER MU}", "u"))
 
 
+def seconds_per(spelling: str) -> float | None:
+    """The length of the unit with this spelling, if it is one of time."""
+    found = unit(spelling)
+    return found.scale if found and found.dimension == "time" else None
+
+
 def is_unit(spelling: str) -> bool:
     return spelling in _AMBIGUOUS or unit(spelling) is not None
 
@@ -78,10 +84,10 @@ def is_unit(spelling: str) -> bool:
 def parse_duration(value: Quantity, flag: str) -> float:
     """Seconds, from `5ms`, `2 min` or a bare number of seconds."""
     number, suffix = _split(value, flag, "5ms or 60s")
-    found = unit(suffix or "s")
-    if found is None or found.dimension != "time":
+    scale = seconds_per(suffix or "s")
+    if scale is None:
         raise _unreadable(value, flag, "5ms or 60s")
-    return number * found.scale
+    return number * scale
 
 
 def parse_frequency(value: Quantity, flag: str) -> float:

@@ -12,7 +12,7 @@ from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import head_text, read_head
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import Kind
-from hpcsift.core.units import unit
+from hpcsift.core.units import seconds_per
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, number_in, summarised
 
 # Old files and CSV mark an aggregate only by its suffix.
@@ -86,10 +86,10 @@ def _csv_rows(path: Path, request: Request, notices: list[Notice]) -> list[_Row]
 def _seconds(row: _Row, path: Path) -> float | None:
     if row.error_occurred or row.skipped or row.real_time is None:
         return None
-    found = unit(row.time_unit or "ns")
-    if found is None or found.dimension != "time":
+    scale = seconds_per(row.time_unit or "ns")
+    if scale is None:
         raise InputError(f"the time unit of {row.name} is {row.time_unit!r}, and not ns, us, ms or s.", path)
-    return row.real_time * found.scale
+    return row.real_time * scale
 
 
 def _series(name: str, times: Sequence[float | None], summary: dict[str, float]) -> Series:

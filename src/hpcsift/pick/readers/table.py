@@ -10,7 +10,7 @@ from hpcsift.core.errors import Notice
 from hpcsift.core.tables.columns import Column
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
-from hpcsift.core.units import unit
+from hpcsift.core.units import seconds_per
 from hpcsift.core.words import listing, plural
 from hpcsift.pick.readers.annotations import is_identifier, is_outcome, is_rate, says_failed
 from hpcsift.pick.readers.series import Request, Series, Sheet, is_size
@@ -124,8 +124,7 @@ def _is_other_quantity(column: Column) -> bool:
 
 
 def _seconds_per_unit(column: Column) -> float | None:
-    found = unit(column.unit or "")
-    return found.scale if found and found.dimension == "time" else None
+    return seconds_per(column.unit or "")
 
 
 def _rows(
@@ -179,9 +178,9 @@ def _in_seconds(table: Table, frame: pl.DataFrame, times: list[str], units: Colu
     timed = frame.filter(pl.any_horizontal(pl.col(times).is_not_null()), ~pl.col("failed"))
     scales = {}
     for spelling, line in timed.group_by(spelled, maintain_order=True).agg(pl.col(LINE).first()).rows():
-        if not (found := unit(spelling)) or found.dimension != "time":
+        if (scale := seconds_per(spelling)) is None:
             raise table.error(f"{units.title} holds {spelling!r}, which is not a unit of time.", line)
-        scales[spelling] = found.scale
+        scales[spelling] = scale
     return frame.with_columns(pl.col(times) * spelled.replace_strict(scales, default=1.0, return_dtype=pl.Float64))
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hpcsift.core.units import unit
+from hpcsift.core.units import seconds_per
 from hpcsift.core.words import shorten
 
 _SPACERS = "'\u2019_\u00a0\u202f"
@@ -39,14 +39,14 @@ def printed_time(pattern: re.Pattern[str], text: str) -> float:
     number, end = _number(rest, held)
     after = rest[end:]
     glued = re.match(_WORD, after)
-    if _SECOND_PART.match(after) or (glued and _seconds(glued[0]) is None):
+    if _SECOND_PART.match(after) or (glued and seconds_per(glued[0]) is None):
         raise Failed(f"--time-from finds {shorten(rest)!r}, which is not one number with a known unit of time")
     words = [
         word for found in (_AFTER.match(after), _BEFORE.search(before)) if found for word in found.groups() if word
     ]
     if re.search(r"\bmax\b", before + after, re.IGNORECASE):
         words = [word for word in words if word.lower() != "min"]
-    return number * next(filter(None, map(_seconds, words)), 1.0)
+    return number * next(filter(None, map(seconds_per, words)), 1.0)
 
 
 def _number(text: str, held: str) -> tuple[float, int]:
@@ -64,8 +64,3 @@ def _number(text: str, held: str) -> tuple[float, int]:
             "Print it with a decimal point, perhaps by LC_ALL=C"
         )
     return float(re.sub("[dD]", "e", digits).replace(",", ".")), end
-
-
-def _seconds(word: str) -> float | None:
-    found = unit(word)
-    return found.scale if found and found.dimension == "time" else None

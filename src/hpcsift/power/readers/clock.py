@@ -8,7 +8,7 @@ from hpcsift.core.errors import Notice
 from hpcsift.core.tables.columns import Column
 from hpcsift.core.tables.dates import elapsed_seconds
 from hpcsift.core.tables.table import LINE, Kind, Table
-from hpcsift.core.units import unit
+from hpcsift.core.units import seconds_per
 
 _TIME = (
     "elapsed_time elapsed time timestamp time_stamp datetime date_time system_time epoch epoch_time unix_time ts t "
@@ -43,9 +43,8 @@ def seconds(table: Table, column: Column, frame: pl.DataFrame, known_unit: bool 
             cells = frame["date"].str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3") + " " + cells
         return elapsed_seconds(table, column, cells, frame[LINE])
     values: Floats = cells.to_numpy()
-    found = unit(column.unit or "")
-    if found and found.dimension == "time":
-        return values * found.scale
+    if stated := seconds_per(column.unit or ""):
+        return values * stated
     scale = next((scale for scale in (1, 1e-3, 1e-6, 1e-9) if _EPOCH[0] < values[0] * scale < _EPOCH[1]), None)
     if scale is not None or known_unit:
         return values * (scale or 1)

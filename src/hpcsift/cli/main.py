@@ -14,8 +14,8 @@ _COMMANDS = {
     "threads": ("threads.analyze:analyze", "Which threads behave alike, by their hardware counters?"),
     "pick": ("pick.verbs:app", "Which implementation is fastest, from noisy timings?"),
     "power": ("power.verbs:app", "Where do the joules go, and at what rhythm?"),
-    "numa": ("numa.analyze:analyze", "On which node should each page live?"),
-    "compress": ("compress.analyze:analyze", "When does compressing a message pay, and with what?"),
+    "numa": ("numa.verbs:app", "On which node should each page live?"),
+    "compress": ("compress.verbs:app", "When does compressing a message pay, and with what?"),
     "demo": ("demo:demo", "Run all five on generated data, and write an index page."),
     "report": ("report:report", "Show a saved result again, or redraw its page."),
 }

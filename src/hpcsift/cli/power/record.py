@@ -32,13 +32,14 @@ def record(
         sweep: Run with each value in place of {NAME} and in the variable NAME. May repeat.
         sysfs: Where the sensors' files are. With another root, NVML is not asked.
     """
+    from hpcsift.core.native import children
     from hpcsift.power.record import recorder
 
     sweeps = options.sweeps(sweep)
     code = recorder.record(
         command, output, interval=interval, idle=idle, rounds=rounds, sweeps=sweeps, sysfs=sysfs, seed=seed
     )
-    if not quiet and not recorder.local_rank():
+    if not quiet and not children.local_rank():
         verb = "power compare" if sweeps or rounds > 1 else "power"
         print(f"Recorded. Next: hpcsift {verb} {shlex.quote(str(output))}", file=sys.stderr)
     return code

@@ -6,9 +6,7 @@ module's code is kept in a folder named for the processor and for the sources of
 
 import functools
 import hashlib
-import os
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +15,7 @@ import numba
 from numba.core import config, event
 
 from hpcsift.core.compute import machine, progress
+from hpcsift.core.files.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,19 +54,7 @@ def cache_root() -> Path | None:
     cpu = machine.cpu()
     facts = [cpu.get(key, "") for key in ("machine", "model name", "flags", "Features", "CPU part", "cpu")]
     name = hashlib.sha256(repr([*facts, numba.__version__, config.BOUNDSCHECK]).encode()).hexdigest()[:16]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "hpcsift"  # noqa: PTH111
-    chosen = os.environ.get("HPCSIFT_CACHE")
-    for base in [Path(chosen)] if chosen else [home, Path(tempfile.gettempdir()) / f"hpcsift-{os.getuid()}"]:
-        try:
-            base.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Cached code is executed, so a folder that somebody else made is never used.
-            if base.stat().st_uid == os.getuid():
-                (base / name).mkdir(exist_ok=True)
-                tempfile.TemporaryFile(dir=base / name).close()
-                return base / name
-        except OSError:
-            continue
-    return None
+    return cache_folder(name)
 
 
 @functools.cache

@@ -4,10 +4,7 @@ import itertools
 import json
 import os
 import random
-import re
 import shutil
-import signal
-import socket
 import subprocess
 import sys
 import time
@@ -16,15 +13,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, OutputError, UsageError, check_range
+from hpcsift.core.native import children
 from hpcsift.core.sweeps import filled
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.record.journal import SUFFIX
 
 MAX_RUNS = 10_000
-# The launcher's own come first: under mpiexec in a Slurm job, Slurm's are those of its daemon.
-_LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID", "SLURM_LOCALID")
 _NODES = ("SLURM_STEP_NUM_NODES", "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
-_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 Mark = Callable[[str, object], object]
 
 
@@ -47,28 +42,23 @@ def record(
         raise UsageError("give the command to record after --.")
     if shutil.which(program := _filled(command, settings[0])[0]) is None:
         raise MissingToolError(f"{program}: no such program.")
-    place, host = local_rank(), os.environ.get("SLURMD_NODENAME") or socket.gethostname()
-    path = Path(output, re.sub(r"[^\w.-]", "_", host) + SUFFIX)
+    place, host = children.local_rank(), children.host()
+    path = Path(output, children.as_file_name(host) + SUFFIX)
     # Under a launcher the other hosts are writing their files now.
     if place is None and "SLURMD_NODENAME" not in os.environ and Path(output).is_dir() and any(Path(output).iterdir()):
         raise OutputError(f"{output} is not empty, and a recording replaces nothing. Choose a new folder with -o.")
-    header = {"host": host, "job_hosts": _number(_NODES), "command": list(command), "interval_s": period}
+    header = {"host": host, "job_hosts": children.first_number(_NODES), "command": list(command), "interval_s": period}
     ignore: Mark = lambda *_: None  # noqa: E731
     with nullcontext(ignore) if place else _sampling(path, header, Path(sysfs), period) as mark:
         time.sleep(pause)
         for setting in settings:
             mark("start", ", ".join(f"{name}={value}" for name, value in setting.items()))
-            code = _run(_filled(command, setting), setting)
+            code = children.run(_filled(command, setting), setting)
             mark("end", code)
             if code:
                 return code
             time.sleep(pause)
     return 0
-
-
-def local_rank() -> int | None:
-    """Among the tasks of this host, under a launcher."""
-    return _number(_LOCAL_RANK)
 
 
 def _settings(sweeps: Mapping[str, Sequence[object]], rounds: int, seed: int) -> list[dict[str, str]]:
@@ -86,10 +76,6 @@ def _settings(sweeps: Mapping[str, Sequence[object]], rounds: int, seed: int) ->
 
 def _filled(command: Sequence[str], setting: Mapping[str, str]) -> list[str]:
     return [filled(word, setting) for word in command]
-
-
-def _number(variables: Sequence[str]) -> int | None:
-    return next((int(value) for name in variables if (value := os.environ.get(name, "")).isdecimal()), None)
 
 
 @contextmanager
@@ -110,28 +96,3 @@ def _sampling(path: Path, header: Mapping[str, object], sysfs: Path, period: flo
             yield lambda kind, value: file.write(
                 f"{kind} {epoch + time.monotonic():.6f} {json.dumps(value)}\n".encode()
             )
-
-
-def _run(command: Sequence[str], setting: Mapping[str, str]) -> int:
-    """As a shell gives it. The descriptors stay open, since a launcher talks to its ranks through one."""
-    try:
-        child = subprocess.Popen(command, env={**os.environ, **setting}, close_fds=False)
-    except OSError as error:
-        raise MissingToolError(f"{command[0]} cannot be started: {error.strerror}.") from error
-
-    def pass_on(number: int, _: object) -> None:
-        # A terminal sends its keys to the command as well.
-        if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
-            child.send_signal(number)
-
-    before = {number: signal.signal(number, pass_on) for number in _PASSED_ON}
-    try:
-        code = child.wait()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    return 128 - code if code < 0 else code
-
-
-def _in_foreground() -> bool:
-    return any(os.isatty(descriptor) and os.tcgetpgrp(descriptor) == os.getpgrp() for descriptor in range(3))

@@ -1,0 +1,1 @@
+"""Building the C parts, and running the programs that use them."""

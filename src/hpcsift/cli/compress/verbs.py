@@ -4,4 +4,13 @@ from cyclopts import App
 
 from hpcsift.cli.compress.analyze import analyze
 
+_VERBS = {
+    "record": "Record the messages of an unmodified MPI program.",
+    "bench": "Time the codecs on this node, or the link under mpiexec.",
+    "model": "Write a commented model of a cluster, or a form to edit one.",
+    "simulate": "Simulate a workload on a cluster, with and without compression.",
+}
+
 app = App(name="compress", default_command=analyze)
+for position, (verb, purpose) in enumerate(_VERBS.items()):
+    app.command(f"hpcsift.cli.compress.{verb}:{verb}", name=verb, help=purpose, sort_key=position)

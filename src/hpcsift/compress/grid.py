@@ -1,0 +1,19 @@
+"""The paper's grid of messages and loads, and where on it any message falls."""
+
+from typing import Any
+
+import numpy as np
+
+TYPES = ("int", "float", "double", "char", "random")
+SIZES = (100_000, 500_000, 800_000, 1_500_000)
+ZERO_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+LOADS = tuple(step / 10 for step in range(11))
+
+
+def type_of(dtype: np.dtype[Any]) -> str:
+    """Plain bytes and structures count as random, since nothing is known of them."""
+    if dtype.kind in "fc":
+        return "float" if dtype.itemsize // (2 if dtype.kind == "c" else 1) <= 4 else "double"
+    if dtype.kind in "iumM" and dtype.itemsize > 1:
+        return "int"
+    return "char" if dtype.kind in "biSU" else "random"

@@ -1,0 +1,34 @@
+"""The JSON files that are made on one machine and used on another."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hpcsift.core.errors import InputError
+from hpcsift.core.files.documents import converted, read_json
+from hpcsift.core.files.opening import PathLike, checked
+
+Shape = TypeVar("Shape")
+
+
+def read_versioned(source: PathLike, name: str, kind: str, version: int, shape: type[Shape]) -> tuple[Shape, Path]:
+    """The file, or the one called `name` in a folder, and its path."""
+    path = checked(Path(source) / name if Path(source).is_dir() else source)
+    document: Any = read_json(path, object, [])
+    if not isinstance(document, dict) or document.get("format") != kind:
+        raise InputError(f"is not a {name} of hpcsift: its format is not {kind!r}.", path)
+    found = document.get("format_version")
+    if type(found) is not int:
+        raise InputError("its format_version is missing, or is not a whole number.", path)
+    if found > version:
+        raise InputError(
+            f"is version {found} of {kind}, and this hpcsift reads up to version {version}. Install a newer hpcsift.",
+            path,
+        )
+    return converted(document, shape, path), path
+
+
+def write_versioned(path: PathLike, kind: str, version: int, content: object) -> None:
+    document = {"format": kind, "format_version": version, **msgspec.to_builtins(content)}
+    Path(path).write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n")

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from hpcsift import Error
 from hpcsift.core.tables import frames
-from hpcsift.numa import analyze, policies, read
+from hpcsift.numa import analyze, policies, read, scoring
 from hpcsift.numa.caches import Caches, Geometry
+from hpcsift.numa.timing import Costs
 
 POLICIES = {
     "host": "host",
@@ -50,10 +51,8 @@ def test_the_caches_equal_a_naive_twin_across_batches(seed, ways, writing):
 
 def counts_of(trace, nodes):
     need = policies.demand(trace, nodes, "close")
-    remote = {
-        f"remote_{POLICIES[name]}": policies.score(need, homes).remote
-        for name, homes in policies.placements(need).items()
-    }
+    scores = scoring.scores(need, scoring.tried(need, policies.placements, "close", 0), Costs())
+    remote = {f"remote_{theirs}": scores[ours].remote for ours, theirs in POLICIES.items()}
     classes = {f"pages_{name}": count for name, count in vars(policies.class_counts(need)).items()}
     return {"pages": len(need.pages), "events": need.counts.sum(), **remote, **classes}
 
@@ -94,7 +93,8 @@ def test_counts_do_not_depend_on_the_batches(monkeypatch):
     monkeypatch.setattr(frames, "_BATCH_ROWS", 37)
     parts = read(source, phase="parallel")
     assert np.array_equal(whole.counts, parts.counts)
-    assert np.array_equal(whole.first, parts.first)
+    for name in ("first", "next", "accesses"):
+        assert np.array_equal(getattr(whole, name), getattr(parts, name))
 
 
 def test_binding_and_page_size_change_who_shares_a_page():
@@ -126,16 +126,3 @@ def test_a_trace_of_remote_accesses_only_justifies_no_plan():
 def test_a_table_that_cannot_answer_says_why(saved, text, options, message):
     with pytest.raises(Error, match=message):
         read(saved(text), **options)
-
-
-@pytest.mark.parametrize("name", ["perf_mem_D_pagefaults.txt", "perf_mem_D_phys_csv_pagefaults.txt"])
-def test_a_perf_mem_dump_of_page_faults_is_refused(data, name):
-    with pytest.raises(Error, match="touched a page first"):
-        read(data / "numa/formats" / name)
-
-
-def test_a_perf_mem_dump_of_loads_is_a_table(tmp_path):
-    rows = [f"7,{7 + row % 2},0x401000,{0x7F0000000000 + 4096 * row:#x},0,0x68100142,a.out:main" for row in range(8)]
-    (tmp_path / "loads.txt").write_text("\n".join(["# PID, TID, IP, ADDR, LOCAL WEIGHT, DSRC, SYMBOL", *rows, ""]))
-    counts = read(tmp_path / "loads.txt")
-    assert (counts.threads, len(counts.pages)) == (2, 8)

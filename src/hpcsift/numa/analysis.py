@@ -1,39 +1,47 @@
 """On which node should each page live?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from hpcsift.core.arrays import Ints
+from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import Notice, check_choice, check_range
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_size
-from hpcsift.core.words import binary
-from hpcsift.numa import frames, policies, wording
-from hpcsift.numa.counts import MAX_NODES, PageCounts
-from hpcsift.numa.learning import MAX_RULES, learn
-from hpcsift.numa.policies import BINDINGS, Demand
-from hpcsift.numa.reading import read
-from hpcsift.numa.result import NumaResult, Rule, Score, Validation
+from hpcsift.numa import frames, notices, policies, scoring, wording
+from hpcsift.numa.advice import advice
+from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.granularity import GRANULARITIES, of_dataset, of_units, one_rule
+from hpcsift.numa.learning import learn
+from hpcsift.numa.machine import Machine
+from hpcsift.numa.plan import BINDINGS, MAX_RULES, Rule
+from hpcsift.numa.policies import Demand
+from hpcsift.numa.reading import read, read_addresses
+from hpcsift.numa.result import NumaResult, Validation
 from hpcsift.numa.rules import apply
 from hpcsift.numa.sites import features
-
-# Where neither the user, the trace nor this machine says: two sockets.
-_USUAL_NODES = 2
+from hpcsift.numa.spreading import interleaved
+from hpcsift.numa.target import Target
+from hpcsift.numa.timing import Costs
 
 
 def analyze(
     source: Any,
     *,
     nodes: int | None = None,
+    topology: PathLike | None = None,
     binding: str = "close",
     allocations: PathLike | None = None,
     validate: Sequence[Any] = (),
     events: str | None = None,
     phase: str = "all",
+    granularity: str = "page",
     page_size: Quantity = "4KiB",
     max_rules: int = 16,
     l1: Quantity = "16KiB",
@@ -41,6 +49,11 @@ def analyze(
     l2: Quantity = "512KiB",
     l2_ways: int = 4,
     line_size: Quantity = "64",
+    local_cycles: float = 100,
+    remote_cycles: float = 1000,
+    hit_cycles: float = 1,
+    service_cycles: float = 20,
+    contention: str = "node",
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
@@ -48,94 +61,107 @@ def analyze(
     seed: int = 0,
 ) -> NumaResult:
     """Learn a placement from a trace, given as for `read`. The keywords are the flags of `hpcsift numa`."""
-    check_range("--nodes", 1 if nodes is None else nodes, 1, MAX_NODES)
     check_range("--max-rules", max_rules, 1, MAX_RULES)
     check_choice("--binding", binding, BINDINGS)
-    reading: dict[str, Any] = {"events": events, "phase": phase, "page_size": page_size, "l1": l1, "l1_ways": l1_ways}
-    reading |= {
-        "l2": l2,
-        "l2_ways": l2_ways,
-        "line_size": line_size,
-        "format": format,
-        "columns": columns,
-        "decimal": decimal,
-    }
+    check_choice("--granularity", granularity, GRANULARITIES)
+    target = Target.of(nodes, topology)
+    costs = Costs(local_cycles, remote_cycles, hit_cycles, service_cycles, contention)
+    reading: dict[str, Any] = {"events": events, "phase": phase, "page_size": page_size, "line_size": line_size}
+    reading |= {"l1": l1, "l1_ways": l1_ways, "l2": l2, "l2_ways": l2_ways}
+    reading |= {"format": format, "columns": columns, "decimal": decimal}
     trace = read(source, allocations=allocations, **reading)
-    others = [read(one, **reading) for one in ([validate] if is_path(validate) else validate)]
-    count = nodes or (trace.threads if trace.by_node else max(policies.nodes_here(), _USUAL_NODES))
-    need, pages = policies.demand(trace, count, binding), features(trace)
-    rules = learn(pages, need, trace.page_size, max_rules, workers)
-    homes = apply(rules, pages, need)
-    scores = _scores(need, homes)
-    validation = tuple(_validated(other, rules, count, binding) for other in others)
-    sites = frames.sites(trace, pages, need, homes)
-    one_sided = any(notice.code == "remote_only" for notice in trace.notices)
-    found = wording.Findings(trace.events, count, scores, rules, validation, sites, one_sided)
-    baseline = wording.baseline(scores)
-    options = {"nodes": count, "binding": binding, "allocations": allocations, "max_rules": max_rules, **reading}
+    study = _Study(target.machine(trace), binding, costs, granularity, max_rules, seed)
+
+    need, pages = study.demand(trace), features(trace)
+    rules = study.rules(need, pages, workers)
+    outcomes = study.outcomes(need, pages, rules, workers)
+    placement = of_dataset(need) if granularity == "dataset" else of_units(need, pages)
+    if granularity == "address":
+        fine = study.demand(read_addresses(source, allocations=allocations, **reading))
+        outcomes["best_address"] = scoring.tried(fine, policies.placements, binding, seed)["best_page"]
+        placement = of_units(fine, features(fine.trace))
+    scores, homes = scoring.scores(need, outcomes, costs), apply(rules, pages, need)
+    others = [validate] if is_path(validate) else list(validate)
+    checked = pool.map(partial(study.validated, rules=rules, reading=reading), others, workers, "Validating")
+    validation = tuple(one for one, _ in checked)
+
+    sites = frames.sites(pages, need, homes, placement if granularity == "address" else None)
+    baseline = scoring.baseline(scores)
+    found = wording.Findings(trace, study.machine, granularity, scores, rules, validation, sites)
+    warnings = [*notices.of_trace(trace, pages, parse_size(l2, "--l2")), *target.notices(trace)]
+    options = {"binding": binding, "allocations": allocations, "granularity": granularity, "max_rules": max_rules}
+    options |= {"nodes": None if topology else need.nodes, "topology": topology, "contention": contention}
+    options |= {f"{name}_cycles": getattr(costs, name) for name in ("local", "remote", "hit", "service")}
+    ruled = pages.filter(pl.col("site").is_in([rule.site for rule in rules])).unique("site").sort("site")
     return NumaResult(
         verdict=found.verdict,
         summary=wording.summary(found),
-        advice=tuple(wording.advice(found)),
-        warnings=tuple(_notices(trace, others, pages, rules, count, nodes is None, parse_size(l2, "--l2"))),
-        provenance=Provenance.of([trace.origin], seed, validate=[other.origin for other in others], **options),
+        advice=tuple(advice(found)),
+        warnings=(*warnings, *(notice for _, theirs in checked for notice in theirs)),
+        provenance=Provenance.of(
+            [trace.origin], seed, validate=[one.trace for one in validation], **options, **reading
+        ),
         event_kind=trace.events,
         events=int(need.counts.sum()),
         pages=len(need.pages),
         page_size_bytes=trace.page_size,
         threads=trace.threads,
-        nodes=count,
+        nodes=need.nodes,
         baseline=baseline,
         policies=scores,
         page_classes=policies.class_counts(need),
         rules=rules,
         validation=validation,
         sites=sites,
-        scaling=frames.scaling(trace, count, binding),
-        traffic=frames.traffic(need, {baseline: need.unplaced, "rules": homes}),
-        maps=frames.maps(list(dict.fromkeys([*(rule.site for rule in rules), *sites["site"]])), pages, need, homes),
+        scaling=frames.scaling(need, binding, costs, seed, workers),
+        traffic=frames.traffic(need, {name: outcomes[name] for name in (baseline, "rules")}),
+        maps=frames.maps([*(rule.site for rule in rules), *sites["site"]], pages, need, homes),
+        placement=placement,
+        granularity=granularity,
+        sampled=trace.sampled,
+        node_ids=study.machine.ids,
+        ruled_allocations=dict(ruled.select("site", "allocations").iter_rows()),
     )
 
 
-def _scores(need: Demand, homes: Ints) -> dict[str, Score]:
-    return {name: policies.score(need, own) for name, own in {**policies.placements(need), "rules": homes}.items()}
+@dataclass(frozen=True)
+class _Study:
+    """What stays the same for every trace of one analysis."""
 
+    machine: Machine
+    binding: str
+    costs: Costs
+    granularity: str
+    max_rules: int
+    seed: int
 
-def _validated(trace: PageCounts, rules: Sequence[Rule], nodes: int, binding: str) -> Validation:
-    need = policies.demand(trace, nodes, binding)
-    scores = _scores(need, apply(rules, features(trace), need))
-    return Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores)
+    def demand(self, trace: PageCounts) -> Demand:
+        return policies.demand(trace, self.machine, self.binding)
 
+    def rules(self, need: Demand, pages: pl.DataFrame, workers: int | None) -> tuple[Rule, ...]:
+        if need.trace.events == "faults" or not need.counts.any():
+            return ()
+        if self.granularity == "dataset":
+            return one_rule(need)
+        rules = learn(pages, need, self.max_rules, workers)
+        return (*rules, *interleaved(rules, pages, need, self.max_rules - len(rules)))
 
-def _notices(
-    trace: PageCounts,
-    others: Sequence[PageCounts],
-    pages: pl.DataFrame,
-    rules: Sequence[Rule],
-    nodes: int,
-    guessed: bool,
-    l2: int,
-) -> Iterator[Notice]:
-    yield from (notice for one in (trace, *others) for notice in one.notices)
-    if guessed and not trace.by_node:
-        whose = "as on this machine" if policies.nodes_here() == nodes else "since this machine has one"
-        yield Notice("nodes_assumed", f"{nodes} nodes were assumed, {whose}. Give the target's number with --nodes.")
-    if trace.threads < nodes:
-        yield Notice(
-            "idle_nodes", f"the trace has fewer threads ({trace.threads}) than there are nodes, so some are idle."
-        )
-    if trace.first is None:
-        yield Notice("no_first_touch", "the trace does not tell who touched a page first, so node 0 is the baseline.")
-    if trace.allocations is None:
-        yield Notice(
-            "no_allocations", "with no --allocations, rules name address ranges, which no other run will have."
-        )
-    elif pages.is_empty():
-        yield Notice("foreign_allocations", "no page lies in any listed allocation. Is the table from another run?")
-    for other in others if rules else ():
-        if not {rule.site for rule in rules} & set(features(other)["site"]):
-            yield Notice("no_site_matches", f"{other.origin} has none of the rules' sites, so it validates nothing.")
-    if trace.events == "accesses" and (size := len(trace.pages) * trace.page_size) <= l2 * trace.threads:
-        yield Notice(
-            "fits_in_cache", f"the data, {binary(size)}, fits in the threads' caches, so placing it may gain no time."
-        )
+    def outcomes(
+        self, need: Demand, pages: pl.DataFrame, rules: Sequence[Rule], workers: int | None
+    ) -> dict[str, Ints]:
+        def place(part: Demand) -> dict[str, Ints]:
+            learned = rules if part is need else self.rules(part, pages, workers)
+            return {**policies.placements(part), "rules": apply(learned, pages, part)}
+
+        return scoring.tried(need, place, self.binding, self.seed)
+
+    def validated(
+        self, source: Any, rules: Sequence[Rule], reading: Mapping[str, Any]
+    ) -> tuple[Validation, list[Notice]]:
+        trace = read(source, **reading)
+        need, pages = self.demand(trace), features(trace)
+        outcomes = scoring.tried(need, policies.placements, self.binding, self.seed)
+        outcomes["rules"] = scoring.served(need, apply(rules, pages, need))
+        scores = scoring.scores(need, outcomes, self.costs)
+        validation = Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores)
+        return validation, list(notices.of_validation(trace, pages, rules))

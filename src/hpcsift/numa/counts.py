@@ -7,9 +7,10 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import Notice
+from hpcsift.numa.plan import MAX_NODES, MAX_THREADS
 
-MAX_THREADS = 4096
-MAX_NODES = 1024
+__all__ = ["MAX_CELLS", "MAX_NODES", "MAX_THREADS", "PageCounts"]
+
 # Pages times threads, and pages times nodes: 1 GiB.
 MAX_CELLS = 2**27
 
@@ -21,10 +22,14 @@ class PageCounts:
     counts: Ints  # [page, thread]
     first: Ints | None  # the thread that touched each page first, where that is known
     page_size: int
-    events: str  # accesses or misses
+    events: str  # accesses, misses or faults
     by_node: bool = False  # the "threads" are nodes
     allocations: pl.DataFrame | None = None  # kind, site, base, size, in the order in which they were made
     notices: Sequence[Notice] = ()
+    sampled: bool = False  # the counts are of a random few of the events
+    next: Ints | None = None  # the first toucher once a second thread had started, or else the first of all
+    accesses: Ints | None = None  # each thread's, hits included, where the events are misses
+    cpus: frozenset[int] = frozenset()  # on which the program was seen
 
     @property
     def threads(self) -> int:

@@ -5,15 +5,26 @@ from pathlib import PurePath
 
 import numpy as np
 import polars as pl
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
 from hpcsift.core.words import percent, shorten
 from hpcsift.numa.result import NumaResult
 from hpcsift.numa.wording import NAMES
 from hpcsift.report import style
+
+_LOOKS = {
+    "host": (style.GREY, "."),
+    "best_node": (style.YELLOW, "+"),
+    "interleave": (style.PURPLE, "v"),
+    "first_touch": (style.ORANGE, "x"),
+    "next_touch": (style.RED, "^"),
+    "balanced": (style.GREEN, "s"),
+    "best_page": (style.BLUE, "o"),
+}
 
 
 def policies(figure: Figure, result: NumaResult) -> None:
@@ -62,7 +73,7 @@ def sites(figure: Figure, result: NumaResult) -> None:
             axes.scatter(starts + step / 2, rows[column], 12, colour, marker=marker, linewidths=0.7, rasterized=True)
         axes.set_title(style.printable(shorten(rows["site"][0], 70)), pad=3)
         axes.set_ylabel("node")
-        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        _name_nodes(axes.yaxis, result, 4)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(visible=False)
     panels[-1].set_xlabel("page")
@@ -96,21 +107,27 @@ def traffic(figure: Figure, result: NumaResult) -> None:
         image = axes.imshow(cells, style.HEAT, vmin=0, vmax=top, interpolation="nearest")
         axes.set(title=NAMES[name], xlabel="node of the page", ylabel="node of the thread")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+            _name_nodes(axis, result, 8)
         axes.grid(visible=False)
     figure.colorbar(image, ax=panels, format=PercentFormatter(1), label=f"share of the {result.event_kind}")
 
 
-def scaling(figure: Figure, result: NumaResult) -> None:
+def _name_nodes(axis: Axis, result: NumaResult, most_ticks: int) -> None:
+    ids = dict(enumerate(result.node_ids or range(result.nodes)))
+    axis.set_major_locator(MaxNLocator(most_ticks, integer=True, min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda place, _: str(ids.get(round(place), ""))))
+
+
+def scaling(figure: Figure, result: NumaResult, column: str, label: str) -> None:
+    """Policies often agree, so the marks are open and differ in shape."""
     axes, entries = figure.subplots(), []
-    for index, rows in enumerate(result.scaling.partition_by("policy", maintain_order=True)):
-        (line,) = axes.plot(
-            rows["nodes"], rows["remote_share"], color=style.colour(index), marker="os^Dv"[index], ms=4.5
-        )
-        entries.append((line, NAMES[rows["policy"][0]]))
+    for name, (colour, marker) in _LOOKS.items():
+        if (rows := result.scaling.filter(policy=name)).height:
+            (line,) = axes.plot(rows["nodes"], rows[column], color=colour, marker=marker, ms=6, mfc="none")
+            entries.append((line, NAMES[name]))
     counts = result.scaling["nodes"].unique().to_list()
-    axes.set(xscale="log", ylim=(0, 1), xlabel="nodes", ylabel=f"remote {result.event_kind}")
+    axes.set(xscale="log", xlabel="nodes", ylabel=label)
     axes.set_xticks(counts, map(str, counts))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter("{x:g}x" if column == "speedup" else PercentFormatter(1))
     style.legend(figure, entries)

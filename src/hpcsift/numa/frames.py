@@ -1,21 +1,31 @@
 """The tables of a result, small enough to draw whatever the input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Ints
-from hpcsift.numa import policies
-from hpcsift.numa.counts import MAX_CELLS, PageCounts
+from hpcsift.core.compute import workers as pool
+from hpcsift.numa import policies, scoring
+from hpcsift.numa.counts import MAX_NODES, PageCounts
+from hpcsift.numa.granularity import EVERYTHING
+from hpcsift.numa.machine import Machine
 from hpcsift.numa.policies import Demand
+from hpcsift.numa.timing import Costs
 
 _MOST_SITES, _MOST_MAPS, _MOST_STRETCHES = 50, 4, 400
+# Pages times nodes of a machine that nobody asked for: 256 MiB.
+_MOST_SCALED_CELLS = 2**25
 
 
-def sites(trace: PageCounts, pages: pl.DataFrame, need: Demand, homes: Ints) -> pl.DataFrame:
-    """`serial_share` is of the events on pages that the site's main first toucher touched first."""
-    rows, events = pages["row"].to_numpy(), need.counts.sum(axis=1)
+def sites(pages: pl.DataFrame, need: Demand, homes: Ints, addresses: pl.DataFrame | None) -> pl.DataFrame:
+    """`serial_share` is of the events on pages that the site's main first toucher touched first.
+
+    With the best node of each of the `addresses`, `remote_by_address` is what that leaves remote on the same pages.
+    """
+    trace, rows, events = need.trace, pages["row"].to_numpy(), need.counts.sum(axis=1)
     toucher = np.zeros_like(events) if trace.first is None else trace.first
     facts = pages.with_columns(
         events=events[rows],
@@ -24,10 +34,14 @@ def sites(trace: PageCounts, pages: pl.DataFrame, need: Demand, homes: Ints) -> 
         remote_at_best=(events - need.counts.max(axis=1))[rows],
         toucher=toucher[rows],
     ).with_columns(touched=pl.sum("events").over("site", "toucher"))
+    if addresses is not None:
+        page_of = np.searchsorted(need.pages, addresses["address"].to_numpy() // trace.page_size)
+        finest = np.bincount(page_of, addresses["remote"].to_numpy(), len(events)).astype(np.int64)
+        facts = facts.with_columns(remote_by_address=finest[rows])
     table = facts.group_by("site").agg(
         pl.first("allocations", "bytes"),
         pl.len().alias("pages"),
-        pl.sum("events", "remote_before", "remote_by_rules", "remote_at_best"),
+        pl.sum("events", "^remote_.*$"),
         first_toucher=pl.col("toucher").sort_by("touched", "toucher").last(),
         serial_share=pl.max("touched") / pl.sum("events"),
     )
@@ -36,23 +50,35 @@ def sites(trace: PageCounts, pages: pl.DataFrame, need: Demand, homes: Ints) -> 
     return table.sort("events", "site", descending=[True, False]).head(_MOST_SITES)
 
 
-def scaling(trace: PageCounts, nodes: int, binding: str) -> pl.DataFrame:
-    counts = {nodes} | {
-        2**power for power in range(1, 8) if 2**power <= min(trace.threads, MAX_CELLS // len(trace.pages))
-    }
-    rows = []
-    for count in sorted(counts):
-        need = policies.demand(trace, count, binding)
-        rows += [
-            (count, name, policies.score(need, homes).remote_share) for name, homes in policies.placements(need).items()
-        ]
-    return pl.DataFrame(rows, ["nodes", "policy", "remote_share"], orient="row")
+def scaling(need: Demand, binding: str, costs: Costs, seed: int, workers: int | None) -> pl.DataFrame:
+    """The same threads on even machines of 2, 4, 8 and so on nodes. As in the publication, each is beside `host`."""
+    most = min(need.trace.threads, MAX_NODES, _MOST_SCALED_CELLS // len(need.pages))
+    counts = sorted({need.nodes} | {2**power for power in range(1, most.bit_length())})
+    machines = [need.machine if count == need.nodes else Machine.uniform(count) for count in counts]
+    scaled = partial(_scaled, trace=need.trace, binding=binding, costs=costs, seed=seed)
+    return pl.concat(pool.map(scaled, machines, workers, "Other numbers of nodes"))
 
 
-def traffic(need: Demand, placed: dict[str, Ints]) -> pl.DataFrame:
+def _scaled(machine: Machine, trace: PageCounts, binding: str, costs: Costs, seed: int) -> pl.DataFrame:
+    need = policies.demand(trace, machine, binding)
+    scores = scoring.scores(need, scoring.tried(need, policies.placements, binding, seed), costs)
+    host = scores["host"]
+    return pl.DataFrame(
+        {
+            "nodes": machine.nodes,
+            "policy": name,
+            "remote_share": score.remote_share,
+            "reduction": 1 - score.remote / host.remote if host.remote else 0.0,
+            "speedup": (score.speedup or 1.0) / (host.speedup or 1.0),
+        }
+        for name, score in scores.items()
+    )
+
+
+def traffic(need: Demand, outcomes: Mapping[str, Ints]) -> pl.DataFrame:
     parts = []
-    for name, homes in placed.items():
-        events = policies.traffic(need, homes)
+    for name, served in outcomes.items():
+        events = scoring.traffic(need, served)
         source, home = np.nonzero(events)
         parts.append(pl.DataFrame({"policy": name, "source": source, "home": home, "events": events[source, home]}))
     return pl.concat(parts)
@@ -60,7 +86,7 @@ def traffic(need: Demand, placed: dict[str, Ints]) -> pl.DataFrame:
 
 def maps(names: Sequence[str], pages: pl.DataFrame, need: Demand, homes: Ints) -> pl.DataFrame:
     rows: list[tuple[object, ...]] = []
-    for name in names[:_MOST_MAPS]:
+    for name in [name for name in dict.fromkeys(names) if name != EVERYTHING][:_MOST_MAPS]:
         own = pages.filter(pl.col("site") == name).sort("position")["row"].to_numpy()
         starts = np.arange(0, len(own), (len(own) - 1) // _MOST_STRETCHES + 1)
         middles = own[(starts + np.append(starts[1:], len(own))) // 2]

@@ -6,6 +6,7 @@ leaves, since they still fit at another size. The budget of rules then goes to t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -13,11 +14,11 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute import workers as pool
+from hpcsift.numa.machine import Machine
+from hpcsift.numa.plan import Rule
 from hpcsift.numa.policies import Demand
-from hpcsift.numa.result import Rule
 from hpcsift.numa.rules import blocks, coordinate, in_words
 
-MAX_RULES = 1024
 # A rule must make this share of all events local to be worth reading.
 _LEAST_GAIN = 0.001
 # Blocks on the nodes in order are what a static schedule gives, so they are preferred by this factor.
@@ -40,28 +41,36 @@ class _Site:
     before: Ints  # each page's local events if nobody acts
     events: int  # of the whole trace
     page_size: int
+    machine: Machine
 
     def rule(self, along: str, period: int | None, start: float, end: float, nodes: Sequence[int]) -> Rule:
         block = blocks(coordinate(self.pages, along, period), start, end, len(nodes))
         covered = np.flatnonzero(block >= 0)
         gain = int((self.counts[covered, np.array(nodes)[block[covered]]] - self.before[covered]).sum())
-        words = in_words(along, start, end, nodes, period, self.pages["allocations"][0] > 1)
+        ids = [self.machine.ids[node] for node in nodes]
+        words = in_words(along, start, end, ids, period, self.pages["allocations"][0] > 1)
         bindable = bool((self.pages["size"].to_numpy()[covered] >= self.page_size).any())
         facts = len(covered), gain, gain / self.events, bindable
         return Rule(f"{self.name}: {words}", self.name, along, start, end, tuple(nodes), period, *facts)
 
 
-def learn(pages: pl.DataFrame, need: Demand, page_size: int, most: int, workers: int | None) -> tuple[Rule, ...]:
+def learn(pages: pl.DataFrame, need: Demand, most: int, workers: int | None) -> tuple[Rule, ...]:
     events, before = int(need.counts.sum()), need.local(need.unplaced)
     possible = need.counts.max(axis=1) - before
     sites = []
     for (name,), own in pages.partition_by("site", as_dict=True, maintain_order=True).items():
         rows = own["row"].to_numpy()
         if possible[rows].sum() > _LEAST_GAIN * events:
-            sites.append(_Site(str(name), own, need.counts[rows], before[rows], events, page_size))
-    offers = pool.map(lambda site: list(_offers(site, most)), sites, workers, "Learning rules")
+            sites.append(
+                _Site(str(name), own, need.counts[rows], before[rows], events, need.trace.page_size, need.machine)
+            )
+    offers = pool.map(partial(_listed_offers, most=most), sites, workers, "Learning rules")
     chosen = _within_budget(offers, most)
     return tuple(rule for plan in sorted(chosen, key=lambda plan: -sum(rule.gain for rule in plan)) for rule in plan)
+
+
+def _listed_offers(site: _Site, most: int) -> list[list[Rule]]:
+    return list(_offers(site, most))
 
 
 def _offers(site: _Site, most: int) -> Iterator[list[Rule]]:
@@ -73,13 +82,14 @@ def _offers(site: _Site, most: int) -> Iterator[list[Rule]]:
     for along, period in coordinates:
         places = coordinate(site.pages, along, period)
         for start, end in dict.fromkeys([(0.0, 1.0), _busy_range(site, places)]):
-            yield [site.rule(along, period, start, end, range(nodes))]
+            yield [site.rule(along, period, start, end, site.machine.homes.tolist())]
             block, votes = blocks(places, start, end, nodes), np.zeros((nodes + 1, nodes), np.int64)
             np.add.at(votes, block, site.counts)
-            if len(set(winners := votes[:-1].argmax(axis=1).tolist())) > 0.75 * nodes:
+            if len(set(winners := site.machine.homes[votes[:-1].argmax(axis=1)].tolist())) > 0.75 * nodes:
                 yield [site.rule(along, period, start, end, winners)]
         known: dict[tuple[float, float, int], Rule] = {}
         for leaves in _trees(places, site.counts, 2 * max(most, _LEAST_TREE)):
+            leaves = [(start, end, int(site.machine.homes[node])) for start, end, node in leaves]
             known |= {leaf: site.rule(along, period, *leaf[:2], leaf[2:]) for leaf in leaves if leaf not in known}
             best = sorted((known[leaf] for leaf in leaves), key=lambda rule: -rule.gain)[:most]
             best = [rule for rule in best if rule.gain_share > _LEAST_GAIN]

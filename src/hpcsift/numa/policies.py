@@ -1,80 +1,79 @@
-"""Ways of placing pages, and how many events each leaves remote."""
+"""Ways of placing pages that need no rules."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from hpcsift.core.arrays import Ints
+from hpcsift.core.compute.kernel import kernel
 from hpcsift.core.errors import InputError
+from hpcsift.numa.balancing import balanced
 from hpcsift.numa.counts import MAX_CELLS, PageCounts
-from hpcsift.numa.result import PageClasses, Score
-
-BINDINGS = ("close", "spread")
+from hpcsift.numa.machine import Machine
+from hpcsift.numa.result import PageClasses
 
 
 @dataclass(frozen=True)
 class Demand:
-    """A trace on a machine."""
+    """A trace on a machine. The threads of a node without memory count for the node whose memory they use."""
 
-    pages: Ints
+    trace: PageCounts
+    machine: Machine
+    node_of: Ints  # each thread's
     counts: Ints  # [page, node]
-    first: Ints | None  # each page's node by first touch
+
+    @property
+    def pages(self) -> Ints:
+        return self.trace.pages
 
     @property
     def nodes(self) -> int:
-        return int(self.counts.shape[1])
+        return self.machine.nodes
+
+    @property
+    def host(self) -> Ints:
+        return np.full(len(self.pages), self.machine.homes[0], np.int64)
 
     @property
     def unplaced(self) -> Ints:
         """Where pages are if nobody acts. With first touch unknown, the main thread is taken to touch all."""
-        return np.zeros(len(self.pages), np.int64) if self.first is None else self.first
+        return self.host if self.trace.first is None else self.node_of[self.trace.first]
 
     def local(self, homes: Ints) -> Ints:
         return self.counts[np.arange(len(homes)), homes]
 
 
-def nodes_here() -> int:
-    """Of this machine, those with processors."""
-    return sum(bool(path.read_text().strip()) for path in Path("/sys/devices/system/node").glob("node*/cpulist"))
-
-
-def demand(trace: PageCounts, nodes: int, binding: str) -> Demand:
-    if len(trace.pages) * nodes > MAX_CELLS:
+def demand(trace: PageCounts, machine: Machine | int, binding: str) -> Demand:
+    machine = Machine.uniform(machine) if isinstance(machine, int) else machine
+    if len(trace.pages) * machine.nodes > MAX_CELLS:
         raise InputError(f"has over {MAX_CELLS:,} pages times nodes, the limit. Raise --page-size.", trace.origin)
-    threads = np.arange(trace.threads)
+    threads, nodes = np.arange(trace.threads), machine.nodes
     spread = binding == "spread" or (trace.by_node and nodes >= trace.threads)
-    node_of = threads % nodes if spread else threads * nodes // trace.threads
-    counts = np.zeros((len(trace.pages), nodes), np.int64)
-    for node in np.unique(node_of):
-        counts[:, node] = trace.counts[:, node_of == node].sum(axis=1)
-    return Demand(trace.pages, counts, None if trace.first is None else node_of[trace.first])
+    node_of = machine.homes[threads % nodes if spread else threads * nodes // trace.threads]
+    return Demand(trace, machine, node_of, _by_node(trace.counts, node_of, nodes))
+
+
+@kernel
+def _by_node(counts: Ints, node_of: Ints, nodes: int) -> Ints:
+    summed = np.zeros((len(counts), nodes), np.int64)
+    for page in range(len(counts)):
+        for thread in range(len(node_of)):
+            summed[page, node_of[thread]] += counts[page, thread]
+    return summed
 
 
 def placements(need: Demand) -> dict[str, Ints]:
-    """Each page's node under each policy that needs no learning."""
-    everywhere = np.zeros(len(need.pages), np.int64)
+    """Each page's node under each policy. One that goes by the counts leaves a page without any where it would be."""
+    trace, memories, seen = need.trace, need.machine.memories, need.counts.any(axis=1)
     return {
-        "host": everywhere,
-        "best_node": everywhere + need.counts.sum(axis=0).argmax(),
-        **({} if need.first is None else {"first_touch": need.first}),
-        "interleave": need.pages % need.nodes,
-        "best_page": need.counts.argmax(axis=1),
+        "host": need.host,
+        "best_node": np.full(len(need.pages), need.counts.sum(axis=0).argmax()),
+        **({} if trace.first is None else {"first_touch": need.unplaced}),
+        **({} if trace.next is None else {"next_touch": need.node_of[trace.next]}),
+        "interleave": memories[need.pages % len(memories)],
+        "balanced": np.where(seen, balanced(need.counts, memories), need.unplaced),
+        "best_page": np.where(seen, need.counts.argmax(axis=1), need.unplaced),
     }
-
-
-def traffic(need: Demand, homes: Ints) -> Ints:
-    """Events as [node of the thread, node of the page]."""
-    served = np.zeros((need.nodes, need.nodes), np.int64)
-    np.add.at(served, homes, need.counts)
-    return served.T
-
-
-def score(need: Demand, homes: Ints) -> Score:
-    totals = need.counts.sum(axis=1)
-    events, load = int(totals.sum()), np.bincount(homes, totals, need.nodes)
-    remote = events - int(need.local(homes).sum())
-    return Score(remote, remote / events, float(load.max() / load.mean()))
 
 
 def classes(need: Demand) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.tables.columns import Hints
@@ -18,10 +18,18 @@ from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.caches import Geometry, power_of_two
 from hpcsift.numa.counts import PageCounts
 from hpcsift.numa.readers import allocations as allocation_table
-from hpcsift.numa.readers import perf_mem, table
+from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, table
 from hpcsift.numa.readers.request import Request
+from hpcsift.numa.readers.tally import TooManyCachesError
 
-FORMATS: tuple[Format[Callable[[Path, Request], PageCounts]], ...] = (Format("table", is_table, table.read),)
+FORMATS: tuple[Format[Callable[[Path, Request], PageCounts]], ...] = (
+    Format("lackey", lackey.sniff, lackey.read),
+    Format("pin", pin.sniff, pin.read),
+    Format("numalize", numalize.sniff, numalize.read),
+    Format("perf-mem", perf_mem.sniff, perf_mem.read),
+    Format("perf-script", perf_script.sniff, perf_script.read),
+    Format("table", is_table, table.read),
+)
 
 
 def read(
@@ -41,25 +49,38 @@ def read(
     decimal: str | None = None,
 ) -> PageCounts:
     """Read a path, a polars or pandas frame, or arrays: (threads, addresses) or (threads, addresses, writes)."""
-    size = power_of_two(parse_size(page_size, "--page-size"), "--page-size", 64)
+    size = power_of_two(parse_size(page_size, "--page-size"), "--page-size", 1)
     geometry = Geometry.of(l1, l1_ways, l2, l2_ways, line_size)
     request = Request(events, phase, size, geometry, Hints.of(columns, decimal=decimal))
     listed = None if allocations is None else checked(allocations)
-    if isinstance(source, PageCounts):
-        counts = source
-    elif is_path(source):
-        path = checked(source)
-        perf_mem.check(path)
-        counts = detect(path, FORMATS, format).read(path, request)
-        listed = listed or allocation_table.table_beside(path)
-    else:
-        counts = table.from_table(
-            frame_table(source if is_frame(source) else _as_frame(source), request.hints), request
-        )
+    try:
+        counts = _counted(source, request, format)
+    except TooManyCachesError as error:
+        counts = _counted(source, replace(request, events="accesses"), format)
+        counts = replace(counts, notices=[*counts.notices, Notice("many_threads", str(error))])
+    if listed is None and is_path(source) and Path(source).is_file():
+        listed = allocation_table.table_beside(Path(source))
     if listed is None:
         return counts
     frame, notices = allocation_table.read(checked(listed), decimal)
     return replace(counts, allocations=frame, notices=[*counts.notices, *notices])
+
+
+def read_addresses(source: Any, **options: Any) -> PageCounts:
+    """As `read`, with every address a page of its own."""
+    counts = read(source, **options | {"page_size": 1})
+    if counts.page_size != 1:
+        raise InputError("--granularity address needs each access's address, and this holds counts.", counts.origin)
+    return counts
+
+
+def _counted(source: Any, request: Request, format: str | None) -> PageCounts:
+    if isinstance(source, PageCounts):
+        return source
+    if is_path(source):
+        path = checked(source)
+        return detect(path, FORMATS, format).read(path, request)
+    return table.from_table(frame_table(source if is_frame(source) else _as_frame(source), request.hints), request)
 
 
 def _as_frame(source: Any) -> pl.DataFrame:

@@ -7,8 +7,9 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.words import binary, percent
+from hpcsift.numa.granularity import EVERYTHING
+from hpcsift.numa.plan import Rule
 from hpcsift.numa.policies import Demand
-from hpcsift.numa.result import Rule
 
 
 def coordinate(pages: pl.DataFrame, along: str, period_bytes: int | None) -> Floats:
@@ -26,21 +27,27 @@ def apply(rules: Sequence[Rule], pages: pl.DataFrame, need: Demand) -> Ints:
     """Each page's node. A page that no rule covers stays where it would be."""
     homes = need.unplaced.copy()
     for rule in rules:
+        if rule.site == EVERYTHING:
+            homes[:] = rule.nodes[0]
+            continue
         own = pages.filter(pl.col("site") == rule.site)
         block = blocks(coordinate(own, rule.along, rule.period_bytes), rule.start, rule.end, len(rule.nodes))
-        homes[own["row"].to_numpy()[block >= 0]] = np.array(rule.nodes)[block[block >= 0]]
+        rows = own["row"].to_numpy()[block >= 0]
+        turns = need.pages[rows] % len(rule.nodes) if rule.interleaved else block[block >= 0]
+        homes[rows] = np.array(rule.nodes)[turns]
     return homes
+
+
+def named(nodes: Sequence[int]) -> str:
+    in_a_row = list(nodes) == list(range(nodes[0], nodes[0] + len(nodes)))
+    return f"{nodes[0]}-{nodes[-1]}" if in_a_row else ", ".join(map(str, nodes))
 
 
 def in_words(
     along: str, start: float, end: float, nodes: Sequence[int], period_bytes: int | None, several: bool
 ) -> str:
-    if len(nodes) == 1:
-        where = f"on node {nodes[0]}"
-    elif list(nodes) == list(range(nodes[0], nodes[0] + len(nodes))):
-        where = f"in {len(nodes)} equal blocks on nodes {nodes[0]}-{nodes[-1]}"
-    else:
-        where = f"in {len(nodes)} equal blocks on nodes {', '.join(map(str, nodes))}"
+    """`nodes` are as Linux numbers them."""
+    where = f"on node {nodes[0]}" if len(nodes) == 1 else f"in {len(nodes)} equal blocks on nodes {named(nodes)}"
     whole = (
         f"every {binary(period_bytes)}"
         if period_bytes

@@ -9,7 +9,7 @@ from hpcsift.numa.counts import PageCounts
 # Kinds that hold other allocations, or that no rule can name: pages in them stay with first touch.
 _UNNAMED = ("segment", "stack")
 # With no table of allocations, pages this close together are one region.
-_REGION_GAP = 16
+REGION_GAP = 16
 
 
 def features(trace: PageCounts) -> pl.DataFrame:
@@ -44,7 +44,7 @@ def features(trace: PageCounts) -> pl.DataFrame:
 
 
 def regions(pages: Ints, size: int) -> pl.DataFrame:
-    breaks = np.flatnonzero(np.diff(pages) > _REGION_GAP)
+    breaks = np.flatnonzero(np.diff(pages) > REGION_GAP)
     first, last = pages[np.append(0, breaks + 1)], pages[np.append(breaks, -1)]
     names = [f"region {page * size:#x}" for page in first.tolist()]
     return pl.DataFrame({"kind": "region", "site": names, "base": first * size, "size": (last - first + 1) * size})

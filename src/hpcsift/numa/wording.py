@@ -1,44 +1,51 @@
 """The answer in sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
 import polars as pl
 
-from hpcsift.core.words import listing, percent, plural, shorten
-from hpcsift.numa.result import Rule, Score, Validation
+from hpcsift.core.words import percent, plural, shorten
+from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.machine import Machine
+from hpcsift.numa.plan import Rule
+from hpcsift.numa.result import Score, Validation
+from hpcsift.numa.scoring import baseline, gain
 
 NAMES = {
     "host": "all on node 0",
     "best_node": "all on the best node",
     "interleave": "interleaved",
     "first_touch": "first touch",
+    "next_touch": "next touch",
     "rules": "the rules",
+    "balanced": "balanced",
     "best_page": "best node per page",
+    "best_address": "best node per address",
 }
 # Of all events: a plan that makes fewer local is not worth the trouble.
 LEAST_GAIN = 0.02
-_MOST_RULES = 5
-
-
-def baseline(scores: dict[str, Score]) -> str:
-    return "first_touch" if "first_touch" in scores else "host"
-
-
-def gain(scores: dict[str, Score]) -> float:
-    return scores[baseline(scores)].remote_share - scores["rules"].remote_share
 
 
 @dataclass(frozen=True)
 class Findings:
-    events: str
-    nodes: int
+    trace: PageCounts
+    machine: Machine
+    granularity: str
     scores: dict[str, Score]
     rules: Sequence[Rule]
     validation: Sequence[Validation]
     sites: pl.DataFrame
-    one_sided: bool  # the trace holds remote accesses only
+
+    @property
+    def events(self) -> str:
+        return self.trace.events
+
+    @property
+    def one_sided(self) -> bool:
+        """The trace holds remote accesses only."""
+        return any(notice.code == "remote_only" for notice in self.trace.notices)
 
     @property
     def lost(self) -> list[Validation]:
@@ -54,64 +61,37 @@ class Findings:
 
 def summary(found: Findings) -> str:
     base = baseline(found.scores)
-    before = f"On {plural(found.nodes, 'node')}, {NAMES[base]} leaves {found.share(base)} of the {found.events} remote"
+    machine = plural(found.machine.nodes, "node")
+    before = f"On {machine}, {NAMES[base]} leaves {found.share(base)} of the {found.events} remote"
     rules = f"{plural(len(found.rules), 'rule brings', 'rules bring')} that to {found.share('rules')}"
+    if found.events == "faults":
+        touched = found.trace.counts.sum(axis=0)
+        return (
+            f"Thread {touched.argmax()} takes {percent(touched.max() / touched.sum())} of the page faults of "
+            f"{plural(len(touched), 'thread')}. Faults tell who touches a page first and not who uses it, so they "
+            "cannot justify moving one."
+        )
+    if found.trace.threads == 1 or len(found.machine.memories) == 1:
+        one = "trace has one thread" if found.trace.threads == 1 else "machine has one node with processors and memory"
+        return f"Keep the placement. The {one}, so there is nothing to place."
     if found.one_sided:
         return "The trace holds remote accesses only, so it shows the traffic but cannot justify moving a page."
     if found.verdict == "place":
         worst = max((one.policies["rules"].remote_share for one in found.validation), default=None)
-        held = (
-            ""
-            if worst is None
-            else f" On the other {'run' if len(found.validation) == 1 else 'runs up to'} {percent(worst)} stay remote."
-        )
-        return f"{before}. {rules}, where the best node for every page gives {found.share('best_page')}.{held}"
+        others = "run" if len(found.validation) == 1 else "runs up to"
+        held = "" if worst is None else f" On the other {others} {percent(worst)} stay remote."
+        bound = "" if found.trace.sampled else f", where the best node for every page gives {found.share('best_page')}"
+        return f"{before}. {rules}{bound}.{held}"
     if found.lost and gain(found.scores) >= LEAST_GAIN:
         other, name = found.lost[0].policies, shorten(PurePath(found.lost[0].trace).name)
         return (
             f"Keep the placement. {before} and {rules}, but on {name} they leave "
             f"{percent(other['rules'].remote_share)} against {percent(other[baseline(other)].remote_share)}."
         )
-    if found.scores[base].remote_share - found.scores["best_page"].remote_share < LEAST_GAIN:
+    if gain(found.scores, "best_page") < LEAST_GAIN and found.trace.sampled:
+        return f"Keep the placement. {before}, and the samples show no better one."
+    if gain(found.scores, "best_page") < LEAST_GAIN:
         return f"Keep the placement. {before}, and no placement can do better than {found.share('best_page')}."
     best, ruled = found.share("best_page"), found.share("rules")
-    return f"Keep the placement. {before}. Placing single pages could reach {best}, but rules only {ruled}."
-
-
-def advice(found: Findings) -> Iterator[str]:
-    shuffled = [rule.site for rule in found.rules if len(rule.nodes) > 2 and list(rule.nodes) != sorted(rule.nodes)]
-    if found.lost and gain(found.scores) >= LEAST_GAIN:
-        yield (
-            "The threads do not use the same data in both runs, as when they take their roles at run time. "
-            "Give each a fixed part, or let each touch its own data first."
-        )
-    if found.verdict == "place":
-        yield from (f"Place `{rule.site}`{rule.text.removeprefix(rule.site)}." for rule in found.rules[:_MOST_RULES])
-        if len(found.rules) > _MOST_RULES:
-            rest = found.rules[_MOST_RULES:]
-            yield f"With {len(rest):,} more, another {percent(sum(rule.gain_share for rule in rest))} become local."
-        if small := sum(rule.gain_share for rule in found.rules if not rule.bindable):
-            yield f"Rules that gain {percent(small)} are on allocations under a page, which only the source can place."
-    yield from _serial_sites(found)
-    if found.verdict == "place" and not found.validation:
-        why = (
-            f"The nodes of {shorten(shuffled[0])} are in no order, which may change from run to run. "
-            if shuffled
-            else ""
-        )
-        yield f"{why}Check the rules on a second run with `--validate`."
-    if found.verdict == "place" and found.events == "accesses":
-        yield "Most accesses hit a cache, so a gain in accesses is no speed-up. A full trace gives the misses."
-
-
-def _serial_sites(found: Findings) -> Iterator[str]:
-    """Sites that one thread touches first while several nodes use them."""
-    events = found.scores["host"].remote / found.scores["host"].remote_share if found.scores["host"].remote else 1
-    serial = found.sites.with_columns(gain=(pl.col("remote_before") - pl.col("remote_at_best")) / events)
-    serial = serial.filter(pl.col("serial_share") > 0.9, pl.col("gain") > LEAST_GAIN / 4).sort("gain", descending=True)
-    if (total := float(serial["gain"].sum())) >= LEAST_GAIN:
-        names = listing([f"`{shorten(site)}`" for site in serial["site"]], 4)
-        yield (
-            f"Or fix the source: one thread first touches {names}, which others use. Initialising in parallel would "
-            f"make up to {percent(total)} of the {found.events} local."
-        ).replace("Or fix", "Or fix" if found.verdict == "place" else "Fix")
+    coarse = "one node for all" if found.granularity == "dataset" else "rules"
+    return f"Keep the placement. {before}. Placing single pages could reach {best}, but {coarse} only {ruled}."

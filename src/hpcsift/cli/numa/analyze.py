@@ -9,6 +9,8 @@ from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
 
 _CACHES = Group("Each thread's caches", sort_key=0)
+_TIMES = Group("The timing model", sort_key=0)
+_Cycles = Annotated[float, Parameter(metavar="N", group=_TIMES)]
 
 
 def analyze(
@@ -16,11 +18,13 @@ def analyze(
     /,
     *,
     nodes: Annotated[int | None, Parameter(metavar="N")] = None,
+    topology: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     binding: Literal["close", "spread"] = "close",
     allocations: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     validate: Annotated[list[Path] | None, Parameter(metavar="TRACE")] = None,
     events: Literal["accesses", "misses"] | None = None,
     phase: Literal["all", "parallel"] = "all",
+    granularity: Literal["dataset", "page", "address"] = "page",
     page_size: Annotated[str, Parameter(metavar="SIZE")] = "4KiB",
     max_rules: Annotated[int, Parameter(metavar="N")] = 16,
     l1: Annotated[str, Parameter("--l1", metavar="SIZE", group=_CACHES)] = "16KiB",
@@ -28,6 +32,11 @@ def analyze(
     l2: Annotated[str, Parameter("--l2", metavar="SIZE", group=_CACHES)] = "512KiB",
     l2_ways: Annotated[int, Parameter("--l2-ways", metavar="N", group=_CACHES)] = 4,
     line_size: Annotated[str, Parameter(metavar="SIZE", group=_CACHES)] = "64",
+    local_cycles: _Cycles = 100,
+    remote_cycles: _Cycles = 1000,
+    hit_cycles: _Cycles = 1,
+    service_cycles: _Cycles = 20,
+    contention: Annotated[Literal["node", "network", "none"], Parameter(group=_TIMES)] = "node",
     format: options.Format = None,
     column: options.Columns = None,
     decimal: options.Decimal = None,
@@ -36,13 +45,15 @@ def analyze(
     """On which node should each page live?
 
     Args:
-        trace: A Parquet or text table of accesses (thread, address, operation), or of counts for each page and thread.
+        trace: A folder from `numa record`, the text of perf, lackey, Pin or Numalize, or a table of accesses or counts.
         nodes: The nodes of the target machine. By default this machine's, and at least 2.
+        topology: What `numactl -H` or `lscpu` prints on the target machine, in place of --nodes.
         binding: Neighbouring threads share a node (close), or threads take the nodes in turn (spread).
         allocations: A table of base, size and site. By default X.alloc.csv beside the trace X.
         validate: Another run of the program, on which the rules must not lose. May repeat.
         events: Count all accesses, or those that miss the caches. By default misses, where the trace has every access.
         phase: Count from the start, or from when a second thread appears.
+        granularity: Find the best node of the whole data set, of each page, or also of each address.
         page_size: The size of a page.
         max_rules: The most rules to learn.
         l1: The size of the first level.
@@ -50,19 +61,27 @@ def analyze(
         l2: The size of the second level.
         l2_ways: Its associativity.
         line_size: The size of a line.
+        local_cycles: The wait for a thread's own memory.
+        remote_cycles: The wait for the nearest other node's.
+        hit_cycles: The cost of an access that hits a cache.
+        service_cycles: How long an event keeps a node's memory busy.
+        contention: What serves one event at a time: each node's memory, the whole network, or nothing.
     """
+    options.check_verbs("numa", ["cc", "c++", "fortran", "record", "run"], [trace])
     columns = options.pairs("--column", "ROLE=NAME", column)
-    with working(common, "hpcsift.numa", [trace, allocations, *(validate or ())]):
+    with working(common, "hpcsift.numa", [trace, allocations, topology, *(validate or ())]):
         from hpcsift.numa import analyze
 
         result = analyze(
             trace,
             nodes=nodes,
+            topology=topology,
             binding=binding,
             allocations=allocations,
             validate=validate or (),
             events=events,
             phase=phase,
+            granularity=granularity,
             page_size=page_size,
             max_rules=max_rules,
             l1=l1,
@@ -70,6 +89,11 @@ def analyze(
             l2=l2,
             l2_ways=l2_ways,
             line_size=line_size,
+            local_cycles=local_cycles,
+            remote_cycles=remote_cycles,
+            hit_cycles=hit_cycles,
+            service_cycles=service_cycles,
+            contention=contention,
             format=format,
             columns=columns,
             decimal=decimal,

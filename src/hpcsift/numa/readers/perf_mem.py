@@ -1,30 +1,56 @@
-"""Refusing a dump of `perf mem report -D` that holds no memory samples, since it would pass for a table of accesses."""
+"""The dump of `perf mem -D report`, with blanks or with -x's separator between its fields."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from hpcsift.core.errors import InputError
+from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import head_text, read_head
+from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.readers import samples
+from hpcsift.numa.readers.lines import HEX, Lines
+from hpcsift.numa.readers.request import Request
 
-_HEADER = re.compile(r"^# PID, TID, IP, ADDR\b.*", re.MULTILINE)
-# Of perf_mem_data_src.mem_op: load, store, prefetch and execute. Other events have only the bit for "not available".
-_OPERATIONS = 0b11110
+_HEADER = re.compile(r'^"?# PID\W+TID\W+IP\W+ADDR\b.*', re.MULTILINE | re.IGNORECASE)
+_BETWEEN = r'[\s,;|"]+'
+_FIELDS = {
+    "PID": r"(?P<process>\d+)",
+    "TID": r"(?P<thread>\d+)",
+    # In the first row with blanks, perf 6.1 prints its width, 016, as digits. No address in user space starts so.
+    "ADDR": rf"0[xX](?:016(?P<first>[0-9a-f]{{6,16}})|(?P<address>{HEX}))",
+    "LOCAL WEIGHT": r"(?P<weight>\d+)",
+    "DSRC": rf"0[xX](?P<source>{HEX})",
+}
 
 
-def check(path: Path) -> None:
-    """Judged by the rows in the head of the file."""
-    text = head_text(read_head(path))
-    header = _HEADER.search(text)
-    names = [name.strip() for name in header[0].split(",")] if header else []
-    if header is None or "DSRC" not in names or "LOCAL WEIGHT" not in names:
-        return
-    weight, source = names.index("LOCAL WEIGHT"), names.index("DSRC")
-    rows = [re.split(r"[,;|\s]+", line.strip()) for line in text[header.end() :].splitlines()]
-    samples = [row for row in rows if len(row) > source and re.fullmatch(r"0x[0-9a-fA-F]+", row[source])]
-    if samples and not any(row[weight].strip("0") or int(row[source], 16) & _OPERATIONS for row in samples):
-        raise InputError(
-            "this dump of `perf mem report -D` has no loads or stores by its DSRC and weights. Page faults look like "
-            "this, and tell only who touched a page first, not who uses it. Record with `perf mem record` on a "
-            "processor that samples memory, or give a table of accesses.",
-            path,
+def sniff(head: Head) -> bool:
+    return bool(_HEADER.search(head.text))
+
+
+def read(path: Path, request: Request) -> PageCounts:
+    header = _HEADER.search(head_text(read_head(path)))
+    names = [name.strip('# "').upper() for name in re.split(r"[,;|\t]", header[0])] if header else []
+    if not set(_FIELDS) <= set(names):
+        raise InputError(f"lacks the header of `perf mem -D report`, with {', '.join(_FIELDS)}.", path)
+    fields = [_FIELDS.get(name, r'[^\s,;|"]+') for name in names[: names.index("DSRC") + 1]]
+    if len(set(names[: len(fields)])) < len(fields) or not set(_FIELDS) <= set(names[: len(fields)]):
+        raise InputError("the header's fields are not in the order of `perf mem -D report`.", path)
+    return samples.counted(path, partial(_parsed, pattern=rf'^[\s"]*{_BETWEEN.join(fields)}\b'), request)
+
+
+def _parsed(lines: Lines, pattern: str) -> Iterator[pl.DataFrame]:
+    """The dump names no event. A sample with neither a weight nor an operation is no load or store, but a fault."""
+    operations = pl.col("source").str.to_integer(base=16, dtype=pl.UInt64) & samples.OPERATIONS
+    for block in lines.blocks():
+        rows = block.filter(~pl.col("text").str.contains(r'^"?#'))
+        yield lines.events(
+            rows.with_columns(pl.col("text").str.extract_groups(pattern).struct.unnest()).with_columns(
+                address=pl.coalesce("first", "address"),
+                cpu=pl.lit(None, pl.String),
+                fault=(operations == 0) & pl.col("weight").str.contains("^0+$"),
+            )
         )

@@ -42,7 +42,12 @@ def from_table(table: Table, request: Request) -> PageCounts:
     columns = [column for column in table.columns if _COLUMN_OF_THREAD.fullmatch(column.key)]
     if who is None and columns:
         return _by_page(table, request, address, address == page, columns)
-    return _by_access(table, request, address, address == page, who or table.require("thread", _THREAD), thread is None)
+    if who is None:
+        raise table.error(
+            f"no column holds the thread (found: {table.titles()}), and without threads there is nothing to place. "
+            "Name one with --column thread=NAME."
+        )
+    return _by_access(table, request, address, address == page, who, thread is None)
 
 
 def _addresses(table: Table, reader: Integers, batch: pl.DataFrame, are_pages: bool) -> pl.DataFrame:
@@ -91,7 +96,7 @@ def _check_view(table: Table, request: Request, can_simulate: bool, has_order: b
     if request.phase == "parallel" and not has_order:
         raise table.error("--phase parallel needs the accesses in order, and this table holds only their counts.")
     if whole_pages and request.page_size < 2**_TABLE_PAGE_BITS:
-        raise table.error("this table counts pages of 4KiB, so --page-size cannot be smaller.")
+        raise table.error("this table counts whole pages of 4KiB, so it knows nothing of smaller ones or addresses.")
 
 
 def _writes(table: Table, batch: pl.DataFrame) -> Bools:

@@ -1,0 +1,93 @@
+"""What perf's two kinds of text have in common: samples of loads and stores, and page faults."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.words import percent, plural
+from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.readers.lines import Lines
+from hpcsift.numa.readers.request import Request
+from hpcsift.numa.readers.tally import Tally, thread_order
+
+# Blocks with `line`, `address`, `thread`, `process`, `cpu`, `source` (perf_mem_data_src in hexadecimal) and `fault`.
+Parser = Callable[[Lines], Iterator[pl.DataFrame]]
+
+RECORD = "Record with `perf mem record` or `perf record -e EVENT -d --sample-cpu`"
+# Of perf_mem_data_src.mem_op: load, store, prefetch and execute. Other events have only the bit for "not available".
+OPERATIONS = 0b11110
+# Of mem_lvl, which starts at bit 5: a hit in local or remote memory, or in another socket's cache.
+_BEYOND_CACHES = 0b1111_1000_0000 << 5
+# mem_lvl_num has 4 bits from bit 33, and mem_remote follows.
+_LEVEL_SHIFT, _LEVEL_RAM, _REMOTE = 33, 0xD, 1 << 37
+# Faults must be known for this share of the sampled pages to tell the first touch.
+_LEAST_FAULTED = 0.9
+# Of a few hundred samples of real loads, some share a page. Faults come once or twice for each.
+_FEW_SAMPLES, _FAULTS_PER_PAGE = 200, 1.1
+
+
+def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
+    """Processes have addresses of their own, so of several the one with the most samples is read."""
+    if request.phase == "parallel":
+        raise InputError("--phase parallel needs every access, and perf has samples. Cut them with --time.", path)
+    processes: Counter[str] = Counter()
+    for rows in parse(Lines(path)):
+        if not rows["process"].is_not_null().any() and rows.height:
+            break
+        processes.update(dict(rows["process"].drop_nulls().value_counts().iter_rows()))
+    lines, plain = Lines(path), replace(request, events="accesses")
+    tally, cpus, faults, loads = Tally(str(path), plain, simulate=False), set(), [], 0
+    for rows in parse(lines):
+        if len(processes) > 1:
+            busiest = processes.most_common(1)[0][0]
+            rows = lines.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
+        cpus |= set(rows["cpu"].drop_nulls().unique().cast(pl.Int64))
+        faults.append(rows.filter("fault").select("thread", page=pl.col("address") // request.page_size))
+        loads += rows.height - faults[-1].height
+        counts = _misses(path, rows) if request.events == "misses" else ~rows["fault"]
+        if rows.height:
+            tally.add(
+                rows["thread"], rows["address"].to_numpy(), rows["fault"].to_numpy(), counts.cast(pl.Int64).to_numpy()
+            )
+    if not tally.names.len():
+        raise InputError(f"no sample has a data address in user space. {RECORD}.", path)
+    faulted = pl.concat(faults)
+    if not loads:
+        return replace(_only_faults(path, faulted, plain, lines.notices), cpus=frozenset(cpus))
+    trace = tally.finish(lines.notices, knows_first=False)
+    if _FEW_SAMPLES < loads < _FAULTS_PER_PAGE * len(trace.pages) and request.page_size >= 2**12 and not request.events:
+        message = f"{path}: {plural(loads, 'sample')} lie on {plural(len(trace.pages), 'page')}, as page faults would."
+        trace = replace(trace, notices=[*trace.notices, Notice("maybe_faults", f"{message} If so, they tell no use.")])
+    trace = replace(trace, sampled=True, events=request.events or "accesses", cpus=frozenset(cpus))
+    return _with_first_touch(trace, faulted, tally)
+
+
+def _misses(path: Path, rows: pl.DataFrame) -> pl.Series:
+    source = rows["source"].str.to_integer(base=16, dtype=pl.UInt64, strict=False)
+    if (source.is_null() & ~rows["fault"]).any() or (rows.height and not (source & OPERATIONS).fill_null(0).max()):
+        raise InputError("--events misses needs the data source of loads, which `perf mem record` keeps.", path)
+    beyond = (source & (_BEYOND_CACHES | _REMOTE) > 0) | (source // 2**_LEVEL_SHIFT % 16 == _LEVEL_RAM)
+    return beyond.fill_null(False) & ~rows["fault"]
+
+
+def _only_faults(path: Path, faults: pl.DataFrame, request: Request, notices: list[Notice]) -> PageCounts:
+    tally = Tally(str(path), request, simulate=False)
+    tally.add(faults["thread"], faults["page"].to_numpy() * request.page_size, np.zeros(faults.height, bool))
+    return replace(tally.finish(notices), events="faults", next=None)
+
+
+def _with_first_touch(trace: PageCounts, faults: pl.DataFrame, tally: Tally) -> PageCounts:
+    """From the faults recorded beside the samples. The few pages without one go to the main thread."""
+    if faults.is_empty():
+        return trace
+    pages = pl.DataFrame({"page": trace.pages})
+    threads = pages.join(faults.unique("page", keep="first"), "page", "left", maintain_order="left")["thread"]
+    if (share := 1 - threads.null_count() / len(threads)) < _LEAST_FAULTED:
+        message = f"only {percent(share)} of the sampled pages have a fault. Record all (`-e page-faults/period=1/`)."
+        return replace(trace, notices=[*trace.notices, Notice("few_faults", f"{trace.origin}: {message}")])
+    return replace(trace, first=threads.replace_strict(tally.names, thread_order(tally.names), default=0).to_numpy())

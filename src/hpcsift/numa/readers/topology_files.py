@@ -1,0 +1,85 @@
+"""What `numactl -H`, `lscpu` or `lscpu -p` printed on the target machine."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hpcsift.core.errors import InputError
+from hpcsift.core.files.opening import read_text
+from hpcsift.numa.plan import MAX_NODES
+from hpcsift.numa.topology import Topology, cpu_list
+
+_MAX_BYTES = 16 * 2**20
+_COUNT = re.compile(r"available:\s*(\d{1,9}) nodes.*|numa node\(s\):\s*(\d{1,9})")
+_CPUS = re.compile(r"node (\d{1,9}) cpus:(.*)|numa node(\d{1,9}) cpu\(s\):(.*)")
+_SIZE = re.compile(r"node (\d{1,9}) size:\s*(\d+) mb")
+_DISTANCES = re.compile(r"(\d{1,9}):([\s\d]+)")
+
+
+@dataclass
+class _Found:
+    count: int | None = None
+    cpus: dict[int, list[int]] = field(default_factory=dict)
+    empty: set[int] = field(default_factory=set)  # nodes without memory
+    columns: list[int] = field(default_factory=list)  # of the table of distances
+    distances: dict[tuple[int, int], int] = field(default_factory=dict)
+
+
+def read(path: Path) -> Topology:
+    """lscpu tells neither sizes nor distances, so there every node is taken to have memory."""
+    lines = [line.strip().lower() for line in read_text(path, _MAX_BYTES, []).split("\n")]
+    found = _Found()
+    for number, line in enumerate(lines, 1):
+        try:
+            _take(line, found)
+        except ValueError as error:
+            raise InputError(f"{error}.", path, number) from error
+    cpus = found.cpus
+    if not cpus:
+        for cpu, node in _parsable(lines, path):
+            cpus.setdefault(node, []).append(cpu)
+    if not any(cpus.values()):
+        raise InputError("lists no node with processors. Save `numactl -H` or `LC_ALL=C lscpu` on the target.", path)
+    if len(cpus) > MAX_NODES:
+        raise InputError(f"has {len(cpus):,} nodes. The limit is {MAX_NODES:,}.", path)
+    if found.count not in (None, len(cpus)):
+        raise InputError(f"announces {found.count:,} nodes and lists {len(cpus):,}. Was it cut short?", path)
+    if not (memory := set(cpus) - found.empty):
+        raise InputError("no node has memory.", path)
+    return Topology.of(cpus, memory, found.distances)
+
+
+def _take(line: str, found: _Found) -> None:
+    if match := _COUNT.fullmatch(line):
+        found.count = int(match[1] or match[2])
+    elif match := _CPUS.fullmatch(line):
+        node, cpus = int(match[1] or match[3]), cpu_list(match[2] or match[4] or "")
+        if found.cpus.setdefault(node, cpus) != cpus:
+            raise ValueError(f"node {node} is listed again with other processors. Give one machine's output")
+        if len(found.cpus) > MAX_NODES:
+            raise ValueError(f"the limit is {MAX_NODES:,} nodes")
+    elif (match := _SIZE.fullmatch(line)) and not match[2].strip("0"):
+        found.empty.add(int(match[1]))
+    elif re.fullmatch(r"node[\s\d]+", line):
+        found.columns = cpu_list(line[4:])
+    elif found.columns and (match := _DISTANCES.fullmatch(line)):
+        row = cpu_list(match[2])
+        if len(row) != len(found.columns):
+            raise ValueError(f"{len(row):,} distances stand under {len(found.columns):,} nodes")
+        found.distances |= {(int(match[1]), other): far for other, far in zip(found.columns, row, strict=True)}
+
+
+def _parsable(lines: list[str], path: Path) -> Iterator[tuple[int, int]]:
+    """Each processor of `lscpu -p` with its node. An offline one has none."""
+    names: list[str] = []
+    for number, line in enumerate(lines, 1):
+        cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", line.removeprefix("#"))]
+        if "cpu" in cells and "node" in cells:
+            names = cells
+        elif names and line[:1].isdecimal():
+            row = dict(zip(names, cells, strict=False))
+            if not re.fullmatch(r"[0-9]{1,9},[0-9]{0,9}", f"{row.get('cpu')},{row.get('node')}"):
+                raise InputError("this row of `lscpu -p` lacks the number of its CPU or node.", path, number)
+            if row["node"]:
+                yield int(row["cpu"]), int(row["node"])

@@ -1,0 +1,1 @@
+"""Recording the messages of an unmodified MPI program, and reading the recording."""

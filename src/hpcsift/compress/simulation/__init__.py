@@ -1,0 +1,1 @@
+"""A workload on a modelled cluster, with and without compression."""

@@ -40,10 +40,13 @@ def _rules(found: Findings) -> Iterator[str]:
     yield from (f"Place `{rule.site}`{rule.text.removeprefix(rule.site)}." for rule in found.rules[:_MOST_RULES])
     if rest := found.rules[_MOST_RULES:]:
         yield f"With {len(rest):,} more, another {percent(sum(rule.gain_share for rule in rest))} become local."
+    left = gain(found.scores, "best_page") - gain(found.scores)
+    if len(found.rules) >= found.max_rules and left > 2 * LEAST_GAIN:
+        yield f"Raise `--max-rules`: another {percent(left)} could become local."
     if small := sum(rule.gain_share for rule in found.rules if not rule.bindable):
         yield f"Rules that gain {percent(small)} are on allocations under a page, which only the source can place."
     if found.trace.allocations is not None and any(rule.bindable for rule in found.rules):
-        yield "Save the plan with `-o DIR`, and apply it with `hpcsift numa run DIR/plan.json --check -- PROGRAM`."
+        yield "Apply the plan that `-o DIR` saves: `hpcsift numa run DIR/plan.json --check -- PROGRAM`."
 
 
 def _checks(found: Findings) -> Iterator[str]:

@@ -87,7 +87,7 @@ def analyze(
 
     sites = frames.sites(pages, need, homes, placement if granularity == "address" else None)
     baseline = scoring.baseline(scores)
-    found = wording.Findings(trace, study.machine, granularity, scores, rules, validation, sites)
+    found = wording.Findings(trace, study.machine, granularity, max_rules, scores, rules, validation, sites)
     warnings = [*notices.of_trace(trace, pages, parse_size(l2, "--l2")), *target.notices(trace)]
     options = {"binding": binding, "allocations": allocations, "granularity": granularity, "max_rules": max_rules}
     options |= {"nodes": None if topology else need.nodes, "topology": topology, "contention": contention}

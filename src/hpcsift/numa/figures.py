@@ -76,7 +76,7 @@ def sites(figure: Figure, result: NumaResult) -> None:
         _name_nodes(axes.yaxis, result, 4)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(visible=False)
-    panels[-1].set_xlabel("page")
+    panels[-1].set_xlabel("the pages that were used, in order")
     figure.colorbar(image, ax=panels, format=PercentFormatter(1), aspect=12 * len(maps), pad=0.015)
     entries = [
         (Line2D([], [], color=colour, marker=marker, linestyle=""), name) for colour, marker, name in looks.values()

@@ -58,4 +58,5 @@ def in_words(
     whole = whole or ("each allocation" if several else "")
     if (start, end) == (0, 1):
         return f"{whole or 'all'} {where}" if whole or len(nodes) == 1 else where.removeprefix("in ")
-    return f"{percent(start)} to {percent(end)} {f'of {whole} ' * bool(whole)}{where}"
+    ends = [percent(share) if end - start > 0.03 else f"{round(100 * share, 2):g}%" for share in (start, end)]
+    return f"{ends[0]} to {ends[1]} {f'of {whole} ' * bool(whole)}{where}"

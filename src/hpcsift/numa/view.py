@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 
+import polars as pl
+
 from hpcsift.core.words import percent, plural, significant
 from hpcsift.numa.result import NumaResult
 from hpcsift.numa.scoring import gain
@@ -53,7 +55,7 @@ def _table(result: NumaResult) -> Listing:
 
 
 def _faults(result: NumaResult) -> Listing:
-    loads = result.traffic.filter(policy=result.baseline).group_by("home").sum().sort("home")
+    loads = result.traffic.filter(policy=result.baseline).group_by("home").agg(pl.sum("events")).sort("home")
     rows: list[list[Cell]] = [
         [f"node {result.node_ids[home]}", Number.whole(count), Number.of(count / result.events, percent)]
         for home, count in loads.select("home", "events").iter_rows()

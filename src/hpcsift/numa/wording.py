@@ -33,6 +33,7 @@ class Findings:
     trace: PageCounts
     machine: Machine
     granularity: str
+    max_rules: int
     scores: dict[str, Score]
     rules: Sequence[Rule]
     validation: Sequence[Validation]

@@ -80,6 +80,6 @@ def _parsed(lines: Lines, pattern: str) -> Iterator[pl.DataFrame]:
             rows.with_columns(**absent).with_columns(
                 thread=pl.coalesce("thread", "cpu"),
                 source=pl.col("rest").str.extract(rf"\s({HEX}) \|OP "),
-                fault=pl.col("event").str.contains(_FAULTS).fill_null(False),
+                fault=pl.col("event").str.contains(_FAULTS),
             )
         )

@@ -15,7 +15,8 @@ from hpcsift.numa.readers.lines import Lines
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import Tally, thread_order
 
-# Blocks with `line`, `address`, `thread`, `process`, `cpu`, `source` (perf_mem_data_src in hexadecimal) and `fault`.
+# Blocks with `line`, `address`, `thread`, `process`, `cpu`, `source` (perf_mem_data_src in hexadecimal) and `fault`,
+# which is null where the text does not tell.
 Parser = Callable[[Lines], Iterator[pl.DataFrame]]
 
 RECORD = "Record with `perf mem record` or `perf record -e EVENT -d --sample-cpu`"
@@ -32,39 +33,47 @@ _FEW_SAMPLES, _FAULTS_PER_PAGE = 200, 1.1
 
 
 def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
-    """Processes have addresses of their own, so of several the one with the most samples is read."""
     if request.phase == "parallel":
         raise InputError("--phase parallel needs every access, and perf has samples. Cut them with --time.", path)
-    processes: Counter[str] = Counter()
-    for rows in parse(Lines(path)):
-        if not rows["process"].is_not_null().any() and rows.height:
-            break
-        processes.update(dict(rows["process"].drop_nulls().value_counts().iter_rows()))
     lines, plain = Lines(path), replace(request, events="accesses")
-    tally, cpus, faults, loads = Tally(str(path), plain, simulate=False), set(), [], 0
-    for rows in parse(lines):
-        if len(processes) > 1:
-            busiest = processes.most_common(1)[0][0]
-            rows = lines.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
+    tally, cpus, faults, loads, named = Tally(str(path), plain, simulate=False), set(), [], 0, False
+    for rows in _of_one_process(lines, parse):
+        named |= rows["fault"].is_not_null().any()
+        rows = rows.with_columns(pl.col("fault").fill_null(False))
         cpus |= set(rows["cpu"].drop_nulls().unique().cast(pl.Int64))
         faults.append(rows.filter("fault").select("thread", page=pl.col("address") // request.page_size))
         loads += rows.height - faults[-1].height
-        counts = _misses(path, rows) if request.events == "misses" else ~rows["fault"]
-        if rows.height:
-            tally.add(
-                rows["thread"], rows["address"].to_numpy(), rows["fault"].to_numpy(), counts.cast(pl.Int64).to_numpy()
-            )
-    if not tally.names.len():
+        weights = (_misses(path, rows) if request.events == "misses" else ~rows["fault"]).cast(pl.Int64)
+        tally.add(rows["thread"], rows["address"].to_numpy(), np.zeros(rows.height, bool), weights.to_numpy())
+    if not faults:
         raise InputError(f"no sample has a data address in user space. {RECORD}.", path)
-    faulted = pl.concat(faults)
     if not loads:
-        return replace(_only_faults(path, faulted, plain, lines.notices), cpus=frozenset(cpus))
-    trace = tally.finish(lines.notices, knows_first=False)
-    if _FEW_SAMPLES < loads < _FAULTS_PER_PAGE * len(trace.pages) and request.page_size >= 2**12 and not request.events:
-        message = f"{path}: {plural(loads, 'sample')} lie on {plural(len(trace.pages), 'page')}, as page faults would."
-        trace = replace(trace, notices=[*trace.notices, Notice("maybe_faults", f"{message} If so, they tell no use.")])
-    trace = replace(trace, sampled=True, events=request.events or "accesses", cpus=frozenset(cpus))
-    return _with_first_touch(trace, faulted, tally)
+        return replace(_only_faults(path, pl.concat(faults), plain, lines.notices), cpus=frozenset(cpus))
+    trace = replace(tally.finish(lines.notices), next=None, cpus=frozenset(cpus))
+    sparse = _FEW_SAMPLES < loads < _FAULTS_PER_PAGE * len(trace.pages) and request.page_size >= 2**12
+    if sparse and not named and not request.events:
+        message = (
+            f"{path} names no event, and its {loads:,} samples lie on {plural(len(trace.pages), 'page')}, so they "
+            "were taken for page faults. If they are loads, give --events accesses."
+        )
+        return replace(trace, events="faults", notices=[*trace.notices, Notice("taken_for_faults", message)])
+    trace = replace(trace, first=None, sampled=True, events=request.events or "accesses")
+    return _with_first_touch(trace, pl.concat(faults), tally)
+
+
+def _of_one_process(lines: Lines, parse: Parser) -> Iterator[pl.DataFrame]:
+    """Processes have addresses of their own, so of several the one with the most samples is read."""
+    processes: Counter[str] = Counter()
+    for rows in filter(len, parse(Lines(lines.path))):
+        if rows["process"].null_count() == rows.height:
+            break
+        processes.update(dict(rows["process"].drop_nulls().value_counts().iter_rows()))
+    busiest = min(processes, key=lambda process: (-processes[process], process), default=None)
+    for rows in parse(lines):
+        if len(processes) > 1:
+            rows = lines.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
+        if rows.height:
+            yield rows
 
 
 def _misses(path: Path, rows: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,149 @@
+import heapq
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import hpcsift
+from hpcsift.numa import PageCounts, analyze, policies, read, scoring, synthetic
+from hpcsift.numa.balancing import SLACK, balanced
+from hpcsift.numa.plan import read_plan
+from hpcsift.numa.timing import Costs, cycles
+
+
+def counted(counts, **facts):
+    counts = np.array(counts, np.int64)
+    first = np.zeros(len(counts), np.int64)
+    return replace(PageCounts("planted", np.arange(len(counts)), counts, first, 4096, "misses"), **facts)
+
+
+@given(seed=st.integers(0, 10**6), nodes=st.integers(1, 5), binding=st.sampled_from(["close", "spread"]))
+def test_the_sums_equal_numpys(seed, nodes, binding):
+    rng = np.random.default_rng(seed)
+    counts, homes = rng.integers(0, 9, (20, 7)), rng.integers(0, nodes, 20)
+    need = policies.demand(counted(counts), nodes, binding)
+    assert np.array_equal(need.counts, counts @ np.eye(nodes)[need.node_of])
+    assert np.array_equal(scoring.served(need, homes), np.eye(nodes)[homes].T @ counts)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_balanced_is_even_and_nearly_as_local_as_a_linear_program_allows(seed):
+    rng, pages, nodes = np.random.default_rng(seed), 300, 4
+    counts = (rng.dirichlet([3, 1, 0.5, 0.5], pages) * rng.integers(10, 1000, (pages, 1))).astype(np.int64)
+    totals, homes = counts.sum(axis=1), balanced(counts, np.arange(nodes))
+    room = (1 + SLACK) * totals.sum() / nodes
+    each_once, loads = np.kron(np.eye(pages), np.ones(nodes)), np.kron(totals, np.eye(nodes))
+    best = -linprog(-counts.ravel(), loads, np.full(nodes, room), each_once, np.ones(pages)).fun
+    assert np.bincount(homes, totals).max() <= room < np.bincount(counts.argmax(axis=1), totals).max()
+    assert counts[np.arange(pages), homes].sum() > best - 0.01 * totals.sum()
+
+
+@pytest.mark.parametrize(
+    ("costs", "on_host", "at_best"),
+    [
+        # Thread 1 waits for 30 remote misses, or for 30 local ones, and has 70 hits.
+        (Costs(contention="none"), 30_070, 3_070),
+        # Both other threads' remote misses pass one at a time.
+        (Costs(contention="network"), 50_000, 3_070),
+        # The host serves all 60 misses, and at best the busiest node 30.
+        (Costs(service=900), 54_000, 27_000),
+    ],
+)
+def test_times_worked_by_hand(costs, on_host, at_best):
+    need = policies.demand(counted(np.diag([10, 30, 20]), accesses=np.array([10, 100, 20])), 3, "close")
+    scores = scoring.scores(need, scoring.tried(need, policies.placements, "close", 0), costs)
+    assert (scores["host"].cycles, scores["best_page"].cycles) == (on_host, at_best)
+    assert scores["best_page"].speedup == on_host / at_best
+
+
+def queued(served, costs, rng):
+    """Event by event: a miss waits for its memory, holds it for the service time, and takes its latency in all."""
+    misses = [list(rng.permutation(np.repeat(np.arange(len(served)), own))) for own in served.T]
+    free, ready, end = np.zeros(len(served)), [(0.0, thread) for thread in range(len(misses))], 0.0
+    while ready:
+        end, thread = heapq.heappop(ready)
+        if misses[thread]:
+            start = max(end, free[home := misses[thread].pop()])
+            free[home] = start + costs.service
+            heapq.heappush(ready, (start + (costs.local if home == thread else costs.remote), thread))
+    return end
+
+
+@pytest.mark.parametrize("service", [1, 30, 100])
+@pytest.mark.parametrize("policy", ["host", "interleave", "best_page"])
+def test_the_model_is_a_close_lower_bound_of_real_queues(service, policy):
+    rng, costs = np.random.default_rng(0), Costs(remote=200, service=service)
+    need = policies.demand(counted(rng.poisson(2 + 40 * np.tile(np.eye(8), (8, 1)))), 8, "close")
+    served = scoring.served(need, policies.placements(need)[policy])
+    assert 1 <= queued(served, costs, rng) / cycles(need, served, costs) < 1.6
+
+
+def test_next_touch_on_the_real_fft_is_that_of_a_plain_query(data):
+    path = data / "numa/traces/fft_m14_p32.parquet"
+    rows = pl.read_parquet(path).with_columns(page=pl.col("address") // 4096, late=(pl.col("thread") > 0).cum_sum() > 0)
+    home = pl.coalesce(pl.col("thread").filter("late").first().over("page"), 0)
+    remote = rows.select((pl.col("thread") != home).sum()).item()
+    assert analyze(path, nodes=32, events="accesses").policies["next_touch"].remote == remote
+
+
+def test_samples_of_pages_that_all_use_alike_promise_nothing():
+    rng = np.random.default_rng(0)
+    trace = counted(np.eye(4)[rng.integers(0, 4, 4000)], first=None, events="accesses")
+    assert analyze(trace, nodes=4).policies["best_page"].remote == 0
+    result = analyze(replace(trace, sampled=True), nodes=4)
+    assert result.verdict == "keep"
+    assert all(score.remote_share > 0.72 for score in result.policies.values())
+
+
+def test_samples_of_blocks_still_give_their_rule():
+    trace = counted(np.eye(4)[np.arange(4000) // 1000], first=None, sampled=True)
+    result = analyze(trace, nodes=4)
+    assert (result.verdict, result.policies["rules"].remote_share < 0.01) == ("place", True)
+    assert result.policies["best_page"].remote_share == 0.75
+
+
+def test_a_site_that_all_use_alike_is_interleaved():
+    table = pl.DataFrame({"kind": "heap", "site": ["table.c:9"], "base": 0, "size": 64 * 4096})
+    result = analyze(counted(np.full((64, 4), 50), allocations=table), nodes=4)
+    assert [(rule.text, rule.interleaved) for rule in result.rules] == [("table.c:9: interleaved over nodes 0-3", True)]
+    assert (result.policies["first_touch"].imbalance, result.policies["rules"].imbalance) == (4, 1)
+    assert (result.verdict, "--interleave=all" in result.advice[0]) == ("keep", True)
+
+
+def test_the_three_granularities():
+    # Thread 1 has the first page to itself. Of the second, each thread has one half.
+    source = (np.array([0, 0, 1, 1, 1, 1, 0, 0, 1, 1]), np.array([0, 4096, 0, 0, 8, 8, 4096, 4096, 6000, 6000]))
+    dataset, page, address = (analyze(source, nodes=2, granularity=name) for name in ("dataset", "page", "address"))
+    assert dataset.placement.select("node", "remote").rows() == [(1, 4)]
+    assert (dataset.policies["rules"].remote, "--preferred=1" in dataset.advice[0]) == (4, True)
+    assert page.placement.select("address", "node", "remote").rows() == [(0, 1, 1), (4096, 0, 2)]
+    assert address.placement.select("address", "node").rows() == [(0, 1), (8, 1), (4096, 0), (6000, 1)]
+    assert (address.policies["best_address"].remote, address.sites["remote_by_address"].sum()) == (1, 1)
+    assert any("its own pages" in line for line in address.advice)
+    assert "<svg" in dataset.page()
+    with pytest.raises(hpcsift.Error, match="holds counts"):
+        analyze(counted([[1, 2]]), granularity="address")
+
+
+@pytest.fixture
+def stencil():
+    planted = synthetic.stencil(np.random.default_rng(0), pages=64)
+    return analyze(
+        replace(read(planted.accesses, events="accesses"), allocations=planted.allocations), nodes=4, binding="close"
+    )
+
+
+def test_the_saved_plan_reads_back_and_an_edited_one_is_checked(stencil, tmp_path, saved):
+    stencil.save(tmp_path / "out")
+    plan = read_plan(tmp_path / "out")
+    assert plan == hpcsift.load(tmp_path / "out").plan()
+    assert (plan.rules, plan.threads, plan.allocations) == (stencil.rules, 8, dict.fromkeys(synthetic.SITES, 1))
+    document = json.loads(plan.to_json())
+    for change, message in [({"nodes": 2}, "rule 1: nodes must"), ({"format_version": 2}, "version 2")]:
+        with pytest.raises(hpcsift.Error, match=message):
+            read_plan(saved(json.dumps(document | change), "plan.json"))

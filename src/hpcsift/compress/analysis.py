@@ -1,117 +1,180 @@
 """When does compressing a message pay, and with what?"""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hpcsift.compress import transfer, wording
+from hpcsift.compress import notices, traffic, transfer, whole_run, wording
 from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.measuring import Measured, measure
+from hpcsift.compress.network import Network
+from hpcsift.compress.placement import Placement, place
+from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.reading import read
-from hpcsift.compress.result import CodecResult, CompressResult, StreamResult
+from hpcsift.compress.record.recording import Recording
+from hpcsift.compress.result import BEST, CodecResult, CompressResult, LinkResult, RunResult, StreamResult
 from hpcsift.compress.streams import Stream
+from hpcsift.compress.traffic import CHOICES, Traffic
 from hpcsift.core.arrays import Floats
 from hpcsift.core.compute import machine
 from hpcsift.core.compute import workers as pool
-from hpcsift.core.errors import InputError, Notice, UsageError
+from hpcsift.core.errors import InputError
+from hpcsift.core.files.opening import PathLike
 from hpcsift.core.result import Provenance
-from hpcsift.core.units import Quantity, parse_rate
-from hpcsift.core.words import binary, listing
+from hpcsift.core.units import Quantity
 
-BEST = "best"
 # Of all transfers together: a smaller gain is not worth changing a program for.
 _WORTH_IT = 1.05
-# Below this size latency rules, and no codec shortens it.
-_SMALL_BYTES = 4096
 
 
 def analyze(
     source: Any,
     *,
-    link: Quantity,
+    link: Quantity | None = None,
+    model: PathLike | None = None,
+    load: Quantity | None = None,
+    ranks_per_link: int | None = None,
     dtype: str | None = None,
     format: str | None = None,
     workers: int | None = None,
     seed: int = 0,
 ) -> CompressResult:
-    """Time every codec on arrays, given as for `read`. The keywords are the flags of `hpcsift compress`."""
-    speed = parse_rate(link, "--link")
-    if not 1e3 <= speed <= 1e15:
-        raise UsageError(f"--link must be between 1kb/s and 1000Tb/s, not {link!r}.")
+    """Time every codec on arrays or a recording, given as for `read`. The keywords are the command's flags."""
+    network = Network.of(link, model, load, ranks_per_link)
     pool.count(workers)
     streams = read(source, dtype=dtype, format=format)
-    filled = [stream for stream in streams if stream.bytes]
-    if not filled:
+    sites = [stream for stream in streams if isinstance(stream, SiteStream)]
+    if not sites and not any(stream.bytes for stream in streams):
         raise InputError("every array is empty.", streams[0].origin)
     # Timings taken side by side would disturb each other, so there is one worker whatever was asked for.
-    measured = dict(zip((one.name for one in filled), pool.map(measure, filled, 1, "Timing the codecs"), strict=True))
-    results = tuple(_judged(stream, measured.get(stream.name, {}), speed) for stream in streams)
-    speeds = np.unique(np.append(np.geomspace(min(1e7, speed / 3), max(1e11, speed * 3), 65), speed))
-    curves = _together(filled, measured, speeds)
-    here = {name: float(curve[np.searchsorted(speeds, speed)]) for name, curve in curves.items()}
-    speedup = here.pop(BEST)
-    verdict = "compress" if speedup >= _WORTH_IT else RAW
-    return CompressResult(
-        verdict=verdict,
-        summary=wording.summary(results, speed, speedup, verdict),
-        advice=tuple(wording.advice(results, verdict, here)),
-        warnings=tuple(_notices(results)),
-        provenance=Provenance.of(
-            dict.fromkeys(one.origin for one in streams), seed, link=link, dtype=dtype, format=format
-        ),
-        link_bit_per_s=speed,
-        speedup=speedup,
-        processor=machine.cpu().get("model name", "unknown"),
-        streams=results,
-        codecs=pl.DataFrame(
-            [{"stream": one.name} | asdict(codec) for one in results for codec in one.codecs], infer_schema_length=None
-        ),
-        links=pl.DataFrame({"link_bit_per_s": speeds, **curves}),
+    measured = pool.map(partial(_measured, network.codec_speed), streams, 1, "Timing the codecs")
+    options = {"link": link, "model": model, "load": load, "ranks_per_link": ranks_per_link}
+    origins = dict.fromkeys(one.origin for one in streams)
+    provenance = Provenance.of(origins, seed, **options, dtype=dtype, format=format)
+    if sites:
+        return _of_run(sites, measured, network, ranks_per_link, provenance)
+    sharing = network.ranks_per_link or 1
+    latency = network.shared_by(sharing).latency_s
+    sent = [traffic.of_array(stream, own, latency) for stream, own in zip(streams, measured, strict=True)]
+    result = _of_transfers(sent, network, sharing, provenance)
+    return _worded(replace(result, warnings=tuple(notices.of_arrays(streams))))
+
+
+def _measured(codec_speed: float, stream: Stream) -> dict[str, Measured]:
+    timed = measure(stream) if stream.chunks else {}
+    return {
+        codec: replace(own, encode_s=own.encode_s / codec_speed, decode_s=own.decode_s / codec_speed)
+        for codec, own in timed.items()
+    }
+
+
+def _of_run(
+    sites: Sequence[SiteStream],
+    measured: Sequence[Mapping[str, Measured]],
+    network: Network,
+    ranks_per_link: int | None,
+    provenance: Provenance,
+) -> CompressResult:
+    recording = sites[0].recording
+    placement = place(recording, network.ranks_per_link)
+    sharing = placement.senders if ranks_per_link is None else placement.ranks_per_host
+    sent = traffic.of_sites(sites, measured, placement.crossing, network.shared_by(sharing).latency_s)
+    result = _of_transfers(sent, network, sharing, provenance)
+    speeds = result.links["link_bit_per_s"].to_numpy()
+    raw, best = whole_run.seconds(recording, placement, sent, speeds)
+    here = np.searchsorted(speeds, result.link_bit_per_s)
+    run = _run_result(recording, placement, result.streams, float(raw[here]), float(best[here]))
+    if placement.hosts == 1 and placement.ranks_per_host > 1:
+        spread = _of_run(sites, measured, replace(network, ranks_per_link=1), 1, provenance)
+        run = replace(run, spread_speedup=spread.speedup)
+    runs = pl.DataFrame({"link_bit_per_s": speeds, "raw_s": raw, "compressed_s": best})
+    warnings = tuple(notices.of_run(recording, sites, placement, network))
+    return _worded(replace(result, run=run, runs=runs, warnings=warnings))
+
+
+def _run_result(
+    recording: Recording, placement: Placement, streams: Sequence[StreamResult], raw_s: float, compressed_s: float
+) -> RunResult:
+    return RunResult(
+        speedup=raw_s / compressed_s if compressed_s else 1.0,
+        raw_s=raw_s,
+        compressed_s=compressed_s,
+        computing_s=whole_run.computing_seconds(recording),
+        recorded_s=float(recording.elapsed_s.max()),
+        ranks=len(recording.hosts),
+        hosts=placement.hosts,
+        as_recorded=placement.as_recorded,
+        messages=sum(one.messages for one in streams),
+        bytes=sum(one.bytes for one in streams),
+        network_bytes=sum(one.network_bytes or 0 for one in streams),
+        command=recording.command,
     )
 
 
-def _judged(stream: Stream, measured: dict[str, Measured], speed: float) -> StreamResult:
+def _of_transfers(sent: Sequence[Traffic], network: Network, sharing: int, provenance: Provenance) -> CompressResult:
+    """Still without its sentences."""
+    speed, latency = network.shared_by(sharing)
+    streams = tuple(_judged(one, speed) for one in sent)
+    speeds = np.unique(np.append(np.geomspace(min(1e7, speed / 3), max(1e11, speed * 3), 65), speed))
+    curves = _together(sent, speeds)
+    speedup = float(curves[BEST][np.searchsorted(speeds, speed)])
+    name = network.cluster.name if network.cluster else None
+    columns = {"stream": pl.String, **{field.name: pl.Float64 for field in fields(CodecResult)}, "name": pl.String}
+    return CompressResult(
+        verdict="compress" if speedup >= _WORTH_IT else RAW,
+        summary="",
+        advice=(),
+        warnings=(),
+        provenance=provenance,
+        link_bit_per_s=speed,
+        speedup=speedup,
+        processor=machine.cpu().get("model name", "unknown"),
+        streams=streams,
+        codecs=pl.DataFrame([{"stream": one.name} | asdict(own) for one in streams for own in one.codecs], columns),
+        links=pl.DataFrame({"link_bit_per_s": speeds, **curves}),
+        network=LinkResult(name, network.link_bit_per_s, latency, network.load, sharing, network.codec_speed),
+    )
+
+
+def _worded(result: CompressResult) -> CompressResult:
+    return replace(result, summary=wording.summary(result), advice=tuple(wording.advice(result)))
+
+
+def _judged(sent: Traffic, speed: float) -> StreamResult:
+    stream, here = sent.stream, np.array([speed])
     codecs = tuple(
         CodecResult(
             name,
             float(own.raw.sum() / own.packed.sum()),
             float(own.raw.sum() / own.encode_s.sum()),
             float(own.raw.sum() / own.decode_s.sum()),
-            float(transfer.speedup(own, stream.bytes, np.array(speed))),
-            transfer.break_even(own, stream.bytes),
+            float(sent.speedup(name, here)[0]),
+            transfer.fastest_paying(partial(sent.speedup, name)),
         )
-        for name, own in measured.items()
+        for name, own in sent.measured.items()
     )
-    best = max(
-        (codec for codec in codecs if codec.speedup >= transfer.PAYS), key=lambda codec: codec.speedup, default=None
-    )
+    seconds, (chosen,) = sent.choices(here)
+    best = next((codec for codec in codecs if codec.name == CHOICES[chosen]), None)
     choice = (best.name, best.ratio, best.speedup) if best else (RAW, 1.0, 1.0)
     limit = max(filter(None, (codec.break_even_bit_per_s for codec in codecs)), default=None)
-    return StreamResult(
-        stream.name, str(stream.dtype), stream.bytes, sum(map(len, stream.chunks)), *choice, limit, codecs
-    )
+    measured_bytes, network_bytes = sum(map(len, stream.chunks)), sum(batch.bytes for batch in sent.batches)
+    result = StreamResult(stream.name, str(stream.dtype), stream.bytes, measured_bytes, *choice, limit, codecs)
+    result = replace(result, network_bytes=network_bytes, raw_s=float(seconds[0, 0]))
+    if not isinstance(stream, SiteStream):
+        return result
+    site = stream.recording.sites[stream.site]
+    return replace(result, messages=stream.messages, call=site.call, language=site.language, reduction=site.reduces)
 
 
-def _together(streams: Sequence[Stream], measured: dict[str, dict[str, Measured]], speeds: Floats) -> dict[str, Floats]:
-    """The speed-up of sending every stream once, by each codec and by the best for each."""
-    each = np.array(
-        [[transfer.speedup(measured[one.name][codec], one.bytes, speeds) for codec in CODECS] for one in streams]
-    )
-    best = np.where(each.max(axis=1) >= transfer.PAYS, each.max(axis=1), 1)
-    sizes = np.array([one.bytes for one in streams], float)
-    choices = {BEST: best, **dict(zip(CODECS, each.swapaxes(0, 1), strict=True))}
-    return {name: sizes.sum() / (sizes[:, None] / speedups).sum(axis=0) for name, speedups in choices.items()}
-
-
-def _notices(streams: Sequence[StreamResult]) -> list[Notice]:
-    notices = []
-    if sampled := [one for one in streams if one.measured_bytes < one.bytes]:
-        names, size = listing([one.name for one in sampled], 3), binary(sampled[0].measured_bytes)
-        notices.append(Notice("sampled", f"of {names}, a sample of {size} from all over the array was measured."))
-    if small := [one.name for one in streams if one.bytes < _SMALL_BYTES]:
-        message = f"{listing(small, 3)}: under {binary(_SMALL_BYTES)} latency rules, and no codec shortens it."
-        notices.append(Notice("small_messages", message))
-    return notices
+def _together(sent: Sequence[Traffic], speeds: Floats) -> dict[str, Floats]:
+    """The speed-up of all transfers, by the best codec for each stream and by each codec for all."""
+    each, best = np.zeros((len(CHOICES), len(speeds))), np.zeros(len(speeds))
+    for one in sent:
+        seconds, chosen = one.choices(speeds)
+        each += seconds
+        best += seconds[chosen, np.arange(len(speeds))]
+    return {name: traffic.ratio(each[0], own) for name, own in zip((BEST, *CODECS), (best, *each[1:]), strict=True)}

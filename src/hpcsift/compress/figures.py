@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from hpcsift.compress.codecs import CODECS
 from hpcsift.compress.result import CompressResult, StreamResult
+from hpcsift.compress.wording import saved_s
 from hpcsift.core.words import significant
 from hpcsift.report import style
 
@@ -42,13 +43,51 @@ def links(figure: Figure, result: CompressResult) -> None:
     style.legend(figure, [*entries, _link_axis(axes, result)])
 
 
+def run(figure: Figure, result: CompressResult) -> None:
+    assert result.run is not None
+    axes, (speeds, raw, compressed) = figure.subplots(), result.runs.to_numpy().T
+    entries = [
+        (axes.plot(speeds, raw, color=style.ORANGE, linewidth=2)[0], "raw"),
+        (axes.plot(speeds, compressed, color=style.BLUE, linewidth=2)[0], "the best codec for each site"),
+        (axes.axhline(result.run.computing_s, color=style.GREY, linestyle="--"), "computation alone"),
+    ]
+    axes.set(yscale="log", ylabel="time of the whole run")
+    style.with_unit(axes.yaxis, "s")
+    style.legend(figure, [*entries, _link_axis(axes, result)])
+
+
+def _name_streams(axes: Axes, streams: Sequence[StreamResult]) -> None:
+    style.name_rows(axes, [one.name for one in streams], 56 if streams[0].call else 36)
+
+
+def _stacked(figure: Figure, streams: Sequence[StreamResult], parts: dict[str, list[float]], unit: str) -> Axes:
+    axes, rows, (first, second) = figure.subplots(), range(len(streams)), parts.values()
+    bars = axes.barh(rows, first, 0.65, color=style.BLUE), axes.barh(rows, second, 0.65, first, color="#CFD4DA")
+    axes.set_xlim(0, 1.03 * max(np.add(first, second)) or 1)
+    _name_streams(axes, streams)
+    style.with_unit(axes.xaxis, unit, 6)
+    style.legend(figure, list(zip(bars, parts, strict=True)))
+    return axes
+
+
+def sites(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:
+    left, saved = [(one.raw_s or 0) / one.speedup for one in streams], [saved_s(one) for one in streams]
+    _stacked(figure, streams, {"with the best codec": left, "saved": saved}, "s").set(xlabel="time on the network")
+
+
+def volumes(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:
+    far = [float(one.network_bytes or 0) for one in streams]
+    near = [one.bytes - away for one, away in zip(streams, far, strict=True)]
+    _stacked(figure, streams, {"between hosts": far, "within a host": near}, "B").set(xlabel="sent")
+
+
 def break_even(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:
     axes = figure.subplots()
     limits = [one.break_even_bit_per_s or 0 for one in streams]
     axes.barh(
         range(len(streams)), limits, 0.65, color=[style.BLUE if one.speedup > 1 else style.GREY for one in streams]
     )
-    style.name_rows(axes, [one.name for one in streams])
+    _name_streams(axes, streams)
     style.legend(figure, [_link_axis(axes, result)])
 
 
@@ -63,7 +102,7 @@ def codecs(figure: Figure, result: CompressResult, streams: Sequence[StreamResul
             axes.add_patch(Rectangle((column - 0.47, row - 0.45), 0.94, 0.9, fill=False, lw=1.5, color=style.INK))
     axes.set_xticks(range(len(names)), [name.replace("-", "-\n") for name in names])
     axes.xaxis.tick_top()
-    style.name_rows(axes, [one.name for one in streams])
+    _name_streams(axes, streams)
     axes.grid(visible=False)
 
 

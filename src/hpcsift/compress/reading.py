@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from hpcsift.compress.readers import numpy_files
+from hpcsift.compress.readers.recorded import SiteStream, streams_of
+from hpcsift.compress.record import recording
+from hpcsift.compress.record.layout import HEADER
 from hpcsift.compress.streams import MAX_STREAMS, Stream
 from hpcsift.core.errors import InputError, UsageError
 from hpcsift.core.files.formats import Format, detect
@@ -21,19 +24,39 @@ FORMATS: tuple[Format[Callable[[Path, np.dtype[Any] | None], list[Stream]]], ...
     Format("npz", numpy_files.is_npz, numpy_files.read_npz),
     Format("raw", lambda _: False, numpy_files.read_raw),
 )
+_ALONE = "a recording is analysed by itself, without arrays or other recordings."
 
 
 def read(source: Any, *, dtype: str | None = None, format: str | None = None) -> list[Stream]:
-    """Read one path or several, an array, a list of arrays, a mapping of arrays by name, or a frame's columns."""
-    kind = None if dtype is None else _dtype(dtype)
-    if paths := paths_in(source):
-        streams = [stream for path in paths[: MAX_STREAMS + 1] for stream in _file(checked(path), kind, format)]
+    """Read one path or several, an array, a list of arrays, a mapping of arrays by name, or a frame's columns.
+
+    The folder of a recording gives a stream for each of its call sites.
+    """
+    kind, paths = None if dtype is None else _dtype(dtype), paths_in(source)
+    if len(paths) == 1 and recording.is_recording(paths[0]):
+        return streams_of(recording.read(paths[0]))
+    if paths:
+        streams = [stream for path in paths[: MAX_STREAMS + 1] for stream in _file(_checked(path), kind, format)]
     else:
         streams = [one if isinstance(one, Stream) else Stream.of(name, np.asarray(one)) for name, one in _named(source)]
+    if runs := {one.recording for one in streams if isinstance(one, SiteStream)}:
+        if len(runs) > 1 or not all(isinstance(one, SiteStream) for one in streams):
+            raise UsageError(_ALONE)
+        return streams
     if not 0 < len(streams) <= MAX_STREAMS:
         raise InputError(f"there must be from 1 to {MAX_STREAMS:,} arrays.")
     names = Counter(stream.name for stream in streams)
     return [replace(one, name=f"{one.origin}:{one.name}") if names[one.name] > 1 else one for one in streams]
+
+
+def _checked(path: Path) -> Path:
+    if recording.is_recording(path):
+        raise UsageError(f"{path}: {_ALONE}")
+    if recording.is_recording(path.parent) and path.name == HEADER:
+        raise InputError("is part of a recording. Give its folder.", path)
+    if path.is_dir():
+        raise InputError("is a folder, but no recording from `hpcsift compress record`. Name the arrays in it.", path)
+    return checked(path)
 
 
 def _named(source: Any) -> list[tuple[str, Any]]:

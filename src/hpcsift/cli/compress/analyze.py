@@ -13,7 +13,10 @@ def analyze(
     data: list[Path],
     /,
     *,
-    link: Annotated[str, Parameter(metavar="RATE")],
+    link: Annotated[str | None, Parameter(metavar="RATE")] = None,
+    model: Annotated[str | None, Parameter(metavar="MODEL")] = None,
+    load: Annotated[str | None, Parameter(metavar="SHARE")] = None,
+    ranks_per_link: Annotated[int | None, Parameter(metavar="N")] = None,
     dtype: Annotated[str | None, Parameter(metavar="TYPE", group=options.INPUT)] = None,
     format: options.Format = None,
     common: options.Common = options.DEFAULTS,
@@ -21,11 +24,27 @@ def analyze(
     """When does compressing a message pay, and with what?
 
     Args:
-        data: Arrays like those that the program sends, as .npy or .npz files, or as raw bytes with --dtype.
-        link: The speed that one rank gets, such as 1Gb/s or 125MB/s.
+        data: A recording, or arrays like those that the program sends: .npy, .npz, or raw bytes with --dtype.
+        link: The speed of a node's link, such as 1Gb/s or 125MB/s.
+        model: In place of --link, a cluster's TOML file or the name of a preset, such as cloud or infiniband.
+        load: How much of the link other jobs ask for, such as 30%.
+        ranks_per_link: The ranks that share a link. By default the model's count, else one, or as recorded. The ranks
+            of a recording are spread over hosts, this many to each.
         dtype: The type of raw bytes, such as float64.
     """
-    with working(common, "hpcsift.compress", data):
+    options.check_verbs("compress", ["record", "bench", "model", "simulate"], data)
+    with working(common, "hpcsift.compress", [*data, model]):
         from hpcsift.compress import analyze
 
-        answer(analyze(data, link=link, dtype=dtype, format=format, workers=common.workers, seed=common.seed), common)
+        result = analyze(
+            data,
+            link=link,
+            model=model,
+            load=load,
+            ranks_per_link=ranks_per_link,
+            dtype=dtype,
+            format=format,
+            workers=common.workers,
+            seed=common.seed,
+        )
+        answer(result, common)

@@ -90,7 +90,7 @@ def million_pages() -> None:
         rounds=3,
     )
     show("Rules for a million pages, on one core", rules, "scikit-learn's bare fit", bare, 0.5)
-    show("The whole analysis of them", whole, "scikit-learn's bare fit", bare, 0.5)
+    print(f"  with all policies scored on 2, 4 and 8 nodes: {whole:.2f} s, {whole / bare:.2f} times the bare fit")
 
 
 BENCHMARKS = (caches, long_trace, million_pages)

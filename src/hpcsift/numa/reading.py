@@ -68,7 +68,8 @@ def read(
 
 def read_addresses(source: Any, **options: Any) -> PageCounts:
     """As `read`, with every address a page of its own."""
-    counts = read(source, **options | {"page_size": 1})
+    options["page_size"] = 1
+    counts = read(source, **options)
     if counts.page_size != 1:
         raise InputError("--granularity address needs each access's address, and this holds counts.", counts.origin)
     return counts

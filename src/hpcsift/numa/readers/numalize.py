@@ -1,6 +1,5 @@
 """Numalize's `page.csv`: a table of counts in which each page also names its allocation."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +18,7 @@ _PAGE_BYTES = 4096
 
 
 def sniff(head: Head) -> bool:
-    return bool(re.search(r"alloc\.location.*structure\.name", head.text[:10_000], re.IGNORECASE))
+    return all(name in head.text[:100_000].lower() for name in ("alloc.location", "structure.name"))
 
 
 def read(path: Path, request: Request) -> PageCounts:

@@ -80,7 +80,7 @@ def _misses(path: Path, rows: pl.DataFrame) -> pl.Series:
     source = rows["source"].str.to_integer(base=16, dtype=pl.UInt64, strict=False)
     if (source.is_null() & ~rows["fault"]).any() or (rows.height and not (source & OPERATIONS).fill_null(0).max()):
         raise InputError("--events misses needs the data source of loads, which `perf mem record` keeps.", path)
-    beyond = (source & (_BEYOND_CACHES | _REMOTE) > 0) | (source // 2**_LEVEL_SHIFT % 16 == _LEVEL_RAM)
+    beyond: pl.Series = (source & (_BEYOND_CACHES | _REMOTE) > 0) | (source // 2**_LEVEL_SHIFT % 16 == _LEVEL_RAM)
     return beyond.fill_null(False) & ~rows["fault"]
 
 

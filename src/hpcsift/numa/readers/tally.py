@@ -67,7 +67,9 @@ class Tally:
         self._firsts = [pl.concat(self._firsts).unique("page", keep="first")]
         self._nexts = [pl.concat(self._nexts).unique("page", keep="first")]
         if self._firsts[0].height * len(self.names) > MAX_CELLS:
-            raise InputError(f"has over {MAX_CELLS:,} pages times threads, the limit. Raise --page-size.", self._origin)
+            fine = self._request.page_size == 1
+            units, remedy = ("addresses", "Use --granularity page") if fine else ("pages", "Raise --page-size")
+            raise InputError(f"has over {MAX_CELLS:,} {units} times threads, the limit. {remedy}.", self._origin)
 
     def finish(self, notices: list[Notice], knows_first: bool = True, by_node: bool = False) -> PageCounts:
         if not self._counts:

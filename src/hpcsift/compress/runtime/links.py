@@ -1,0 +1,69 @@
+"""The present speed of the link to a peer, from real transfers that are timed now and then."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+# A timed message costs three short ones more. Where all goes raw it also costs a copy, so there it is rarer.
+TIME_EVERY, TIME_EVERY_IF_FAST = 16, 64
+# A sample this far from the estimate is a new speed or an accident, and the next message tells which.
+_SURPRISE = 2.0
+# The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
+_AHEAD, _AHEAD_S = 2.0, 100e-6
+_SHORTEST_S = 1e-6
+
+
+class Timing(NamedTuple):
+    """A timed transfer. Its seconds are differences on one rank's clock, so clocks need not agree."""
+
+    sent_bytes: int
+    waited_s: float  # by the receiver, from the envelope to the last timed chunk
+    encode_s: float | None = None  # None if it went uncoded
+    # While the chunks had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
+    present_s: float = 0.0
+    absent_s: float = 0.0
+
+    @property
+    def link_s(self) -> float:
+        return max(self.waited_s - self.absent_s, min(self.waited_s, self.present_s), _SHORTEST_S)
+
+
+class Link:
+    """To one peer, for messages of one size class: latency and bursts make short ones a poor guide to long ones."""
+
+    __slots__ = ("_ceiling", "_samples", "bit_per_s", "fast", "time_uncoded", "until_timed")
+
+    def __init__(self, ceiling: float, stated: float | None = None) -> None:
+        """Above `ceiling` bits per second it is `fast`, and no codec is tried. A `stated` speed is never timed."""
+        self.bit_per_s = stated
+        self.fast = stated is not None and stated > ceiling
+        self.until_timed = 0 if stated is None else math.inf
+        self.time_uncoded = True
+        self._ceiling = ceiling
+        self._samples: deque[float] = deque(maxlen=3)
+
+    def is_due(self) -> bool:
+        """Count a message, and say whether to time it."""
+        self.until_timed -= 1
+        return self.until_timed <= 0
+
+    def expire(self) -> None:
+        if self.until_timed < math.inf:
+            self.until_timed = 0
+
+    def start_timing(self) -> None:
+        self.until_timed = TIME_EVERY_IF_FAST if self.fast else TIME_EVERY
+
+    def learn(self, timing: Timing) -> None:
+        if timing.encode_s is not None and timing.link_s < _AHEAD * timing.encode_s + _AHEAD_S:
+            self.time_uncoded = True
+            return
+        sample = 8 * timing.sent_bytes / timing.link_s
+        self._samples.append(sample)
+        # The median. Of two it is the faster, since an accident only ever delays.
+        self.bit_per_s = sorted(self._samples)[len(self._samples) // 2]
+        self.fast = self.bit_per_s > self._ceiling
+        doubted = not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
+        self.time_uncoded = self.fast or (doubted and timing.encode_s is None)
+        if doubted or len(self._samples) == 1:
+            self.until_timed = 0

@@ -1,0 +1,210 @@
+"""Receiving into the user's buffer, and decoding there if what came is an envelope."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+
+from hpcsift.compress.chunks import CHUNK_BYTES
+from hpcsift.compress.runtime import buffers, progress, wire
+from hpcsift.compress.runtime.channel import COPY_TAG, Channel
+from hpcsift.compress.runtime.request import Request
+from hpcsift.core.arrays import Bytes
+from hpcsift.core.errors import Error, UsageError
+
+_LONGEST_ENVELOPE = wire.ENVELOPE_BYTES + CHUNK_BYTES
+
+
+def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, status: MPI.Status | None) -> None:
+    if type(spec) is not np.ndarray or progress.receives or progress.flights:
+        operation = Receive(channel, comm, spec, source, tag)
+        operation.wait()
+        operation.conclude(status)
+        return
+    if status is None:
+        status = MPI.Status()
+    try:
+        MPI.Comm.Recv(comm, spec, source, tag, status)
+    except MPI.Exception as error:
+        _after_failure(channel, error, buffers.bytes_in(spec))
+        raise
+    if _is_envelope(channel, spec, status):
+        arrival = Arrival(channel, buffers.bytes_in(spec), status)
+        with progress.attention:
+            arrival.advance(blocking=True)
+
+
+def start(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) -> Request:
+    size = spec.nbytes if type(spec) is np.ndarray else buffers.size_of(spec)
+    if source == MPI.PROC_NULL or (size is not None and size < wire.ENVELOPE_BYTES):
+        return Request(MPI.Comm.Irecv(comm, spec, source, tag), channel)
+    operation = Receive(channel, comm, spec, source, tag)
+    if len(operation.data) >= wire.SMALLEST_BYTES:
+        with progress.lock:
+            progress.receives[operation] = None
+    return Request(operation)
+
+
+def _is_envelope(channel: Channel, data: Any, status: MPI.Status) -> bool:
+    return (
+        wire.ENVELOPE_BYTES <= status.count <= _LONGEST_ENVELOPE
+        and MPI.buffer(data)[wire.NONCE].tobytes() == channel.nonce
+    )
+
+
+def _after_failure(channel: Channel, error: MPI.Exception, data: Bytes) -> None:
+    if error.error_class == MPI.ERR_TRUNCATE:
+        channel.may_hold_strays |= len(data) < wire.ENVELOPE_BYTES
+        if data[wire.NONCE].tobytes() == channel.nonce:
+            data[wire.NONCE] = 0  # sent on, these bytes would pass for an envelope
+
+
+class Arrival:
+    """The message that an envelope announces. No chunk is longer than its place in the buffer, so it lands there."""
+
+    def __init__(self, channel: Channel, data: Bytes, status: MPI.Status) -> None:
+        self._envelope = envelope = wire.Envelope.read(data)
+        self._private, self._source = channel.private, status.source
+        self._chunks: deque[tuple[MPI.Request, Bytes]] = deque()
+        self._fits = envelope.size <= len(data)
+        self._timed_chunks, self._opened = envelope.timed_chunks, progress.attention.now()
+        data[wire.NONCE] = 0
+        if envelope.tag != wire.ENCLOSED:
+            # A message that is too long is received all the same, so that its sender can finish.
+            self._ask(data[: envelope.size] if self._fits else np.empty(envelope.size, np.uint8))
+        elif self._fits:
+            wire.unpack(data[wire.ENVELOPE_BYTES : status.count], envelope.width, data[: envelope.size])
+        status.Set_elements(MPI.BYTE, min(envelope.size, len(data)))
+
+    def advance(self, blocking: bool) -> bool:
+        status = MPI.Status()
+        while self._chunks:
+            request, place = self._chunks[0]
+            if not (request.Wait(status) if blocking else request.Test(status)):
+                return False
+            self._chunks.popleft()
+            self._timed_chunks -= 1
+            if not self._timed_chunks:
+                self._answer(np.array([progress.attention.now() - self._opened]))
+            wire.unpack(place[: status.count], self._envelope.width, place)
+        if not self._fits:
+            raise MPI.Exception(MPI.ERR_TRUNCATE)
+        return True
+
+    def _ask(self, out: Bytes) -> None:
+        for start in range(0, len(out), CHUNK_BYTES):
+            place = out[start : start + CHUNK_BYTES]
+            self._chunks.append((self._private.Irecv([place, MPI.BYTE], self._source, self._envelope.tag), place))
+        self._answer(b"")
+
+    def _answer(self, content: Any) -> None:
+        answer = _Answer(self._private.Isend(content, self._source, self._envelope.tag + 1))
+        if not answer.poll():
+            with progress.lock:
+                progress.flights[answer] = None
+
+
+class _Answer:
+    """A few bytes, which may still have to queue behind this rank's own messages."""
+
+    def __init__(self, request: MPI.Request) -> None:
+        self._request = request
+
+    def poll(self) -> bool:
+        return self._request.Test()
+
+
+class Receive:
+    """One that is posted. Its failure is kept until the user asks for it, as another call may be what finds it."""
+
+    def __init__(self, channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) -> None:
+        self._channel = channel
+        self._delivery: MPI.Prequest | None = None
+        self._arrival: Arrival | None = None
+        self._error: Exception | None = None
+        self._status = MPI.Status()
+        self._over = False
+        if type(spec) is np.ndarray:
+            self._request = MPI.Comm.Irecv(comm, spec, source, tag)
+            self.data: Bytes = buffers.bytes_in(spec)
+        else:
+            self.data = np.empty(0, np.uint8) if source == MPI.PROC_NULL else self._place(spec)
+            self._request = MPI.Comm.Irecv(comm, [self.data, MPI.BYTE], source, tag)
+        channel.hold()
+
+    def poll(self, blocking: bool = False) -> bool:
+        if self._over:
+            return True
+        try:
+            if self._request:
+                if not (self._request.Wait(self._status) if blocking else self._request.Test(self._status)):
+                    return False
+                if not self._status.cancelled and _is_envelope(self._channel, self.data, self._status):
+                    self._arrival = Arrival(self._channel, self.data, self._status)
+            if self._arrival and not self._arrival.advance(blocking):
+                return False
+            if self._delivery and not self._status.cancelled:
+                self._deliver(self._delivery)
+        except MPI.Exception as error:
+            self._error = error
+            _after_failure(self._channel, error, self.data)
+        except Error as error:
+            self._error = error
+        if self._delivery:
+            self._delivery.Free()
+        self._over = True
+        self._channel.release()
+        return True
+
+    def is_complete(self) -> bool:
+        if self.poll():
+            progress.receives.pop(self, None)
+        return self._over
+
+    def wait(self) -> None:
+        with progress.lock:
+            progress.receives.pop(self, None)
+        if progress.receives:
+            progress.wait_until(self.poll)
+            return
+        with progress.attention:
+            self.poll(blocking=True)
+            if progress.flights:
+                progress.advance(progress.flights)
+
+    def conclude(self, status: MPI.Status | None) -> None:
+        if status is not None:
+            own = self._status
+            status.source, status.tag, status.count, status.cancelled = own.source, own.tag, own.count, own.cancelled
+        if self._error:
+            raise self._error
+
+    def cancel(self) -> None:
+        with progress.lock:
+            if self._request:
+                self._request.Cancel()
+
+    def free(self) -> None:
+        if not self._over:
+            raise UsageError("Free would leave a compressed message undecoded. Finish the receive with Wait or Test.")
+
+    def _place(self, spec: Any) -> Bytes:
+        """The sender cannot know of a derived type or a device here. Such a buffer is filled from one of our own."""
+        private, rank = self._channel.private, self._channel.rank
+        try:
+            block = buffers.block(spec)
+        except buffers.UNREADABLE as error:
+            private.Recv_init(spec, rank, COPY_TAG).Free()
+            raise UsageError(f"Comm cannot read this buffer ({error}). Name it as [buffer, count, type].") from error
+        if (data := block.data) is not None:
+            return data
+        # The request keeps the buffer and the type alive, even if the user frees that.
+        self._delivery = private.Recv_init(block.spec, rank, COPY_TAG)
+        return np.empty(block.size, np.uint8)
+
+    def _deliver(self, delivery: MPI.Prequest) -> None:
+        with progress.lock:
+            delivery.Start()
+            self._channel.private.Send([self.data, self._status.count, MPI.BYTE], self._channel.rank, COPY_TAG)
+            delivery.Wait()

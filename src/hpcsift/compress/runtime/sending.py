@@ -1,0 +1,124 @@
+"""Choosing how a message travels: raw, coded inside its envelope, or in chunks."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+
+from hpcsift.compress.chunks import CHUNK_BYTES, width_of
+from hpcsift.compress.codecs import RAW
+from hpcsift.compress.runtime import buffers, progress, wire
+from hpcsift.compress.runtime.channel import Channel
+from hpcsift.compress.runtime.flight import Flight
+from hpcsift.compress.runtime.links import Link
+from hpcsift.compress.runtime.pipeline import Message, Pipeline
+from hpcsift.compress.runtime.policies import Options
+from hpcsift.compress.runtime.request import Request
+from hpcsift.compress.runtime.tally import ZEROS, Stats, Tally
+
+# While the process holds more than this in copies of chunks, or more unfinished flights, messages go raw.
+MOST_PENDING_BYTES, MOST_FLIGHTS = 64 * 2**20, 1024
+# From 512 KiB on, latency and bursts no longer show in a link's speed.
+_LARGEST_CLASS = 20
+
+
+class Sender:
+    def __init__(self, channel: Channel, options: Options) -> None:
+        self.tally = Tally()
+        self.policy = options.new_policy()
+        self._channel = channel
+        self._stated = options.bit_per_s if self.policy.needs_speed else math.inf
+        self._links: dict[tuple[int, int], Link] = {}
+
+    def send(self, comm: MPI.Comm, spec: Any, dest: int, tag: int) -> None:
+        message = self._dispatch(comm, spec, dest, tag, tag, True)
+        if type(message) is Flight:
+            message.wait()
+        else:
+            MPI.Comm.Send(comm, message, dest, tag)
+
+    def start(self, comm: MPI.Comm, spec: Any, dest: int, tag: int, stream: int | str, may_wait: bool) -> Request:
+        message = self._dispatch(comm, spec, dest, tag, stream, may_wait)
+        return Request(message if type(message) is Flight else MPI.Comm.Isend(comm, message, dest, tag))
+
+    def may_compress(self) -> bool:
+        """Whether there is a link on which a codec would be tried."""
+        progress.advance(progress.flights)
+        return not self.policy.needs_speed or not all(link.fast for link in list(self._links.values()))
+
+    def expire_links(self) -> None:
+        for link in list(self._links.values()):
+            link.expire()
+
+    def stats(self) -> Stats:
+        progress.advance(progress.flights)
+        # In this order a peer's longest messages come last, and they tell the most.
+        speeds = {peer: link.bit_per_s for (peer, _), link in sorted(self._links.items()) if link.bit_per_s}
+        return self.tally.stats(speeds if self.policy.needs_speed else {}, Flight.pending_bytes)
+
+    def _dispatch(self, comm: MPI.Comm, spec: Any, dest: int, tag: int, stream: int | str, may_wait: bool) -> Any:
+        """A flight that is under way, or else what is to be sent under the user's tag."""
+        raw = spec.spec if type(spec) is buffers.Block else spec
+        if not 0 <= dest < self._channel.size:
+            return raw
+        try:
+            size = spec.nbytes if type(spec) is np.ndarray else buffers.size_of(spec) or buffers.block(spec).size
+        except buffers.UNREADABLE:
+            return raw
+        self.tally.messages += 1
+        self.tally.bytes += size
+        if size < wire.SMALLEST_BYTES or (dest == self._channel.rank and self.policy.needs_speed):
+            return raw
+        if progress.flights:
+            progress.advance(progress.flights)
+        key = dest, min(size.bit_length(), _LARGEST_CLASS)
+        if (link := self._links.get(key)) is None:
+            link = self._links[key] = Link(self.policy.ceiling(size), self._stated)
+        timed = link.is_due()
+        if not timed and (link.fast or link.bit_per_s is None):
+            return raw
+        if Flight.pending_bytes > MOST_PENDING_BYTES or len(progress.flights) >= MOST_FLIGHTS:
+            return raw
+        if (message := self._message(spec, dest, stream)) is None:
+            return raw
+        if timed:
+            return self._in_chunks(Pipeline(message, link, may_wait, timed=True), comm, dest, tag)
+        if _is_zero(message):
+            return self._enclosed(message, ZEROS, b"")
+        codec = message.choose(link)
+        if codec == RAW:
+            return raw
+        if size > CHUNK_BYTES:
+            return self._in_chunks(Pipeline(message, link, may_wait, codec=codec), comm, dest, tag)
+        started = time.thread_time()
+        packed = wire.pack(message.data, message.width, codec)
+        message.chooser.learn(codec, size, len(packed), time.thread_time() - started)
+        return self._enclosed(message, codec, packed) if wire.ENVELOPE_BYTES + len(packed) < size else raw
+
+    def _message(self, spec: Any, dest: int, stream: int | str) -> Message | None:
+        try:
+            block = buffers.block(spec)
+        except buffers.UNREADABLE:
+            return None
+        if (data := block.data) is None or block.dtype is None:
+            return None
+        with progress.lock:
+            chooser = self.policy.chooser(dest, stream, block.dtype, len(data))
+        return Message(data, block.dtype, math.gcd(width_of(block.dtype), len(data)), chooser)
+
+    def _enclosed(self, message: Message, codec: str, packed: bytes) -> bytes:
+        size = len(message.data)
+        self.tally.note(codec, size - wire.ENVELOPE_BYTES - len(packed))
+        return wire.Envelope(size, wire.ENCLOSED, 0, message.width, self._channel.nonce).packed() + packed
+
+    def _in_chunks(self, pipeline: Pipeline, comm: MPI.Comm, dest: int, tag: int) -> Flight:
+        flight = pipeline.run(self._channel, comm, dest, tag)
+        self.tally.note(pipeline.last_codec, pipeline.saved_bytes)
+        return flight
+
+
+def _is_zero(message: Message) -> bool:
+    data = message.data
+    return not (data[0] or data[-1] or data[:: wire.SMALLEST_BYTES - 1].any() or data.max())

@@ -53,7 +53,8 @@ class Pipeline:
         # The receiver's wait starts with the envelope, and is not to include the first chunk's coding.
         opening = self._pack(first[:CHUNK_BYTES], codec)
         with progress.lock:
-            envelope = wire.Envelope(len(data), next(channel.tags), timed_chunks, self._message.width, channel.nonce)
+            chunk_tag = next(channel.tags)
+        envelope = wire.Envelope(len(data), chunk_tag, timed_chunks, self._message.width, 0, channel.nonce)
         flight = Flight(channel, comm, envelope, dest, tag)
         sent_bytes, encode_s = self._send_part(flight, first, codec, opening)
         if self._timed:

@@ -74,7 +74,8 @@ class Arrival:
             # A message that is too long is received all the same, so that its sender can finish.
             self._ask(data[: envelope.size] if self._fits else np.empty(envelope.size, np.uint8))
         elif self._fits:
-            wire.unpack(data[wire.ENVELOPE_BYTES : status.count], envelope.width, data[: envelope.size])
+            chunk = data[wire.ENVELOPE_BYTES : status.count - envelope.padding]
+            wire.unpack(chunk, envelope.width, data[: envelope.size])
         status.Set_elements(MPI.BYTE, min(envelope.size, len(data)))
 
     def advance(self, blocking: bool) -> bool:

@@ -95,7 +95,7 @@ class Sender:
         started = time.thread_time()
         packed = wire.pack(message.data, message.width, codec)
         message.chooser.learn(codec, size, len(packed), time.thread_time() - started)
-        return self._enclosed(message, codec, packed) if wire.ENVELOPE_BYTES + len(packed) < size else raw
+        return self._enclosed(message, codec, packed) if 2 * wire.ENVELOPE_BYTES + len(packed) < size else raw
 
     def _message(self, spec: Any, dest: int, stream: int | str) -> Message | None:
         try:
@@ -109,9 +109,9 @@ class Sender:
         return Message(data, block.dtype, math.gcd(width_of(block.dtype), len(data)), chooser)
 
     def _enclosed(self, message: Message, codec: str, packed: bytes) -> bytes:
-        size = len(message.data)
-        self.tally.note(codec, size - wire.ENVELOPE_BYTES - len(packed))
-        return wire.Envelope(size, wire.ENCLOSED, 0, message.width, self._channel.nonce).packed() + packed
+        envelope = wire.enclose(packed, len(message.data), message.width, self._channel.nonce)
+        self.tally.note(codec, len(message.data) - len(envelope))
+        return envelope
 
     def _in_chunks(self, pipeline: Pipeline, comm: MPI.Comm, dest: int, tag: int) -> Flight:
         flight = pipeline.run(self._channel, comm, dest, tag)

@@ -13,7 +13,7 @@ from hpcsift.core.arrays import Bytes
 
 NONCE_BYTES = 16
 # The nonce comes last, so that an envelope cut short by a small buffer leaves none behind in it.
-_LAYOUT = struct.Struct(f"<QIHH{NONCE_BYTES}s")
+_LAYOUT = struct.Struct(f"<QIHBB{NONCE_BYTES}s")
 ENVELOPE_BYTES = _LAYOUT.size
 NONCE = slice(ENVELOPE_BYTES - NONCE_BYTES, ENVELOPE_BYTES)
 # A shorter message always goes raw: at 1 Gb/s it travels in less time than Python needs to code it.
@@ -27,6 +27,7 @@ class Envelope(NamedTuple):
     tag: int  # of its chunks, or `ENCLOSED`. The receiver answers under the next one.
     timed_chunks: int  # the receiver reports how long it waited for so many
     width: int
+    padding: int  # after an enclosed chunk
     nonce: bytes
 
     def packed(self) -> bytes:
@@ -35,6 +36,12 @@ class Envelope(NamedTuple):
     @classmethod
     def read(cls, data: Bytes) -> "Envelope":
         return cls(*_LAYOUT.unpack_from(data.data))
+
+
+def enclose(packed: bytes, size: int, width: int, nonce: bytes) -> bytes:
+    """Padded to whole values of any type, as MPICH aborts if a message ends inside one of the receiver's."""
+    padding = -len(packed) % ENVELOPE_BYTES
+    return b"".join((Envelope(size, ENCLOSED, 0, width, padding, nonce).packed(), packed, bytes(padding)))
 
 
 def pack(chunk: Bytes, width: int, codec: str) -> bytes:

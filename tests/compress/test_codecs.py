@@ -1,3 +1,4 @@
+import math
 import struct
 import zlib
 
@@ -8,9 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from hpcsift import Error
-from hpcsift.compress import CODECS, decode, encode, fpc
+from hpcsift.compress import CODECS, decode, encode, fpc, read
 
 RAMP = np.arange(100_000)
+TABLE = (RAMP[:29_000] % 251).astype("u1").view([("id", "i4"), ("at", "f8", (3,)), ("flag", "u1")])
 TRAPS = {
     "empty": np.empty((0, 3)),
     "scalar": np.float32(1.5),
@@ -24,15 +26,36 @@ TRAPS = {
     "complex": RAMP * (1 + 1j),
     "unaligned": np.frombuffer(b"\0" + RAMP.tobytes(), np.int64, offset=1),
     "structure": np.ones(9000, np.dtype([("id", "u1"), ("at", "f8", (3,))], align=True)),
+    "fields out of order": TABLE[["at", "id"]],
+    "fields that overlap": np.ones(5, {"names": ["all", "low"], "formats": ["i8", "i4"], "offsets": [0, 0]}),
+    "strided, with bytes between its fields": TABLE[["id", "flag"]][::2],
+    "a number with fields": np.ones(3, ("i4", {"names": ["low", "high"], "formats": ["i2", "i2"]})),
+    "a field with no name": np.ones(2, {"names": [""], "formats": ["V4"]}),
+    "titles and metadata": np.ones(4, [(("Mass", "m"), np.dtype("f4", metadata={"unit": "kg"}))]),
+    "items of no bytes": np.zeros(3, []),
+    "items longer than a chunk": np.array([b"xy" * 150_001]),
+    "long double": RAMP.astype(np.longdouble),
+    "broadcast": np.broadcast_to(np.arange(5), (9999, 5)),
     "random": np.random.default_rng(0).integers(0, 256, 200_000, dtype=np.uint8),
 }
 
 
+@st.composite
+def any_arrays(draw):
+    """Any bits, few enough kinds of them to shrink, under any type, in any order of axes and with any strides."""
+    dtype = draw(arrays.nested_dtypes(arrays.scalar_dtypes() | arrays.byte_string_dtypes(), max_leaves=4))
+    shape = draw(arrays.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=12))
+    pattern = np.frombuffer(draw(st.binary(min_size=1, max_size=40)), np.uint8)
+    array = np.ndarray(shape, dtype, np.resize(pattern, math.prod(shape) * dtype.itemsize))
+    steps = [slice(None, None, draw(st.sampled_from([1, 1, 2, -1, -3]))) for _ in array.shape]
+    return array[*steps, ...].transpose(draw(st.permutations(range(array.ndim))))
+
+
 def same(array, back):
     array = np.asarray(array)
-    return (back.dtype, back.shape) == (array.dtype, array.shape) and all(
-        back[name].tobytes() == array[name].tobytes() for name in array.dtype.names or [...]
-    )
+    alike = (back.dtype, back.dtype.names, back.shape) == (array.dtype, array.dtype.names, array.shape)
+    # As whole items: tobytes leaves out what lies between the fields of a strided array.
+    return alike and (not array.nbytes or back.tobytes() == array.view(f"V{array.itemsize}").tobytes())
 
 
 @pytest.mark.parametrize("codec", CODECS)
@@ -43,14 +66,22 @@ def test_the_known_traps_come_back_bit_for_bit(codec):
 
 
 @pytest.mark.parametrize("codec", CODECS)
-@given(
-    arrays.arrays(
-        arrays.scalar_dtypes() | arrays.byte_string_dtypes(), arrays.array_shapes(min_dims=0, min_side=0, max_side=12)
-    )
-)
+@given(array=any_arrays())
 def test_any_array_comes_back_bit_for_bit(codec, array):
     assert same(array, decode(encode(array, codec)))
-    assert same(array.T, decode(encode(array.T, codec)))
+
+
+@given(array=any_arrays())
+def test_the_chunks_that_are_measured_are_the_bytes_that_would_be_sent(array):
+    assert b"".join(read(array)[0].chunks) == array.tobytes("A")
+
+
+def test_more_than_2_gib_come_back():
+    array = np.zeros(2**31 + 2**18, np.uint8)
+    places = [0, 2**31 - 1, 2**31, len(array) - 1]
+    array[places] = 1, 2, 3, 4
+    back = decode(encode(array, "shuffle-lz4"))
+    assert (back.shape, back[places].tolist(), np.count_nonzero(back)) == (array.shape, [1, 2, 3, 4], 4)
 
 
 def test_the_real_arrays_come_back_bit_for_bit(data):
@@ -114,6 +145,29 @@ def test_a_frame_with_a_right_checksum_is_still_checked(frame, message):
         decode(frame)
 
 
-def test_an_object_array_is_refused():
-    with pytest.raises(Error, match="Python objects"):
-        encode(np.array([{}]), "lz4")
+@pytest.mark.parametrize("codec", CODECS)
+def test_no_decoder_crashes_on_damage_that_has_a_right_checksum(codec):
+    rng, whole, refused = np.random.default_rng(0), encode(RAMP[:5000] // 9, codec)[:-4], 0
+    for _ in range(500):
+        frame = bytearray(whole)
+        frame[min(9 + int(rng.exponential(100)), len(frame) - 1)] ^= rng.integers(1, 256)
+        try:
+            assert decode(frame + struct.pack("<I", zlib.crc32(frame))).nbytes <= 2**17
+        except Error:
+            refused += 1
+    assert refused > 200
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (np.array([{}]), "Python objects"),
+        (np.zeros(2, [("name", "O")]), "Python objects"),
+        (np.ma.masked_equal([1, 2], 1), "mask would be lost"),
+        ([[1], [1, 2]], "make no array"),
+    ],
+)
+def test_what_cannot_come_back_is_refused(values, message):
+    for use in (lambda: encode(values, "lz4"), lambda: read({"values": values})):
+        with pytest.raises(Error, match=message):
+            use()

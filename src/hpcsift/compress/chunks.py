@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hpcsift.compress.codecs import BY_NAME, Packed
 from hpcsift.core.arrays import Array, Bytes
@@ -14,10 +15,26 @@ CHUNK_BYTES = 128 * 1024
 LENGTH_BYTES = 4
 
 
+def as_array(values: ArrayLike) -> Array:
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InputError("the array is masked, and its mask would be lost. Give array.filled(), or its data and mask.")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"the values make no array ({error})") from error
+    check_plain(array.dtype)
+    return array
+
+
+def whole_items(array: Array) -> Array:
+    """A view in which a copy takes every byte: numpy leaves out the padding between a structure's fields."""
+    return array if array.dtype.names is None or not array.itemsize else array.view(f"V{array.itemsize}")
+
+
 def bytes_of(array: Array) -> Bytes:
     """The array's memory as it would be sent. One that is not in one piece is copied, in C order."""
     check_plain(array.dtype)
-    whole = array.T if is_fortran(array) else np.ascontiguousarray(array)
+    whole = array.T if is_fortran(array) else np.ascontiguousarray(whole_items(array))
     return whole.reshape(-1).view(np.uint8) if array.nbytes else np.empty(0, np.uint8)
 
 

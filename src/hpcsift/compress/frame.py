@@ -9,7 +9,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import ArrayLike
 
-from hpcsift.compress import chunks
+from hpcsift.compress import chunks, dtypes
 from hpcsift.compress.chunks import CHUNK_BYTES, LENGTH_BYTES
 from hpcsift.compress.codecs import CODECS, RAW, Packed
 from hpcsift.core.arrays import Array
@@ -31,9 +31,9 @@ class _Header(msgspec.Struct):
 def encode(array: ArrayLike, codec: str) -> bytes:
     """Bytes from which `decode` gives the array back bit for bit, with its type, shape and memory order."""
     check_choice("the codec", codec, (*CODECS, RAW))
-    array = np.asarray(array)
+    array = chunks.as_array(array)
     data, width = chunks.bytes_of(array), chunks.width_of(array.dtype)
-    described = np.lib.format.dtype_to_descr(array.dtype)
+    described = dtypes.described(array.dtype)
     header = msgspec.json.encode(_Header(codec, described, list(array.shape), chunks.is_fortran(array)))
     parts: list[Packed] = [_PREFIX.pack(_MAGIC, _VERSION, len(header)), header]
     for start in range(0, len(data), CHUNK_BYTES):
@@ -60,12 +60,14 @@ def decode(data: Packed, *, max_bytes: int = MAX_DECODED_BYTES) -> Array:
         body = body[end:]
     if len(body):
         raise InputError("the frame is damaged: it has more chunks than its size needs.")
-    out = np.empty(size, np.uint8)
+    # Chunks of zeros are left untouched, so a short frame cannot claim much memory.
+    out = np.zeros(size, np.uint8)
     for start, piece in zip(range(0, size, CHUNK_BYTES), pieces, strict=True):
-        chunks.unpack(piece, chunks.width_of(dtype), header.codec, out[start : start + CHUNK_BYTES])
+        if len(piece):
+            chunks.unpack(piece, chunks.width_of(dtype), header.codec, out[start : start + CHUNK_BYTES])
     try:
         return np.ndarray(header.shape, dtype, out, order="F" if header.fortran else "C")
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise InputError(f"the frame is damaged: no array has its shape ({error}).") from error
 
 
@@ -79,20 +81,18 @@ def _opened(frame: memoryview) -> tuple[_Header, np.dtype[Any], memoryview]:
         raise InputError("the frame is damaged or cut off: its checksum does not match.")
     try:
         header = msgspec.json.decode(frame[_PREFIX.size : _PREFIX.size + length], type=_Header)
-        dtype = np.lib.format.descr_to_dtype(_described(header.dtype))
-    except (msgspec.MsgspecError, TypeError, ValueError, IndexError, RecursionError, SyntaxError) as error:
+        dtype = dtypes.dtype_of(header.dtype)
+    except (
+        msgspec.MsgspecError,
+        TypeError,
+        ValueError,
+        LookupError,
+        OverflowError,
+        RecursionError,
+        SyntaxError,
+    ) as error:
         raise InputError(f"the frame is damaged: its header cannot be read ({error}).") from error
     chunks.check_plain(dtype)
     if header.codec not in (*CODECS, RAW):
         raise InputError(f"the frame needs the codec {header.codec!r}, which this hpcsift lacks.")
     return header, dtype, frame[_PREFIX.size + length : -_CRC_BYTES]
-
-
-def _described(dtype: Any) -> Any:
-    """JSON has no tuples, and numpy's description of a structure needs them."""
-    if isinstance(dtype, str):
-        return dtype
-    return [
-        (name if isinstance(name, str) else tuple(name), _described(kind), *map(tuple, shape))
-        for name, kind, *shape in dtype
-    ]

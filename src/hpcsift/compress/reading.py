@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcsift.compress.chunks import as_array
 from hpcsift.compress.readers import numpy_files
 from hpcsift.compress.readers.recorded import SiteStream, streams_of
 from hpcsift.compress.record import recording
@@ -38,7 +39,7 @@ def read(source: Any, *, dtype: str | None = None, format: str | None = None) ->
     if paths:
         streams = [stream for path in paths[: MAX_STREAMS + 1] for stream in _file(_checked(path), kind, format)]
     else:
-        streams = [one if isinstance(one, Stream) else Stream.of(name, np.asarray(one)) for name, one in _named(source)]
+        streams = [one if isinstance(one, Stream) else Stream.of(name, as_array(one)) for name, one in _named(source)]
     if runs := {one.recording for one in streams if isinstance(one, SiteStream)}:
         if len(runs) > 1 or not all(isinstance(one, SiteStream) for one in streams):
             raise UsageError(_ALONE)

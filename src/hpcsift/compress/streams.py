@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcsift.compress.chunks import CHUNK_BYTES, bytes_of
+from hpcsift.compress.chunks import CHUNK_BYTES, bytes_of, check_plain, is_fortran, whole_items
 from hpcsift.core.arrays import Array, Bytes
 
 MAX_STREAMS = 1000
@@ -24,9 +24,17 @@ class Stream:
 
     @classmethod
     def of(cls, name: str, array: Array) -> "Stream":
-        data = bytes_of(array)
-        sample = [np.array(data[start : start + CHUNK_BYTES]) for start in sampled_starts(len(data))]
-        return cls(name, "the arrays", array.dtype, len(data), sample)
+        check_plain(array.dtype)
+        sample = [_chunk(array, start) for start in sampled_starts(array.nbytes)]
+        return cls(name, "the arrays", array.dtype, array.nbytes, sample)
+
+
+def _chunk(array: Array, start: int) -> Bytes:
+    """Only its items are copied, so a strided view may be larger than memory."""
+    first, skipped = divmod(start, array.itemsize)
+    last = (start + CHUNK_BYTES - 1) // array.itemsize
+    items = whole_items(array.T if is_fortran(array) else array).flat[first : last + 1]
+    return bytes_of(items)[skipped : skipped + CHUNK_BYTES].copy()
 
 
 def sampled_starts(size: int) -> list[int]:

@@ -1,9 +1,10 @@
 import gzip
+import json
 
 import numpy as np
 import pytest
 
-from hpcsift import Error
+from hpcsift import Error, load
 from hpcsift.compress import CODECS, analyze, encode, read, transfer
 from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.measuring import Measured
@@ -39,6 +40,54 @@ def test_the_verdict_follows_the_link():
     assert "<svg" in fast.page()
 
 
+def test_latency_is_paid_either_way():
+    """1 ms of latency, then 8 ms raw against 2 ms of coding and 4 ms."""
+    halved = Measured(*np.array([[1e5], [5e4], [1e-3], [1e-3]]))
+    assert transfer.speedup(halved, 10**5, np.array(1e8), 1e-3) == pytest.approx(9 / 7)
+
+
+def test_load_and_neighbours_leave_a_rank_less_of_the_link(cli, tmp_path):
+    np.save(tmp_path / "ramp.npy", RAMP)
+    found = cli("compress", tmp_path / "ramp.npy", "--link=10Gb/s", "--load=30%", "--ranks-per-link=4", "--json").json
+    assert found["link_bit_per_s"] == pytest.approx(1.75e9)
+    assert found["streams"][0]["raw_s"] == pytest.approx(8 * RAMP.nbytes / 1.75e9)
+    assert "one rank gets 1.75 Gb/s of the 10 Gb/s" in found["advice"][-1]
+
+
+def test_a_model_gives_the_link_its_sharing_its_latency_and_the_speed_of_its_cores(saved):
+    nodes = "[nodes]\ncount = 2\ncores = 4\ncodec_speed = {}\n"
+    network = '[network]\nbandwidth = "400Mb/s"\nlatency = "{}"\n'
+    near, far, slow = (
+        analyze(RAMP, model=saved(nodes.format(speed) + network.format(latency), "cluster.toml"))
+        for speed, latency in [(1, "1us"), (1, "1s"), (0.001, "1us")]
+    )
+    assert (near.link_bit_per_s, near.verdict, slow.verdict, far.verdict) == (1e8, "compress", "raw", "raw")
+    assert far.streams[0].raw_s == pytest.approx(1 + 8 * RAMP.nbytes / 1e8)
+
+
+def test_on_unloaded_infiniband_with_one_rank_per_link_the_verdict_is_raw(cli, data):
+    found = cli("compress", *data.glob("compress/*.npy"), "--model=infiniband", "--ranks-per-link=1", "--json").json
+    assert (found["verdict"], {one["codec"] for one in found["streams"]}) == ("raw", {"raw"})
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--link 1Gb/s --model cloud", "--link 1Gb/s --load 130%", "--model cloud --ranks-per-link 0"]
+)
+def test_a_network_that_makes_no_sense_is_refused_before_the_data_is_read(cli, flags):
+    assert cli("compress", "missing.npy", *flags.split()).code == 2
+
+
+def test_a_result_from_before_models_and_recordings_still_loads_and_draws(tmp_path):
+    analyze(RAMP, link="1Gb/s").save(tmp_path)
+    document = json.loads((tmp_path / "result.json").read_text())
+    del document["network"], document["run"]
+    for key in ("messages", "network_bytes", "raw_s", "call", "language", "reduction"):
+        del document["streams"][0][key]
+    (tmp_path / "result.json").write_text(json.dumps(document))
+    (tmp_path / "data/runs.parquet").unlink()
+    assert load(tmp_path).page().count("<svg") == 4
+
+
 def test_every_codec_is_measured_on_every_real_array(cli, data):
     paths = sorted(data.glob("compress/*.npy"))
     streams = cli("compress", *paths, "--link", "1Gb/s", "--json").json["streams"]
@@ -71,6 +120,11 @@ def test_an_array_larger_than_memory_is_sampled(tmp_path):
         2**22,
         "sampled",
     )
+
+
+def test_a_strided_view_larger_than_memory_is_sampled():
+    (stream,) = read(np.broadcast_to(RAMP[:1024], (2**30, 1024)))
+    assert (stream.bytes, {chunk.tobytes() for chunk in stream.chunks}) == (2**42, {RAMP[:1024].tobytes() * 32})
 
 
 def test_a_cut_off_file_an_object_array_and_a_wrong_type_are_refused(tmp_path, saved):

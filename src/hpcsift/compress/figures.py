@@ -83,12 +83,12 @@ def volumes(figure: Figure, result: CompressResult, streams: Sequence[StreamResu
 
 def break_even(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:
     axes = figure.subplots()
+    style.legend(figure, [_link_axis(axes, result)])
     limits = [one.break_even_bit_per_s or 0 for one in streams]
     axes.barh(
         range(len(streams)), limits, 0.65, color=[style.BLUE if one.speedup > 1 else style.GREY for one in streams]
     )
     _name_streams(axes, streams)
-    style.legend(figure, [_link_axis(axes, result)])
 
 
 def codecs(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:

@@ -1,0 +1,157 @@
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+import hpcsift
+from hpcsift.compress import analyze, read
+from hpcsift.compress.readers.recorded import streams_of
+from hpcsift.compress.record import ranks
+from hpcsift.compress.record.recording import Recording, Sample
+from hpcsift.compress.record.sites import Site
+
+ZEROS = np.zeros(100_000, np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 256, 100_000, dtype=np.uint8)
+# 100,000 bytes take one second, so the time of coding does not show.
+LINK = "800kb/s"
+
+
+def run_of(hosts, *flows, computing_s=10.0):
+    """A flow is a call, its payload, and the count of its messages by (source, peer)."""
+    rows = [
+        (*pair, site, "uint8", 17, count, count * len(data))
+        for site, (_, data, counts) in enumerate(flows)
+        for pair, count in counts.items()
+    ]
+    recording = Recording(
+        origin="a run",
+        command=(),
+        hosts=tuple(hosts),
+        elapsed_s=np.full(len(hosts), 99.0),
+        in_mpi_s=99 - np.linspace(1, computing_s, len(hosts)),
+        sites=tuple(Site(call, f"main.c:{line}", "native") for line, (call, _, _) in enumerate(flows)),
+        totals=pl.DataFrame(rows, ["source", "peer", "site", "dtype", "size_class", "messages", "bytes"], orient="row"),
+        samples=tuple(Sample(site, data.dtype, 17, len(data), data) for site, (_, data, _) in enumerate(flows)),
+        warnings=(),
+    )
+    return streams_of(recording)
+
+
+def test_the_transfers_and_the_whole_run_are_as_worked_by_hand():
+    """Rank 0 sends 6 s of zeros and 2 s of noise, while rank 1 sends 4 s of noise back."""
+    result = analyze(
+        run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 6}), ("MPI_Send", NOISE, {(0, 1): 2, (1, 0): 4})), link=LINK
+    )
+    assert [(one.name, one.messages, one.bytes, one.codec == "raw") for one in result.streams] == [
+        ("main.c:0 MPI_Send", 6, 600_000, False),
+        ("main.c:1 MPI_Send", 6, 600_000, True),
+    ]
+    assert (result.speedup, result.run.raw_s, result.run.compressed_s) == pytest.approx((2, 18, 14), rel=0.01)
+    assert "The whole run would be 1.3 times as fast: 14 s in place of 18 s." in result.summary
+
+
+def test_messages_within_a_host_gain_nothing():
+    result = analyze(run_of("aab", ("MPI_Send", ZEROS, {(0, 1): 50}), ("MPI_Send", NOISE, {(1, 2): 1})), link=LINK)
+    zeros = result.streams[0]
+    assert (zeros.bytes, zeros.network_bytes, zeros.codec, zeros.break_even_bit_per_s) == (5_000_000, 0, "raw", None)
+    assert (result.verdict, result.speedup, result.run.speedup, result.run.raw_s) == ("raw", 1, 1, 11)
+    assert "<svg" in result.page()
+
+
+def test_ranks_that_ran_on_one_host_can_be_spread():
+    ring = run_of("aaaa", ("MPI_Send", ZEROS, {(rank, (rank + 1) % 4): 1 for rank in range(4)}))
+    here = analyze(ring, link=LINK)
+    assert (here.verdict, here.run.network_bytes, here.run.spread_speedup > 100) == ("raw", 0, True)
+    assert "--ranks-per-link" in here.advice[0]
+    assert "<svg" in here.page()
+    pairs, apart = (analyze(ring, link=LINK, ranks_per_link=count).run for count in (2, 1))
+    assert (pairs.hosts, pairs.network_bytes, apart.hosts, apart.network_bytes) == (2, 200_000, 4, 400_000)
+    assert analyze(ring, model="paper1").run.hosts == 2
+    assert analyze(ring, model="cloud").run.network_bytes == 0
+
+
+def test_the_recorded_hosts_are_kept_and_only_ranks_that_send_share_a_link():
+    both = run_of("abab", ("MPI_Send", NOISE, {(0, 1): 1, (2, 3): 1}))
+    one = run_of("abab", ("MPI_Send", NOISE, {(0, 1): 1, (2, 0): 1}))
+    assert [analyze(run, link=LINK).link_bit_per_s for run in (both, one)] == [4e5, 8e5]
+    assert analyze(both, link=LINK, ranks_per_link=2).run.network_bytes == 200_000
+
+
+def test_a_reduction_stays_raw_and_the_root_of_a_broadcast_does_not_send_every_copy():
+    to_all = {(0, peer): 1 for peer in (1, 2, 3)}
+    broadcast, scatter, reduction = (
+        analyze(run_of("abcd", (call, ZEROS, to_all)), link=LINK) for call in ("MPI_Bcast", "MPI_Scatter", "MPI_Reduce")
+    )
+    assert (broadcast.run.raw_s, scatter.run.raw_s) == pytest.approx((11, 13))
+    assert (scatter.verdict, reduction.verdict) == ("compress", "raw")
+    assert reduction.advice[0].startswith("Reductions take 100%")
+    assert "<svg" in reduction.page()
+
+
+def test_a_recorded_python_program_is_answered_saved_and_loaded(cli, exchange, tmp_path):
+    found = cli("compress", exchange[0], "--link", "1Mb/s", "--ranks-per-link", 1, "--json", "-o", tmp_path).json
+    ramp, reduction, noise = found["streams"][:3]
+    assert (ramp["bytes"], ramp["dtype"], ramp["call"], ramp["ratio"] > 20) == (
+        8_000_000,
+        "int32",
+        "MPI_Sendrecv",
+        True,
+    )
+    assert (reduction["codec"], noise["codec"], noise["break_even_bit_per_s"]) == ("raw", "raw", None)
+    assert found["speedup"] == pytest.approx(9.3e6 / (1.3e6 + 8e6 / ramp["speedup"]), rel=0.001)
+    assert any("hpcsift.compress.Comm" in line for line in found["advice"])
+    assert hpcsift.load(tmp_path).to_dict() == found
+    assert ramp["name"] in (tmp_path / "report.html").read_text()
+
+
+@pytest.fixture
+def copy(exchange, tmp_path):
+    return shutil.copytree(exchange[0], tmp_path / "copy")
+
+
+def test_a_recording_stands_alone(copy, exchange, tmp_path):
+    for source, message in [([copy, exchange[0]], "by itself"), (copy / "recording.json", "Give its folder")]:
+        with pytest.raises(hpcsift.Error, match=message):
+            read(source)
+
+
+def test_a_newer_recording_is_refused_by_name(copy):
+    (copy / "recording.json").write_text(json.dumps({"format": "hpcsift.compress.recording", "format_version": 2}))
+    with pytest.raises(hpcsift.Error, match="version 2"):
+        read(copy)
+
+
+def test_a_missing_rank_is_a_warning(copy):
+    shutil.rmtree(copy / "rank-0")
+    result = analyze(copy, link="1Gb/s")
+    assert (result.streams[0].bytes, result.warnings[0].code) == (4_000_000, "missing_ranks")
+
+
+def test_a_site_without_samples_counts_as_raw_and_is_named(copy):
+    for path in copy.glob("rank-*/samples"):
+        path.write_bytes(b"")
+    result = analyze(copy, link="1Mb/s", ranks_per_link=1)
+    assert (result.speedup, result.warnings[0].code) == (1, "unsampled")
+
+
+def test_a_record_for_a_rank_that_does_not_exist_is_an_error(copy):
+    np.memmap(copy / "rank-1/totals", ranks.TOTAL, "r+", ranks.STATE.itemsize)["peer"] = 2
+    with pytest.raises(hpcsift.Error, match="rank-1/totals: this part of the recording is damaged"):
+        read(copy)
+
+
+@pytest.mark.parametrize("name", ["totals", "sites", "samples"])
+def test_any_damage_gives_an_error_or_an_answer_and_never_a_traceback(copy, name):
+    rng, path, refused = np.random.default_rng(0), copy / "rank-0" / name, 0
+    whole = path.read_bytes()
+    for _ in range(60):
+        damaged = bytearray(whole[: rng.integers(1, len(whole))] if rng.random() < 0.3 else whole)
+        damaged[rng.integers(min(len(damaged), 16 if name == "samples" else 200))] = rng.integers(256)
+        path.write_bytes(damaged)
+        try:
+            assert read(copy)[0].bytes >= 4_000_000
+        except hpcsift.Error:
+            refused += 1
+    assert refused

@@ -88,6 +88,7 @@ def test_the_keywords_are_the_long_flags(command):
         "--json",
         "--figures",
         "--quiet",
+        "--scheduler",
     }
     module = getattr(hpcsift, analysis)
 

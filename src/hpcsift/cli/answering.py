@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsift.cli.options import Common
 from hpcsift.core.compute import machine, progress
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.output import check_destination
 
 if TYPE_CHECKING:
@@ -15,18 +16,22 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str | None] = ()) -> Iterator[None]:
-    """Refuse a bad -o before the work, and show the progress of the block. Import the analysis inside it."""
+def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str | None] = ()) -> Iterator[Workers]:
+    """Refuse a bad -o before the work, show the block's progress and give it workers. Import the analysis in it."""
     machine.prepare(common.workers)
     if common.output is not None and kind is not None:
         check_destination(common.output, kind, [source for source in inputs if source is not None])
-    if common.quiet:
-        yield
-        return
-    from hpcsift.cli.display import StderrDisplay
+    with ExitStack() as stack:
+        if not common.quiet:
+            from hpcsift.cli.display import StderrDisplay
 
-    with progress.shown_on(StderrDisplay()):
-        yield
+            stack.enter_context(progress.shown_on(StderrDisplay()))
+        if common.scheduler is None:
+            yield common.workers
+        else:
+            from hpcsift.core.compute import cluster
+
+            yield stack.enter_context(cluster.connected(common.scheduler))
 
 
 def answer(result: "ShownResult", common: Common) -> None:

@@ -24,6 +24,9 @@ Workers = Annotated[
     int | None,
     Parameter(["--workers", "-j"], metavar="N", group=OUTPUT, help="Threads to use. By default, the cores allowed."),
 ]
+Scheduler = Annotated[
+    str | None, Parameter(metavar="ADDRESS|FILE", group=OUTPUT, help="Use the workers of this Dask scheduler.")
+]
 Seed = Annotated[int, Parameter(metavar="N", group=OUTPUT, help="Seed of all random numbers.")]
 
 Format = Annotated[
@@ -50,6 +53,7 @@ class Common:
     figures: Figures = "svg"
     quiet: Quiet = False
     workers: Workers = None
+    scheduler: Scheduler = None
     seed: Seed = 0
 
 

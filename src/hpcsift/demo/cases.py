@@ -10,6 +10,7 @@ import polars as pl
 from hpcsift.compress import synthetic as messages
 from hpcsift.compress.analysis import analyze as compress
 from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.numa import synthetic as programs
 from hpcsift.numa.analysis import analyze as numa
 from hpcsift.pick import synthetic as timings
@@ -23,16 +24,16 @@ from hpcsift.threads.analysis import analyze as threads
 
 class Case(NamedTuple):
     planted: str
-    run: Callable[[Path, int, int | None], ShownResult]  # writes its input into the folder; takes seed and workers
+    run: Callable[[Path, int, Workers], ShownResult]  # writes its input into the folder; takes seed and workers
 
 
-def _threads(folder: Path, seed: int, workers: int | None) -> ShownResult:
+def _threads(folder: Path, seed: int, workers: Workers) -> ShownResult:
     planted = runs.scaled(np.where(np.arange(16) >= 12, 1.3, 1.0), "periodic", 700, seed)
     runs.write_paraver(planted.run, folder / "run.prv", ranks_per_node=8)
     return threads(folder / "run.prv", seed=seed, workers=workers)
 
 
-def _pick(folder: Path, seed: int, workers: int | None) -> ShownResult:
+def _pick(folder: Path, seed: int, workers: Workers) -> ShownResult:
     names = np.array(["eager", "packed", "pairwise", "blocking", "one_sided"])
     delays = [(np.array([0.08, 0, 0, 0, 0]), 0.03), (np.full(5, 0.02), 0.004)]
     times = (
@@ -44,7 +45,7 @@ def _pick(folder: Path, seed: int, workers: int | None) -> ShownResult:
     return pick(folder / "timings.csv", seed=seed, workers=workers)
 
 
-def _power(folder: Path, seed: int, workers: int | None) -> ShownResult:
+def _power(folder: Path, seed: int, workers: Workers) -> ShownResult:
     planted = traces.solver(generator(seed))
     pl.DataFrame({"time_s": planted.times, "package_w": planted.watts}).write_csv(
         folder / "power.csv", float_precision=3
@@ -52,7 +53,7 @@ def _power(folder: Path, seed: int, workers: int | None) -> ShownResult:
     return power(folder / "power.csv", seed=seed, workers=workers)
 
 
-def _numa(folder: Path, seed: int, workers: int | None) -> ShownResult:
+def _numa(folder: Path, seed: int, workers: Workers) -> ShownResult:
     for name, pages in (("stencil", 2048), ("stencil_larger", 3000)):
         planted = programs.stencil(generator(seed, pages), pages)
         planted.accesses.write_parquet(folder / f"{name}.parquet")
@@ -61,7 +62,7 @@ def _numa(folder: Path, seed: int, workers: int | None) -> ShownResult:
     return numa(folder / "stencil.parquet", nodes=4, phase="parallel", validate=[larger], seed=seed, workers=workers)
 
 
-def _compress(folder: Path, seed: int, workers: int | None) -> ShownResult:
+def _compress(folder: Path, seed: int, workers: Workers) -> ShownResult:
     arrays = messages.messages(generator(seed))
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcsift.core.compute import progress
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice
 from hpcsift.core.files.output import replacing
 from hpcsift.demo.cases import CASES
@@ -15,7 +16,7 @@ FORMAT = "hpcsift.demo"
 LEAD = "All data here is generated. Each analysis got files with a planted truth, and had to find it."
 
 
-def write(folder: Path, figures: str, seed: int, workers: int | None) -> dict[str, ShownResult]:
+def write(folder: Path, figures: str, seed: int, workers: Workers) -> dict[str, ShownResult]:
     """Fill `folder`, all or nothing, with the inputs, a result for each analysis, and index.html."""
     results, entries = {}, []
     with replacing(folder, FORMAT) as staging, progress.task("Running the five analyses", len(CASES)) as reach:

@@ -9,6 +9,7 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice, check_choice, check_range
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.result import Provenance
@@ -57,7 +58,7 @@ def analyze(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> NumaResult:
     """Learn a placement from a trace, given as for `read`. The keywords are the flags of `hpcsift numa`."""
@@ -82,7 +83,9 @@ def analyze(
         placement = of_units(fine, features(fine.trace))
     scores, homes = scoring.scores(need, outcomes, costs), apply(rules, pages, need)
     others = [validate] if is_path(validate) else list(validate)
-    checked = pool.map(partial(study.validated, rules=rules, reading=reading), others, workers, "Validating")
+    checked = pool.map(
+        partial(study.validated, rules=rules, reading=reading), others, pool.readers(workers, others), "Validating"
+    )
     validation = tuple(one for one, _ in checked)
 
     sites = frames.sites(pages, need, homes, placement if granularity == "address" else None)
@@ -138,7 +141,7 @@ class _Study:
     def demand(self, trace: PageCounts) -> Demand:
         return policies.demand(trace, self.machine, self.binding)
 
-    def rules(self, need: Demand, pages: pl.DataFrame, workers: int | None) -> tuple[Rule, ...]:
+    def rules(self, need: Demand, pages: pl.DataFrame, workers: Workers) -> tuple[Rule, ...]:
         if need.trace.events == "faults" or not need.counts.any():
             return ()
         if self.granularity == "dataset":
@@ -146,9 +149,7 @@ class _Study:
         rules = learn(pages, need, self.max_rules, workers)
         return (*rules, *interleaved(rules, pages, need, self.max_rules - len(rules)))
 
-    def outcomes(
-        self, need: Demand, pages: pl.DataFrame, rules: Sequence[Rule], workers: int | None
-    ) -> dict[str, Ints]:
+    def outcomes(self, need: Demand, pages: pl.DataFrame, rules: Sequence[Rule], workers: Workers) -> dict[str, Ints]:
         def place(part: Demand) -> dict[str, Ints]:
             learned = rules if part is need else self.rules(part, pages, workers)
             return {**policies.placements(part), "rules": apply(learned, pages, part)}

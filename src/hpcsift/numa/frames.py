@@ -8,6 +8,7 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.numa import policies, scoring
 from hpcsift.numa.counts import MAX_NODES, PageCounts
 from hpcsift.numa.granularity import EVERYTHING
@@ -50,7 +51,7 @@ def sites(pages: pl.DataFrame, need: Demand, homes: Ints, addresses: pl.DataFram
     return table.sort("events", "site", descending=[True, False]).head(_MOST_SITES)
 
 
-def scaling(need: Demand, binding: str, costs: Costs, seed: int, workers: int | None) -> pl.DataFrame:
+def scaling(need: Demand, binding: str, costs: Costs, seed: int, workers: Workers) -> pl.DataFrame:
     """The same threads on even machines of 2, 4, 8 and so on nodes. As in the publication, each is beside `host`."""
     most = min(need.trace.threads, MAX_NODES, _MOST_SCALED_CELLS // len(need.pages))
     counts = sorted({need.nodes} | {2**power for power in range(1, most.bit_length())})

@@ -14,6 +14,7 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.numa.machine import Machine
 from hpcsift.numa.plan import Rule
 from hpcsift.numa.policies import Demand
@@ -54,7 +55,7 @@ class _Site:
         return Rule(f"{self.name}: {words}", self.name, along, start, end, tuple(nodes), period, *facts)
 
 
-def learn(pages: pl.DataFrame, need: Demand, most: int, workers: int | None) -> tuple[Rule, ...]:
+def learn(pages: pl.DataFrame, need: Demand, most: int, workers: Workers) -> tuple[Rule, ...]:
     events, before = int(need.counts.sum()), need.local(need.unplaced)
     possible = need.counts.max(axis=1) - before
     sites = []

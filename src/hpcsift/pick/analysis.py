@@ -5,6 +5,7 @@ from typing import Any
 
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import check_choice
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
@@ -31,7 +32,7 @@ def analyze(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> PickResult:
     """Rank the candidates of each group, given as for `read`. The keywords are the flags of `hpcsift pick`."""
@@ -42,12 +43,8 @@ def analyze(
     timings = read(source, candidates=candidates, group_by=group_by, **reading)
     others = validate if isinstance(validate, list | tuple) else [validate]
     long_runs = [read(one, candidates=candidates, group_by=group_by, decimal=decimal) for one in others]
-    judged = pool.map(
-        lambda at: judge(timings.groups[at], method, parameters, generator(seed, at)),
-        range(len(timings.groups)),
-        workers,
-        "Ranking",
-    )
+    tasks = [(group, method, parameters, generator(seed, at)) for at, group in enumerate(timings.groups)]
+    judged = pool.map(lambda task: judge(*task), tasks, workers, "Ranking")
     changes = tuple(crossovers(judged))
     contested = [one for one in judged if one.contest.winner]
     # Groups rise in size, and the largest job is the one that matters most.

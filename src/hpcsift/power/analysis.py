@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_range, suggestion
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.columns import key_of, split_title
@@ -40,7 +43,7 @@ def analyze(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dates: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> PowerResult:
     """The energy, phases and rhythm of a run, given as for `read`. The keywords are the flags of `hpcsift power`."""
@@ -71,7 +74,8 @@ def analyze(
         raise InputError(f"holds {len(trace.stretches):,} runs. Give it to `hpcsift power compare`.", trace.origin)
     chosen, notices = _chosen(trace, channels, settings)
     # An ensemble keeps the workers busy by itself.
-    studied = pool.map(lambda channel: study(channel, settings), chosen, 1 if members else workers, "Decomposing")
+    one = partial(study, settings=settings if members else replace(settings, workers=1))
+    studied = pool.map(one, chosen, 1 if members else workers, "Decomposing")
     by_name = {one.channel.name: one.channel for one in studied}
     results = tuple(by_name.get(channel.name) or totals(channel, settings) for channel in trace.channels)
     energy = sum(one.energy_j for one in results if one.in_total)

@@ -1,12 +1,14 @@
 """Empirical mode decomposition (Huang et al. 1998) and its ensemble form (Wu and Huang 2009)."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.compute import progress
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, check_range
 from hpcsift.power.sifting import decompose
 
@@ -37,7 +39,7 @@ def eemd(
     sifts: int = 10,
     max_modes: int | None = None,
     sd: float | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> Floats:
     """As `emd`, averaged over copies with white noise of `noise` standard deviations added.
 
@@ -48,21 +50,22 @@ def eemd(
     check_range("noise", noise, 0, 100)
     most = max_modes or max(1, len(signal).bit_length() - 2)
     pairs, spread = (members + 1) // 2, noise * signal.std() * (np.ptp(signal) > 0)
-
-    def pair(number: int) -> list[Floats]:
-        added = spread * generator(seed, number).standard_normal(len(signal))
-        return [_rows(signal + sign * added, most, sifts, sd) for sign in (1, -1)]
-
+    pair = partial(_pair, signal, spread, seed, most, sifts, sd)
     total, used = np.zeros((most + 1, len(signal))), 0
-    with progress.task("Sifting the ensemble", pairs) as reach:
-        for done, both in enumerate(pool.stream(pair, range(pairs), workers), 1):
-            for rows in both:
-                total[: len(rows) - 1] += rows[:-1]
-                used = max(used, len(rows) - 1)
-            reach(done)
+    for both in pool.each(pair, range(pairs), workers, "Sifting the ensemble"):
+        for rows in both:
+            total[: len(rows) - 1] += rows[:-1]
+            used = max(used, len(rows) - 1)
     total /= 2 * pairs
     total[used] = signal - total[:used].sum(axis=0)
     return total[: used + 1]
+
+
+def _pair(
+    signal: Floats, spread: float, seed: int, most: int, sifts: int, sd: float | None, number: int
+) -> list[Floats]:
+    added = spread * generator(seed, number).standard_normal(len(signal))
+    return [_rows(signal + sign * added, most, sifts, sd) for sign in (1, -1)]
 
 
 def _rows(signal: Floats, most: int, sifts: int, sd: float | None) -> Floats:

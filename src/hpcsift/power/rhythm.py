@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import plural, si
 from hpcsift.power import frames
@@ -36,7 +37,7 @@ class Settings:
     time_bin: float | None = None
     frequency_bin: float | None = None
     seed: int = 0
-    workers: int | None = None
+    workers: Workers = None
 
     def window(self, channel: Channel) -> tuple[float, float]:
         return max(self.start, float(channel.times[0])), min(self.end, float(channel.times[-1]))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import UsageError
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.result import Provenance
@@ -50,7 +51,7 @@ def analyze(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> ThreadsResult:
     """Cluster the threads of a run, given as for `read`. The keywords are the flags of `hpcsift threads`."""
@@ -96,7 +97,7 @@ def analyze(
     return result
 
 
-def _read_like(run: Run, source: Any, reading: dict[str, Any], workers: int | None) -> Run:
+def _read_like(run: Run, source: Any, reading: dict[str, Any], workers: Workers) -> Run:
     """With the same kind of samples, whichever it would take by itself."""
     kind = run.sample_kind if run.sample_kind in ("bursts", "readings") else None
     options: dict[str, Any] = {**reading, "samples": kind}

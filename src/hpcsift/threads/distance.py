@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, UsageError, check_choice, check_range
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.hellinger import hellinger_matrix
@@ -23,7 +24,7 @@ _BATCH = 48
 
 
 def distances(
-    samples: Iterable[ArrayLike], distance: str = "ks", workers: int | None = None, *, bins: int | None = None
+    samples: Iterable[ArrayLike], distance: str = "ks", workers: Workers = None, *, bins: int | None = None
 ) -> Floats:
     """The exact n x n matrix of distances between n one-dimensional samples, which may differ in size."""
     metric = Metric(distance, bins, workers)
@@ -62,7 +63,7 @@ class Metric:
 
     name: str = "ks"
     bins: int | None = None
-    workers: int | None = None
+    workers: Workers = None
 
     def __post_init__(self) -> None:
         check_choice("--distance", self.name, DISTANCES)
@@ -71,7 +72,7 @@ class Metric:
             raise UsageError("--bins goes with --distance hellinger.")
 
     @property
-    def kernel(self) -> Callable[[list[Floats], int | None], Floats]:
+    def kernel(self) -> Callable[[list[Floats], Workers], Floats]:
         return ks_matrix if self.name == "ks" else functools.partial(hellinger_matrix, bins=self.bins)
 
     def matrix(self, threads: Threads) -> Floats:
@@ -84,7 +85,9 @@ class Metric:
             matrix = self._joint([first[start : start + _BATCH], second[start : start + _BATCH]], 1)
             return np.diagonal(matrix, len(matrix) // 2)
 
-        return np.concatenate(pool.map(batch, range(0, len(first.rows), _BATCH), self.workers, "Comparing runs"))
+        return np.concatenate(
+            pool.map(batch, range(0, len(first.rows), _BATCH), pool.local(self.workers), "Comparing runs")
+        )
 
     def nearest(self, threads: Threads, centres: Threads) -> Ints:
         """For each thread, the place of the closest of `centres`."""
@@ -94,9 +97,11 @@ class Metric:
             closest: Ints = self._joint([centres, threads[start : start + _BATCH]], 1)[count:, :count].argmin(axis=1)
             return closest
 
-        return np.concatenate(pool.map(batch, range(0, len(threads.rows), _BATCH), self.workers, "Assigning threads"))
+        return np.concatenate(
+            pool.map(batch, range(0, len(threads.rows), _BATCH), pool.local(self.workers), "Assigning threads")
+        )
 
-    def _joint(self, parts: Sequence[Threads], workers: int | None) -> Floats:
+    def _joint(self, parts: Sequence[Threads], workers: Workers) -> Floats:
         each = (
             self.kernel([sample for part in parts for sample in part.samples(measure)], workers)
             for measure in range(len(parts[0].measures))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpcsift.core.arrays import Floats
+from hpcsift.core.compute.workers import Workers
 
 _POOL = 2**16
 
@@ -20,7 +21,7 @@ def shared_edges(samples: list[Floats], bins: int | None = None) -> Floats:
     return np.unique([*even, *np.quantile(finite, np.arange(1, half) / half, method="inverted_cdf")])
 
 
-def hellinger_matrix(samples: list[Floats], worker_count: int | None, bins: int | None = None) -> Floats:
+def hellinger_matrix(samples: list[Floats], worker_count: Workers, bins: int | None = None) -> Floats:
     from scipy.spatial.distance import pdist, squareform
 
     edges = shared_edges(samples, bins)

@@ -5,6 +5,7 @@ lower bound, and inside a cell neither ECDF leaves the range between its two edg
 the lower bound are merged value by value, in integers.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from hpcsift.core.arrays import Array, Bools, Floats, Ints
 from hpcsift.core.compute import workers
 from hpcsift.core.compute.bits import bytes_between, prefetch, trailing_zeros
 from hpcsift.core.compute.kernel import inlined, kernel
+from hpcsift.core.compute.workers import Workers
 from hpcsift.threads.run import offsets_of
 
 _TOP_LEVEL = 32767
@@ -33,13 +35,24 @@ class Tables(NamedTuple):
     mixed: Bools  # cells that can hold more than one distinct value
 
 
-def ks_matrix(samples: list[Floats], worker_count: int | None) -> Floats:
+def ks_matrix(samples: list[Floats], worker_count: Workers) -> Floats:
     """Every sample is non-empty and has no NaN."""
     tables = _tabulate(samples)
     matrix = np.zeros((len(samples), len(samples)))
     tiles = range(0, len(samples), _TILE)
-    workers.map(lambda start: _fill_rows(tables, start, matrix), tiles, worker_count, "Comparing threads")
+    blocks = workers.each(partial(_block, tables), tiles, worker_count, "Comparing threads")
+    for start, block in zip(tiles, blocks, strict=True):
+        matrix[start:, start : start + _TILE] = block
+        matrix[start : start + _TILE, start:] += block.T
     return matrix
+
+
+def _block(tables: Tables, start: int) -> Floats:
+    """The part of a tile's columns below the diagonal."""
+    later = len(tables.counts) - start
+    block = np.zeros((later, min(_TILE, later)))
+    _fill_block(tables, start, block)
+    return block
 
 
 def _tabulate(samples: list[Floats]) -> Tables:
@@ -97,7 +110,7 @@ def _flag_cells(a: Array, b: Array, floor: np.int16, flags: Array) -> None:
 
 
 @kernel
-def _fill_rows(tables: Tables, start: int, matrix: Floats) -> None:
+def _fill_block(tables: Tables, start: int, block: Floats) -> None:
     """Distances from a tile of samples to all later ones. Differences are counted in units of 1 / (size_a x size_b).
 
     Each step needs a few numbers from far apart in memory. So a step is done for the whole tile, and asks for what the
@@ -106,7 +119,7 @@ def _fill_rows(tables: Tables, start: int, matrix: Floats) -> None:
     values, offsets, counts, levels, mixed = tables
     flags, cells = np.empty(len(mixed), np.uint8), np.empty((_TILE, len(mixed) + 1), np.int32)
     found, best = np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
-    for b in range(start + 1, len(matrix)):
+    for b in range(start + 1, len(counts)):
         tile = min(_TILE, b - start)
         for at in range(tile):
             found[at] = _suspects(levels, counts, start + at, b, flags, cells[at])
@@ -116,7 +129,7 @@ def _fill_rows(tables: Tables, start: int, matrix: Floats) -> None:
             a = start + at
             for index in range(found[at]):
                 best[at] = max(best[at], _widest_inside(values, offsets, counts, a, b, cells[at, index]))
-            matrix[a, b] = matrix[b, a] = best[at] / ((offsets[a + 1] - offsets[a]) * (offsets[b + 1] - offsets[b]))
+            block[b - start, at] = best[at] / ((offsets[a + 1] - offsets[a]) * (offsets[b + 1] - offsets[b]))
 
 
 @inlined

@@ -6,6 +6,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import workers
+from hpcsift.core.compute.workers import Workers
 from hpcsift.threads.contrast import Gap, widest_gap
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.noise import Banded, with_bands
@@ -56,13 +57,16 @@ class Evidence:
 
 
 def weigh(
-    run: Run, measures: list[Measure], tolerance: float, rng: np.random.Generator, worker_count: int | None
+    run: Run, measures: list[Measure], tolerance: float, rng: np.random.Generator, worker_count: Workers
 ) -> Evidence:
     everyone = np.arange(len(run.threads))
     probed: Ints = np.sort(rng.choice(everyone, min(len(everyone), _MOST_PROBED), replace=False))
     clock = clock_of(run)
     profiles = workers.map(
-        lambda each: profiles_of(run, each, tolerance, probed, clock), measures, worker_count, "Tabulating"
+        lambda each: profiles_of(run, each, tolerance, probed, clock),
+        measures,
+        workers.local(worker_count),
+        "Tabulating",
     )
     views = with_bands([profile for three in profiles for profile in three], probed, rng)
     return Evidence(views, [widest_gap(view, everyone) for view in views])

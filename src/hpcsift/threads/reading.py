@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import checked
 from hpcsift.core.tables.columns import Hints
@@ -31,7 +32,7 @@ def read(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> Run:
     """Read a path, a polars or pandas frame, or arrays: one for each thread, or a mapping of those by counter."""
     request = Request(samples, Hints.of(columns, decimal=decimal), workers)

@@ -69,7 +69,7 @@ def analyze(
     """
     options.check_verbs("numa", ["cc", "c++", "fortran", "record", "run"], [trace])
     columns = options.pairs("--column", "ROLE=NAME", column)
-    with working(common, "hpcsift.numa", [trace, allocations, topology, *(validate or ())]):
+    with working(common, "hpcsift.numa", [trace, allocations, topology, *(validate or ())]) as workers:
         from hpcsift.numa import analyze
 
         result = analyze(
@@ -97,7 +97,7 @@ def analyze(
             format=format,
             columns=columns,
             decimal=decimal,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -47,7 +47,7 @@ def analyze(
     """
     columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
     options.check_verbs("pick", ["run"], files)
-    with working(common, "hpcsift.pick", [*files, *(validate or ())]):
+    with working(common, "hpcsift.pick", [*files, *(validate or ())]) as workers:
         from hpcsift.pick import analyze
 
         result = analyze(
@@ -64,7 +64,7 @@ def analyze(
             columns=columns,
             units=units,
             decimal=decimal,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -36,7 +36,7 @@ def run(
         group_by: A sweep whose values are different jobs, which never compete. May repeat.
     """
     sweeps = options.sweeps(sweep)
-    with working(common, "hpcsift.pick.run"):
+    with working(common, "hpcsift.pick.run") as workers:
         from hpcsift.pick import run
 
         result = run(
@@ -48,7 +48,7 @@ def run(
             method=method,
             candidates=candidate or (),
             group_by=group_by or (),
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -52,7 +52,7 @@ def analyze(
     """
     columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
     options.check_verbs("power", ["compare", "record"], [run])
-    with working(common, "hpcsift.power", [run]):
+    with working(common, "hpcsift.power", [run]) as workers:
         from hpcsift.power import analyze
 
         result = analyze(
@@ -73,7 +73,7 @@ def analyze(
             units=units,
             decimal=decimal,
             dates=dates,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -33,7 +33,7 @@ def compare(
         interval: The sampling period of logs with no clock.
     """
     columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
-    with working(common, "hpcsift.power.compare", [*runs, *(run.partition("=")[2] or None for run in runs)]):
+    with working(common, "hpcsift.power.compare", [*runs, *(run.partition("=")[2] or None for run in runs)]) as workers:
         from hpcsift.power import compare
 
         result = compare(
@@ -47,7 +47,7 @@ def compare(
             units=units,
             decimal=decimal,
             dates=dates,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -68,7 +68,7 @@ def analyze(
     columns = options.pairs("--column", "ROLE=NAME", column)
     if representatives and common.output and representatives.resolve().is_relative_to(common.output.resolve()):
         raise UsageError("--representatives must lie outside the folder of -o, which is replaced as a whole.")
-    with working(common, "hpcsift.threads", [run, baseline, other, *(rerun or ())]):
+    with working(common, "hpcsift.threads", [run, baseline, other, *(rerun or ())]) as workers:
         from hpcsift.threads import analyze
 
         result = analyze(
@@ -94,7 +94,7 @@ def analyze(
             format=format,
             columns=columns,
             decimal=decimal,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -1,13 +1,13 @@
-"""Splitting work over threads. Kernels release the GIL, and results never depend on the number of workers."""
+"""Splitting work over threads, or over a Dask cluster. Results depend neither on which nor on how many."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from hpcsift.core.compute import progress
-from hpcsift.core.errors import check_range
+from hpcsift.core.errors import UsageError, check_range
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -17,18 +17,58 @@ MOST_BY_DEFAULT = 16
 MAX_WORKERS = 1024
 
 
-def count(workers: int | None = None) -> int:
-    """The number asked for, or else the cores that this process may use."""
-    if workers is not None:
-        check_range("--workers", workers, 1, MAX_WORKERS)
-        return workers
+@runtime_checkable
+class Client(Protocol):
+    """A `distributed.Client`, known by its shape, since the package is an extra."""
+
+    def scatter(self, data: Any) -> Any: ...
+
+    def nthreads(self) -> Any: ...
+
+
+Workers: TypeAlias = int | Client | None
+
+
+def count(workers: Workers = None) -> int:
+    """Threads for this process: the number asked for, or else the cores that it may use."""
+    if (asked := local(workers)) is not None:
+        if not hasattr(asked, "__index__"):
+            raise UsageError(f"workers must be a number or a Dask client, not a {type(asked).__name__}.")
+        check_range("--workers", asked, 1, MAX_WORKERS)
+        return asked
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
     return min(allowed, int(granted) if granted.isdecimal() and int(granted) else MOST_BY_DEFAULT)
 
 
-def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: int | None) -> Iterator[Outcome]:
-    """`function` of each item, in order. Only a few items are taken ahead, so `items` may be a whole file."""
+def local(workers: Workers) -> int | None:
+    """For work that must stay in this process, as it fills an array in place or reads more than is worth sending."""
+    return None if isinstance(workers, Client) else workers
+
+
+def readers(workers: Workers, sources: Sequence[Any]) -> Workers:
+    """For work that opens `sources`. It stays here unless a cluster's workers find the same files at those paths."""
+    paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    if not isinstance(workers, Client) or not paths:
+        return workers
+    from hpcsift.core.compute import cluster
+
+    if cluster.sees(workers, paths):
+        return workers
+    progress.note("The Dask workers do not find the same files at these paths, so they are read here.")
+    return None
+
+
+def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: Workers) -> Iterator[Outcome]:
+    """`function` of each item, in order. Only a few items are taken ahead, so `items` may be a whole file.
+
+    For a cluster the function is sent once, so large arrays belong in it, by `functools.partial`, and not in the items.
+    """
+    if isinstance(workers, Client):
+        from hpcsift.core.compute import cluster
+
+        yield from cluster.stream(function, items, workers)
+        return
     threads = count(workers)
     if threads == 1:
         yield from (function(item) for item in items)
@@ -47,11 +87,15 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
                 future.cancel()
 
 
-def map(function: Callable[[Item], Outcome], items: Sequence[Item], workers: int | None, label: str) -> list[Outcome]:
-    """`function` of each item, in order, with progress shown under `label`."""
-    outcomes = []
+def each(function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers, label: str) -> Iterator[Outcome]:
+    """`function` of each item, in order, with progress shown under `label`. A single item stays here."""
+    if not isinstance(workers, Client) or len(items) < 2:
+        workers = min(count(workers), max(1, len(items)))
     with progress.task(label, len(items)) as reach:
-        for outcome in stream(function, items, min(count(workers), max(1, len(items)))):
-            outcomes.append(outcome)
-            reach(len(outcomes))
-    return outcomes
+        for done, outcome in enumerate(stream(function, items, workers), 1):
+            reach(done)
+            yield outcome
+
+
+def map(function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers, label: str) -> list[Outcome]:
+    return list(each(function, items, workers, label))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_duration
@@ -34,7 +35,7 @@ def run(
     method: str = "auto",
     candidates: Sequence[str] = (),
     group_by: Sequence[str] = (),
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> RunResult:
     """Time shell commands and rank them. After Ctrl-C it answers from what it has. The keywords are the flags."""

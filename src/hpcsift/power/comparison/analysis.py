@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, suggestion
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_share
@@ -38,7 +40,7 @@ def compare(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dates: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     seed: int = 0,
 ) -> CompareResult:
     """Compare runs, each as for `read`: a list, in which one may be NAME=PATH, or a mapping from names to repeats.
@@ -56,7 +58,7 @@ def compare(
         "dates": dates,
     }
     notices: list[Notice] = []
-    every, arguments = gather(runs, reading, notices)
+    every, arguments = gather(runs, reading, notices, workers)
     repeats: dict[str, list[Run]] = {}
     for run in every:
         repeats.setdefault(run.name, []).append(run)
@@ -76,7 +78,7 @@ def compare(
     longest, period = max(run.time_s for run in every), min(run.total.update_s for run in every)
     bins = Bins.of(int(longest / period) + 1, period, None, None)
     drawn = pool.map(
-        lambda run: distances.portrait(run, bins),
+        partial(distances.portrait, bins=bins),
         [run for own in repeats.values() for run in own[:_MOST_PORTRAYED]],
         workers,
         "Decomposing",

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.opening import uncompressed_name
 from hpcsift.core.tables.sources import is_path
@@ -35,21 +37,38 @@ class Run:
         return float(self.total.times[-1])
 
 
-def gather(sources: Any, reading: Mapping[str, Any], notices: list[Notice]) -> tuple[list[Run], list[str]]:
+@dataclass(frozen=True)
+class _Source:
+    """What is kept of a trace."""
+
+    origin: str
+    notices: Sequence[Notice]
+    parts: frozenset[str]  # of the machine, that its total covers
+    several: bool  # its stretches differ in name
+    totals: list[tuple[str, Channel]]  # of each finished stretch, by its name
+
+
+def gather(
+    sources: Any, reading: Mapping[str, Any], notices: list[Notice], workers: pool.Workers
+) -> tuple[list[Run], list[str]]:
     """The runs, and the arguments that name them."""
     named = list(_named(sources))
     usual = iter(short_names([source for name, source in named if name is None and is_path(source)]))
     runs, arguments, totals = [], [], set()
-    for number, (name, source) in enumerate(named, 1):
-        trace = read(source, **reading)
+    listed = [source for _, source in named]
+    # A trace may take a gigabyte, so on one machine they are read in turn.
+    readers = pool.readers(workers, listed)
+    found = pool.each(
+        partial(_reduced, reading=reading), listed, readers if isinstance(readers, pool.Client) else 1, "Reading"
+    )
+    for number, ((name, source), trace) in enumerate(zip(named, found, strict=True), 1):
         fallback = next(usual) if name is None and is_path(source) else f"run {number}"
         arguments.append(trace.origin if name is None else f"{name}={trace.origin}")
         notices += trace.notices
-        totals.add(frozenset(one.part for one in trace.channels if one.counted))
-        for stretch in trace.stretches or [Stretch("", 0, trace.duration_s)]:
-            several = len({one.name for one in trace.stretches}) > 1
-            title = ", ".join(filter(None, [name, stretch.name * (several or name is None)])) or fallback
-            runs += [Run(title, trace.origin, _total(trace, stretch))] if stretch.whole else []
+        totals.add(trace.parts)
+        for stretch, total in trace.totals:
+            title = ", ".join(filter(None, [name, stretch * (trace.several or name is None)])) or fallback
+            runs.append(Run(title, trace.origin, total))
         if len(runs) > MAX_RUNS:
             raise InputError(f"there are more than {MAX_RUNS:,} runs, which is the limit.", trace.origin)
     if len(totals) > 1:
@@ -57,6 +76,14 @@ def gather(sources: Any, reading: Mapping[str, Any], notices: list[Notice]) -> t
             Notice("unlike_totals", "the runs' totals cover different parts of the machine, so they compare badly.")
         )
     return runs, arguments
+
+
+def _reduced(source: Any, reading: Mapping[str, Any]) -> _Source:
+    trace = read(source, **reading)
+    stretches = trace.stretches or [Stretch("", 0, trace.duration_s)]
+    parts = frozenset(one.part for one in trace.channels if one.counted)
+    totals = [(stretch.name, _total(trace, stretch)) for stretch in stretches if stretch.whole]
+    return _Source(trace.origin, trace.notices, parts, len({one.name for one in stretches}) > 1, totals)
 
 
 def _named(sources: Any) -> Iterator[tuple[str | None, Any]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import check_choice
 from hpcsift.core.tables.columns import Hints
 
@@ -13,7 +14,7 @@ FEW_BURSTS_PER_THREAD = 100
 class Request:
     samples: str | None
     hints: Hints
-    workers: int | None
+    workers: Workers
 
     def __post_init__(self) -> None:
         if self.samples is not None:

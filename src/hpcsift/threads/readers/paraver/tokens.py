@@ -1,7 +1,7 @@
 """The text of state and event records as integers. Blocks are independent, so workers share them."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,12 @@ class Tokenizer:
         lines = np.empty_like(starts)
         records, line, complete = _tokenize(text[_LEAD:], size, fields, starts, lines)
         return Tokens(fields, starts[: records + 1], lines[:records], line, -1 if complete else line)
+
+
+def packed_tokens(block: bytes) -> Tokens:
+    """Without the spare room, for a journey between machines."""
+    tokens = Tokenizer()(block)
+    return replace(tokens, fields=tokens.fields[: tokens.starts[-1]])
 
 
 @inlined

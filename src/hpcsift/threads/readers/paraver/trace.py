@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Array, Floats, Ints
 from hpcsift.core.compute import workers
+from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import decode, line_blocks
@@ -17,12 +18,14 @@ from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.collector import Collector
 from hpcsift.threads.readers.paraver.header import Header, communicator_sizes, parse_header
 from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_node_names
-from hpcsift.threads.readers.paraver.tokens import Tokenizer
+from hpcsift.threads.readers.paraver.tokens import Tokenizer, packed_tokens
 from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
 from hpcsift.threads.run import Marks, Run, Timeline
 
 # A block and its tokens stay in the processor's cache.
 BLOCK_BYTES = 2**20
+# Sending a task to a cluster costs milliseconds, so its blocks are larger.
+_SENT_BLOCKS = 4
 # Tracing gives two readings a burst. Ten times that, in few bursts, is a sampling trace.
 _READINGS_PER_BURST = 20
 
@@ -70,9 +73,10 @@ def read(path: Path, request: Request) -> Run:
 
 
 def _collect(
-    path: Path, as_readings: bool, worker_count: int | None, communicators: dict[int, int], notices: list[Notice]
+    path: Path, as_readings: bool, worker_count: Workers, communicators: dict[int, int], notices: list[Notice]
 ) -> Collector:
-    blocks = line_blocks(path, notices, BLOCK_BYTES)
+    sent = isinstance(worker_count, workers.Client)
+    blocks = line_blocks(path, notices, BLOCK_BYTES * (_SENT_BLOCKS if sent else 1))
     first = next(blocks)
     collector = Collector(parse_header(decode(first.lstrip().partition(b"\n")[0]), path), path, as_readings)
     cut: list[bytes] = []
@@ -87,9 +91,10 @@ def _collect(
                 cut.append(block)
 
     tokenizer = Tokenizer()
-    for tokens in workers.stream(tokenizer, whole_lines(), worker_count):
+    for tokens in workers.stream(packed_tokens if sent else tokenizer, whole_lines(), worker_count):
         collector.add(tokens)
-        tokenizer.give_back(tokens)
+        if not sent:
+            tokenizer.give_back(tokens)
     if cut:
         message = f"{path}, line {collector.next_line}: the last line is cut off. The trace was read up to there."
         notices.append(Notice("cut_off", message))
@@ -102,11 +107,12 @@ def _is_sampled(collector: Collector) -> bool:
     return bool(readings > _READINGS_PER_BURST * bursts and bursts < FEW_BURSTS_PER_THREAD * threads)
 
 
-def _columns(rows: Array, order: Ints, worker_count: int | None) -> Floats:
+def _columns(rows: Array, order: Ints, worker_count: Workers) -> Floats:
     # Columns that lie a multiple of 4 KiB apart would fight over the same sets of the cache.
     columns = np.empty((rows.shape[1], len(order) // 512 * 512 + 520))
-    stretches = list(itertools.pairwise(np.linspace(0, len(order), workers.count(worker_count) + 1, dtype=int)))
-    workers.map(lambda ends: records.gather(rows, order, ends[0], ends[1], columns), stretches, worker_count, "Sorting")
+    threads = workers.count(worker_count)
+    stretches = list(itertools.pairwise(np.linspace(0, len(order), threads + 1, dtype=int)))
+    workers.map(lambda ends: records.gather(rows, order, ends[0], ends[1], columns), stretches, threads, "Sorting")
     return columns[:, : len(order)]
 
 

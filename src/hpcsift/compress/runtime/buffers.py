@@ -104,6 +104,8 @@ def size_of(spec: Any) -> int | None:
 def _read(spec: Any) -> tuple[Block, Any, Any]:
     """All of the buffer, with the counts and displacements as they were given."""
     counts = starts = datatype = None
+    if spec is None:
+        raise TypeError("message: expecting buffer or list/tuple")
     if not isinstance(spec, list | tuple):
         owner = spec
     elif len(spec) == 4:
@@ -144,9 +146,13 @@ def _code(owner: Any) -> str:
     if _on_device(owner) and hasattr(owner, "__cuda_array_interface__"):
         return str(np.dtype(owner.__cuda_array_interface__["typestr"]).char)
     try:
-        return memoryview(owner).format
+        view = memoryview(owner)
     except TypeError:
         return np.from_dlpack(owner).dtype.char
+    if len(view.format) == 1:
+        return view.format
+    dtype = np.asarray(view).dtype  # ctypes and unaligned arrays spell out the byte order
+    return dtype.char if dtype.isnative and dtype.kind in "biufc" else view.format
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.runtime import progress
 from hpcsift.compress.runtime.wire import NONCE_BYTES
 
-COLLECTIVE_TAG, COPY_TAG, _FIRST_CHUNK_TAG = 0, 1, 2
+COLLECTIVE_TAG, _FIRST_CHUNK_TAG = 0, 2
 # A sender posts its chunks within milliseconds of one another.
 _QUIET_S = 0.3
 

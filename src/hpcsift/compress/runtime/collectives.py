@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import buffers, progress, receiving
+from hpcsift.compress.runtime import buffers, receiving
 from hpcsift.compress.runtime.buffers import Block
-from hpcsift.compress.runtime.channel import COLLECTIVE_TAG, COPY_TAG, Channel
+from hpcsift.compress.runtime.channel import COLLECTIVE_TAG, Channel
+from hpcsift.compress.runtime.copying import copy, flat_copy
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.sending import Sender
 from hpcsift.compress.runtime.wire import SMALLEST_BYTES
@@ -63,8 +64,8 @@ class Collectives:
             return
         blocks = buffers.varying_blocks(sendbuf, self._size)
         self._exchange("Scatterv", self._others(blocks), [])
-        if not is_in_place(recvbuf):
-            self._copy(blocks[root], buffers.block(recvbuf))
+        if not _is_in_place(recvbuf):
+            _copy(blocks[root], buffers.block(recvbuf))
 
     def gather(self, sendbuf: Any, recvbuf: Any, root: int) -> None:
         if self._rank != root:
@@ -72,26 +73,26 @@ class Collectives:
             return
         blocks = buffers.varying_blocks(recvbuf, self._size)
         self._exchange("Gatherv", [], self._others(blocks))
-        if not is_in_place(sendbuf):
-            self._copy(buffers.block(sendbuf), blocks[root])
+        if not _is_in_place(sendbuf):
+            _copy(buffers.block(sendbuf), blocks[root])
 
     def gather_to_all(self, sendbuf: Any, blocks: list[Block]) -> None:
-        if not is_in_place(sendbuf):
-            self._copy(buffers.block(sendbuf), blocks[self._rank])
+        if not _is_in_place(sendbuf):
+            _copy(buffers.block(sendbuf), blocks[self._rank])
         self._pass_round("Allgather", blocks, None)
 
     def all_to_all(self, sendbuf: Any, recvbuf: Any) -> None:
         incoming = buffers.varying_blocks(recvbuf, self._size)
-        if is_in_place(sendbuf):
-            outgoing = [self.flat_copy(block) for block in incoming]
+        if _is_in_place(sendbuf):
+            outgoing = [flat_copy(block) for block in incoming]
         else:
             outgoing = buffers.varying_blocks(sendbuf, self._size)
         self._exchange("Alltoallv", self._others(outgoing), self._others(incoming))
-        self._copy(outgoing[self._rank], incoming[self._rank])
+        _copy(outgoing[self._rank], incoming[self._rank])
 
     def _broadcast_in_pieces(self, block: Block, root: int) -> None:
         """The ranks' types may differ, so the pieces are cut from the bytes."""
-        flat = block if block.data is not None else self.flat_copy(block)
+        flat = block if block.data is not None else flat_copy(block)
         whole = Block(flat.memory, flat.size, MPI.BYTE, flat.dtype)
         edges = [whole.length * rank // self._size // _WIDEST_VALUE * _WIDEST_VALUE for rank in range(self._size)]
         pieces = [whole.part(start, end - start) for start, end in zip(edges, [*edges[1:], whole.length], strict=True)]
@@ -101,7 +102,7 @@ class Collectives:
             self._exchange("Bcast", [], [(root, pieces[self._rank])])
         self._pass_round("Bcast", pieces, root)
         if flat is not block and self._rank != root:
-            self._copy(flat, block)
+            _copy(flat, block)
 
     def _pass_round(self, name: str, blocks: list[Block], has_all: int | None) -> None:
         left, right = (self._rank - 1) % self._size, (self._rank + 1) % self._size
@@ -126,18 +127,12 @@ class Collectives:
         except MPI.Exception as error:
             raise error.__cause__ or error from None
 
-    def _copy(self, source: Block, target: Block) -> None:
-        with progress.lock:
-            self._channel.private.Sendrecv(source.spec, self._rank, COPY_TAG, target.spec, self._rank, COPY_TAG)
 
-    def flat_copy(self, block: Block) -> Block:
-        dtype = np.dtype(np.uint8) if block.dtype is None else block.dtype
-        copy = Block(MPI.buffer.allocate(block.size), block.size, MPI.BYTE, dtype)
-        self._copy(block, copy)
-        return copy
+def _copy(source: Block, target: Block) -> None:
+    copy(source.spec, target.spec)
 
 
-def is_in_place(spec: Any) -> bool:
+def _is_in_place(spec: Any) -> bool:
     """mpi4py takes None for it too, and either as the first of a list."""
     first = spec[0] if isinstance(spec, list | tuple) and spec else spec
     return spec is None or first is MPI.IN_PLACE

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import buffers, ending, policies, receiving
+from hpcsift.compress.runtime import buffers, copying, ending, policies, receiving
 from hpcsift.compress.runtime.channel import Channel, channel_of
 from hpcsift.compress.runtime.collectives import Collectives
 from hpcsift.compress.runtime.comm import Comm
@@ -122,7 +122,7 @@ class Communicator(Comm, MPI.Intracomm):
         recvtag: int = MPI.ANY_TAG,
         status: MPI.Status | None = None,
     ) -> None:
-        copy = None if dest == MPI.PROC_NULL else self._collectives.flat_copy(buffers.block(buf))
+        copy = None if dest == MPI.PROC_NULL else copying.flat_copy(buffers.block(buf))
         self.Sendrecv(copy, dest, sendtag, buf, source, recvtag, status)
 
     def Bcast(self, buf: Any, root: int = 0) -> None:
@@ -221,7 +221,7 @@ def _wrap(plain: Any, options: policies.Options) -> Communicator:
     if not plain:
         return plain  # type: ignore[no-any-return]  # COMM_NULL, for a rank that a split left out
     kind: Any = _BY_TOPOLOGY.get(plain.Get_topology(), Communicator)
-    comm: Communicator = kind._kind.__new__(kind, plain)
+    comm: Communicator = MPI.Intracomm.__new__(kind, plain)
     comm._options, comm._channel = options, channel_of(comm.plain)
     comm._sender = Sender(comm._channel, options)
     comm._tally, comm._collectives = comm._sender.tally, Collectives(comm._channel, comm._sender)

@@ -7,8 +7,8 @@ import numpy as np
 from mpi4py import MPI
 
 from hpcsift.compress.chunks import CHUNK_BYTES
-from hpcsift.compress.runtime import buffers, progress, wire
-from hpcsift.compress.runtime.channel import COPY_TAG, Channel
+from hpcsift.compress.runtime import buffers, copying, progress, wire
+from hpcsift.compress.runtime.channel import Channel
 from hpcsift.compress.runtime.request import Request
 from hpcsift.core.arrays import Bytes
 from hpcsift.core.errors import Error, UsageError
@@ -121,7 +121,7 @@ class Receive:
 
     def __init__(self, channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) -> None:
         self._channel = channel
-        self._delivery: MPI.Prequest | None = None
+        self._target: buffers.Block | None = None
         self._arrival: Arrival | None = None
         self._error: Exception | None = None
         self._status = MPI.Status()
@@ -145,15 +145,15 @@ class Receive:
                     self._arrival = Arrival(self._channel, self.data, self._status)
             if self._arrival and not self._arrival.advance(blocking):
                 return False
-            if self._delivery and not self._status.cancelled:
-                self._deliver(self._delivery)
+            if self._target and not self._status.cancelled:
+                copying.copy([self.data, self._status.count, MPI.BYTE], self._target.spec)
         except MPI.Exception as error:
             self._error = error
             _after_failure(self._channel, error, self.data)
         except Error as error:
             self._error = error
-        if self._delivery:
-            self._delivery.Free()
+        if self._target:
+            self._target.datatype.Free()
         self._over = True
         self._channel.release()
         return True
@@ -192,20 +192,13 @@ class Receive:
 
     def _place(self, spec: Any) -> Bytes:
         """The sender cannot know of a derived type or a device here. Such a buffer is filled from one of our own."""
-        private, rank = self._channel.private, self._channel.rank
         try:
             block = buffers.block(spec)
         except buffers.UNREADABLE as error:
-            private.Recv_init(spec, rank, COPY_TAG).Free()
+            copying.check_target(spec)
             raise UsageError(f"Comm cannot read this buffer ({error}). Name it as [buffer, count, type].") from error
         if (data := block.data) is not None:
             return data
-        # The request keeps the buffer and the type alive, even if the user frees that.
-        self._delivery = private.Recv_init(block.spec, rank, COPY_TAG)
+        copying.check_target(block.spec)
+        self._target = block._replace(datatype=block.datatype.Dup())  # the user may free theirs before the wait
         return np.empty(block.size, np.uint8)
-
-    def _deliver(self, delivery: MPI.Prequest) -> None:
-        with progress.lock:
-            delivery.Start()
-            self._channel.private.Send([self.data, self._status.count, MPI.BYTE], self._channel.rank, COPY_TAG)
-            delivery.Wait()

@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-TYPES = ("int", "float", "double", "char", "random")
+DTYPES: dict[str, np.dtype[Any]] = {
+    "int": np.dtype("int32"),
+    "float": np.dtype("float32"),
+    "double": np.dtype("float64"),
+    "char": np.dtype("int8"),
+    "random": np.dtype("uint8"),
+}
+TYPES = tuple(DTYPES)
 SIZES = (100_000, 500_000, 800_000, 1_500_000)
 ZERO_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 LOADS = tuple(step / 10 for step in range(11))

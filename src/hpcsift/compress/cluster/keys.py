@@ -32,7 +32,7 @@ KEYS = (
     Key("nodes.core_speed", "core_flop_per_s", "flops", "1Mflop/s", "1000Tflop/s", "4Gflop/s",
         "What one core sustains on your program, which is far below its peak."),
     Key("nodes.codec_speed", "codec_speed", "factor", 0.001, 1000, 1,
-        "A core's speed at compressing, over that of the machine that timed the codecs. 1 if that was a node."),
+        "A core's speed at compressing, over that of the machine that timed the codecs."),
     Key("nodes.memory", "memory_bytes", "size", "1MiB", "1024TiB", "64GiB",
         "Memory of one node. A workload that does not fit gets a warning."),
     Key("nodes.memory_bandwidth", "memory_bit_per_s", "rate", "1MB/s", "1000TB/s", "20GB/s",
@@ -50,7 +50,7 @@ KEYS = (
     Key("switches.latency", "switch_latency_s", "time", "0s", "10s", "0s",
         "Added by each of the two further switches on the way through the core."),
     Key("storage.bandwidth", "storage_bit_per_s", "rate", "1kB/s", "1000TB/s", "1GB/s",
-        "The file system, which all nodes share and reach over their links."),
+        "The file system, which all nodes share. It is reached over a network of its own."),
     Key("storage.latency", "storage_latency_s", "time", "0s", "10s", "1ms",
         "Before a read or a write begins."),
 )

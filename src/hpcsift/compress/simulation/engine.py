@@ -92,7 +92,7 @@ def _run(
             else:
                 ending[0], ended = event, 1
             for task in ending[:ended]:
-                leave(flows, links, members, queue, task)
+                leave(flows, links, queue, task)
                 ends[task] = now
                 for follower in followers[first_follower[task] : first_follower[task + 1]]:
                     awaited[follower] -= 1

@@ -54,12 +54,9 @@ class Fabric:
         )
         return route, apart * cluster.latency_s + far * 2 * cluster.switch_latency_s
 
-    def to_store(self, node: Ints, writing: bool) -> Ints:
-        """The store hangs on the core, or on the one switch."""
-        way = "out" if writing else "in"
-        uplink = self._first[f"switch {way}"] + node // self.cluster.nodes_per_switch
-        hops = [self._first[f"node {way}"] + node, np.full(len(node), self._first["store"])]
-        return _route(*hops, *[uplink] * (self.cluster.switches > 1))
+    def store(self) -> Ints:
+        """It has a network of its own: the paper leaves input and output aside, and they are never compressed."""
+        return _route(np.array([self._first["store"]]))
 
 
 def _route(*hops: Ints) -> Ints:

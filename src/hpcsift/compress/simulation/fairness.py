@@ -14,7 +14,8 @@ from hpcsift.core.compute.kernel import inlined, kernel
 
 # A node's link, its switch's link to the core, and the same two on the way down.
 HOPS = 4
-_NOBODY = -1
+# In place of a holder: a flow that has no rate yet, and one that has ended but still stands in its links' lists.
+_NEW, _GONE = -1, -2
 # Levels that are equal on paper differ by rounding, which must not set off a wave through the whole network.
 _TIE = 1e-12
 _ABOVE, _BELOW = 1 + _TIE, 1 - _TIE
@@ -49,7 +50,7 @@ SORTED_OUT = np.dtype([("own", "u4"), ("other", "u4"), ("rate", "f8")])
 @kernel
 def join(flows: Array, links: Array, members: Ints, queue: Array, number: int) -> None:
     flow = flows[number]
-    flow["holder"] = _NOBODY
+    flow["holder"] = _NEW
     for hop in range(flow["hops"]):
         link = links[flow["route"][hop]]
         members[link["last"]] = number
@@ -58,15 +59,11 @@ def join(flows: Array, links: Array, members: Ints, queue: Array, number: int) -
 
 
 @kernel
-def leave(flows: Array, links: Array, members: Ints, queue: Array, number: int) -> None:
+def leave(flows: Array, links: Array, queue: Array, number: int) -> None:
     flow = flows[number]
+    flow["holder"] = _GONE
     for hop in range(flow["hops"]):
         link = links[flow["route"][hop]]
-        at = link["first"]
-        while members[at] != number:
-            at += 1
-        link["last"] -= 1
-        members[at] = members[link["last"]]
         link["used"] -= flow["rate"]
         _touch(queue, flow["route"][hop], link["level"])
 
@@ -79,9 +76,9 @@ def rebalance(
     while least(queue) < np.inf:
         number = pop(queue)
         link = links[number]
-        own, others, fresh = _sort_out(flows, members, link["first"], link["last"], number, sorted_out)
+        own, others, fresh = _sort_out(flows, members, link, number, sorted_out)
         level, used, fastest = _water_level(link, own, others, sorted_out)
-        # New flows are given away by the link that fills first, or all their links would change them in turn.
+        # A new flow goes to the link that fills first. Else each of its links would change its rate in turn.
         if fresh and least(queue) * _ABOVE < min(level, link["level"]):
             put(queue, number, min(level, link["level"]))
             continue
@@ -125,16 +122,23 @@ def _overflows(link: np.void) -> bool:
 
 
 @inlined
-def _sort_out(flows: Array, members: Ints, first: int, last: int, number: int, out: Array) -> tuple[int, int, bool]:
-    """List a link's own and new flows apart from those that other links hold. They come in no order, so no branch."""
-    own, others, fresh = 0, 0, False
-    for at in range(first, last):
+def _sort_out(flows: Array, members: Ints, link: np.void, number: int, out: Array) -> tuple[int, int, bool]:
+    """List a link's own and new flows apart from those that other links hold, and drop those that are gone.
+
+    They come in no order, so each is written to every list and counted in one: branches here would double the time.
+    """
+    own, others, kept, fresh = 0, 0, link["first"], False
+    for at in range(link["first"], link["last"]):
         task = members[np.uint64(at)]
         holder = flows[task]["holder"]
         mine, theirs = out[np.uint64(own)], out[np.uint64(others)]
-        mine["own"], theirs["other"], theirs["rate"] = task, task, flows[task]["rate"]
-        loose = (holder == number) | (holder == _NOBODY)
-        own, others, fresh = own + loose, others + (not loose), fresh | (holder == _NOBODY)
+        mine["own"] = theirs["other"] = members[np.uint64(kept)] = task
+        theirs["rate"] = flows[task]["rate"]
+        own += (holder == number) | (holder == _NEW)
+        others += (holder != number) & (holder >= 0)
+        kept += holder != _GONE
+        fresh |= holder == _NEW
+    link["last"] = kept
     return own, others, fresh
 
 

@@ -1,0 +1,83 @@
+"""metrics.json: what each codec costs on one core, for every case of the grid."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta
+
+from hpcsift.compress.codecs import CODECS
+from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.versions import read_versioned, write_versioned
+from hpcsift.core.errors import InputError
+from hpcsift.core.files.opening import PathLike
+
+FILE, FORMAT, FORMAT_VERSION = "metrics.json", "hpcsift.compress.metrics", 1
+
+Speed = Annotated[float, Meta(ge=1, le=1e15)]
+
+
+@dataclass(frozen=True)
+class Case:
+    """`redundancy` is the share of zeros. A ratio is raw over encoded, and speeds are of raw bytes."""
+
+    codec: str
+    type: str
+    bytes: int
+    redundancy: float
+    ratio: Annotated[float, Meta(ge=1e-3, le=1e9)]
+    encode_bytes_per_s: Speed
+    decode_bytes_per_s: Speed
+
+
+@dataclass(frozen=True)
+class Network:
+    """The link between two ranks, one way."""
+
+    bit_per_s: Speed
+    latency_s: Annotated[float, Meta(ge=0, le=10)]
+    hosts: tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    processor: str
+    quick: bool
+    # How fast a message's zeros are counted, which the table's user pays for whether it then compresses or not.
+    count_bytes_per_s: Speed
+    network: Network | None = None
+    cases: tuple[Case, ...]
+
+    def at(self, kind: str, size: float, zero_share: float) -> list[Case]:
+        """Every codec's case at this type and redundancy of the grid, and at the nearest size."""
+        return self._by_message[kind, min(SIZES, key=lambda known: abs(known - size)), zero_share]
+
+    @cached_property
+    def _by_message(self) -> dict[tuple[str, int, float], list[Case]]:
+        """Codecs that a newer hpcsift timed and this one lacks are left out."""
+        found: dict[tuple[str, int, float], list[Case]] = {}
+        for case in self.cases:
+            if case.codec in CODECS:
+                found.setdefault((case.type, case.bytes, case.redundancy), []).append(case)
+        return found
+
+
+def read(source: PathLike) -> Metrics:
+    """A metrics.json, or the folder that holds one."""
+    metrics, path = read_versioned(source, FILE, FORMAT, FORMAT_VERSION, Metrics)
+    codecs = {case.codec for case in metrics.cases if case.codec in CODECS} or {CODECS[0]}
+    for message in itertools.product(TYPES, SIZES, ZERO_SHARES):
+        timed = [case.codec for case in metrics._by_message.get(message, [])]
+        if odd := [codec for codec in sorted(codecs) if timed.count(codec) != 1]:
+            kind, size, share = message
+            raise InputError(
+                f"has {timed.count(odd[0]) or 'no'} cases for {odd[0]} on type {kind}, {size} bytes and redundancy "
+                f"{share}. Run `hpcsift compress bench` again.",
+                path,
+            )
+    return metrics
+
+
+def write(path: PathLike, metrics: Metrics) -> None:
+    write_versioned(path, FORMAT, FORMAT_VERSION, metrics)

@@ -1,0 +1,48 @@
+"""A model as a commented TOML file."""
+
+import json
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+from hpcsift.compress.cluster.keys import FORMAT_VERSION, KEYS, Value
+from hpcsift.core.errors import OutputError
+
+_HEAD = f"""\
+# A cluster, for `hpcsift compress simulate --model FILE` and `hpcsift compress DATA --model FILE`.
+# Only nodes.count and network.bandwidth are required. A value with a unit stands in quotes.
+format_version = {FORMAT_VERSION}
+name = """
+
+
+def leads() -> dict[str, str]:
+    """The text that stands before each key's value. The form puts its file together from the same pieces."""
+    pieces, section = {"name": _HEAD}, ""
+    for key in KEYS:
+        own, _, name = key.name.partition(".")
+        comment = textwrap.fill(key.meaning, 100, initial_indent="# ", subsequent_indent="# ")
+        pieces[key.name] = f"\n[{own}]\n" * (own != section) + f"{comment}\n{name} = "
+        section = own
+    return pieces
+
+
+def text_of(values: Mapping[str, Value]) -> str:
+    # TOML's strings and numbers are JSON's, but for the one control character that JSON leaves as it is.
+    written = {name: json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f") for name, value in values.items()}
+    return "".join(f"{lead}{written[name]}\n" for name, lead in leads().items())
+
+
+def write_all(texts: Mapping[Path, str]) -> None:
+    """Each file appears whole, and none before all are written."""
+    partials = {path: path.with_name(f".{path.name}.partial") for path in texts}
+    try:
+        for path, partial in partials.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_text(texts[path], encoding="utf-8", errors="replace")
+        for path, partial in partials.items():
+            partial.replace(path)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}.") from error
+    finally:
+        for partial in filter(Path.exists, partials.values()):
+            partial.unlink()

@@ -15,6 +15,8 @@ from hpcsift.compress.streams import Stream
 from hpcsift.core.arrays import Floats, Ints
 
 CHOICES = (RAW, *CODECS)
+# Below this size latency rules, and `Comm` sends a Python program's messages raw.
+SMALL_BYTES = 4096
 
 
 class Batch(NamedTuple):
@@ -79,10 +81,10 @@ def of_sites(
     by_site = classes.rows_by_key(["site", "dtype"])
     traffic = []
     for stream, own in zip(streams, measured, strict=True):
-        batches = []
+        batches, smallest = [], SMALL_BYTES if stream.recording.sites[stream.site].language == "python" else 1
         for power, messages, size in by_site.get((stream.site, stream.dtype.name), ()):
             chunks = np.equal(stream.size_classes, power)
-            usable = own if size >= messages and chunks.any() else {}
+            usable = own if size >= smallest * messages and chunks.any() else {}
             typical = {codec: transfer.typical(usable[codec], chunks, size // messages) for codec in usable}
             batches.append(Batch(power, messages, size, typical))
         traffic.append(Traffic(stream, own, batches, latency_s))

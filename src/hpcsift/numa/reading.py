@@ -18,7 +18,7 @@ from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.caches import Geometry, power_of_two
 from hpcsift.numa.counts import PageCounts
 from hpcsift.numa.readers import allocations as allocation_table
-from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, table
+from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, recording, table
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import TooManyCachesError
 
@@ -78,6 +78,8 @@ def read_addresses(source: Any, **options: Any) -> PageCounts:
 def _counted(source: Any, request: Request, format: str | None) -> PageCounts:
     if isinstance(source, PageCounts):
         return source
+    if is_path(source) and recording.is_recording(Path(source)):
+        return recording.read(Path(source), request)
     if is_path(source):
         path = checked(source)
         return detect(path, FORMATS, format).read(path, request)

@@ -1,0 +1,44 @@
+"""`hpcsift numa record -o DIR -- PROGRAM`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from hpcsift.cli import options
+from hpcsift.core.errors import InputError
+
+
+def record(
+    *command: str,
+    output: Annotated[Path, Parameter(["--output", "-o"], metavar="DIR")],
+    mode: Literal["counts", "sample", "full"] = "counts",
+    every: Annotated[int | None, Parameter(metavar="N")] = None,
+    quiet: options.Quiet = False,
+) -> int:
+    """Record which thread uses which page, in a program built with `numa cc`, which follows --.
+
+    Args:
+        command: The program and its arguments. Its output, signals and exit code are passed on.
+        output: A new folder, which gets a part for each process.
+        mode: Count every access for each page and thread, count a random few, or also keep them all in order, at 12
+            bytes each, for the caches to be simulated.
+        every: In the mode sample, take one access in so many. By default 100.
+    """
+    from hpcsift.core.native import children
+    from hpcsift.numa.record import recorder
+
+    code, parts, notices = recorder.record(command, output, mode=mode, every=every)
+    warnings = [notice.message for notice in notices]
+    if not parts:
+        message = "nothing was recorded. Compile and link the program with `hpcsift numa cc`, `c++` or `fortran`."
+        if not code:
+            raise InputError(message)
+        warnings.append(message)
+    for warning in () if quiet else warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if parts and not quiet and not children.rank():
+        print(f"Recorded. Next: hpcsift numa {shlex.quote(str(output))} --nodes N -o RESULT", file=sys.stderr)
+    return code

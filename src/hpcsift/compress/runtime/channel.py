@@ -8,12 +8,11 @@ from typing import Any
 
 from mpi4py import MPI
 
-from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.runtime import progress
 from hpcsift.compress.runtime.wire import NONCE_BYTES
 
-COLLECTIVE_TAG, _FIRST_CHUNK_TAG = 0, 2
-# A sender posts its chunks within milliseconds of one another.
+COLLECTIVE_TAG, _FIRST_PIECE_TAG = 0, 2
+# A sender posts its pieces within milliseconds of one another.
 _QUIET_S = 0.3
 
 
@@ -22,11 +21,15 @@ class Channel:
         self.private = comm.Dup()
         self.private.Set_errhandler(MPI.ERRORS_RETURN)
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
+        group, world = comm.Get_group(), MPI.COMM_WORLD.Get_group()
+        self.world_ranks = group.Translate_ranks(None, world)
+        group.Free()
+        world.Free()
         nonce = bytearray(os.urandom(NONCE_BYTES))
         self.private.Bcast(nonce)
         self.nonce = bytes(nonce)
-        self.tags = _chunk_tags(int.from_bytes(nonce[:3]))
-        # An envelope that did not fit its buffer leaves chunks that nobody knows of.
+        self.tags = _piece_tags(int.from_bytes(nonce[:3]))
+        # An envelope that did not fit its buffer leaves pieces that nobody knows of.
         self.may_hold_strays = False
         self._users = 1
         channels.add(self)
@@ -45,10 +48,10 @@ class Channel:
 
     def discard_strays(self) -> None:
         """Else their senders could not finish. Only at the end is it known that no receive will ask for them."""
-        status, bin_, last = MPI.Status(), bytearray(CHUNK_BYTES), time.monotonic()
+        status, last = MPI.Status(), time.monotonic()
         while time.monotonic() < last + _QUIET_S:
             if self.private.Iprobe(status=status):
-                self.private.Recv(bin_, status.source, status.tag)
+                self.private.Recv(bytearray(status.count), status.source, status.tag)
                 last = time.monotonic()
             os.sched_yield()
 
@@ -56,10 +59,10 @@ class Channel:
 channels: set[Channel] = set()
 
 
-def _chunk_tags(start: int) -> Iterator[int]:
+def _piece_tags(start: int) -> Iterator[int]:
     """Even ones. They start anywhere, since MPI may hand a freed communicator's leftovers to a new one."""
     highest: Any = MPI.COMM_WORLD.Get_attr(MPI.TAG_UB)
-    return (_FIRST_CHUNK_TAG + 2 * (at % (highest // 2 - 1)) for at in itertools.count(start))
+    return (_FIRST_PIECE_TAG + 2 * (at % (highest // 2 - 1)) for at in itertools.count(start))
 
 
 _KEY = MPI.Comm.Create_keyval(delete_fn=lambda comm, key, channel: channel.release())

@@ -1,4 +1,4 @@
-"""Before MPI ends, the chunks of the sends that were called complete must leave."""
+"""Before MPI ends, the pieces of the sends that were called complete must leave."""
 
 import atexit
 import functools
@@ -35,7 +35,7 @@ def _finish() -> None:
     grace = time.monotonic() + _GRACE_S
     deadline = grace if dying else math.inf
     progress.wait_until(
-        lambda: all(flight.has_left or not flight.promised for flight in flights) or time.monotonic() > deadline
+        lambda: not any(flight.pieces_here and flight.promised for flight in flights) or time.monotonic() > deadline
     )
     progress.wait_until(lambda: not progress.flights or time.monotonic() > grace)
     for flight in flights:

@@ -17,9 +17,9 @@ class Timing(NamedTuple):
     """A timed transfer. Its seconds are differences on one rank's clock, so clocks need not agree."""
 
     sent_bytes: int
-    waited_s: float  # by the receiver, from the envelope to the last timed chunk
+    waited_s: float  # by the receiver, from the envelope to the last timed piece
     encode_s: float | None = None  # None if it went uncoded
-    # While the chunks had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
+    # While the pieces had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
     present_s: float = 0.0
     absent_s: float = 0.0
 

@@ -1,6 +1,5 @@
-"""Coding a message chunk by chunk, each while the one before is on the link."""
+"""Coding a message piece by piece, each while the one before is on the link."""
 
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,12 +15,10 @@ from hpcsift.compress.runtime.links import Link, Timing
 from hpcsift.compress.runtime.policies import Chooser
 from hpcsift.core.arrays import Bytes
 
-# The codec is chosen anew for each part, so that one long message is enough to learn from.
-PART_BYTES = 16 * CHUNK_BYTES
+# The codec is chosen anew after so much, so that one long message is enough to learn from.
+_PART_BYTES = 16 * CHUNK_BYTES
 # Sent uncoded to time a link: several times the burst that a shaper or a switch lets through at once.
 _PROBE_BYTES = 4 * CHUNK_BYTES
-# A blocking send codes no further ahead of the link than this.
-_AHEAD_BYTES = 2 * PART_BYTES
 
 
 class Message(NamedTuple):
@@ -31,74 +28,81 @@ class Message(NamedTuple):
     chooser: Chooser
 
     def choose(self, link: Link) -> str:
+        if link.fast or link.bit_per_s is None:
+            return RAW
         with progress.lock:
-            unasked = link.fast or link.bit_per_s is None
-            return RAW if unasked else self.chooser.choose(self.data, self.dtype, link.bit_per_s or 0)
+            return self.chooser.choose(self.data, self.dtype, link.bit_per_s)
+
+    def pack(self, piece: Bytes, codec: str) -> tuple[bytes, float]:
+        return wire.pack(piece, self.width, codec, progress.advance_all)
+
+    def learn(self, codec: str, raw_bytes: int, sent_bytes: int, encode_s: float) -> None:
+        with progress.lock:
+            self.chooser.learn(codec, raw_bytes, sent_bytes, encode_s)
 
 
 class Pipeline:
-    def __init__(
-        self, message: Message, link: Link, may_wait: bool, *, timed: bool = False, codec: str | None = None
-    ) -> None:
-        """`codec` is the first part's. A timed message chooses its own, and is told to be raw if it is a probe."""
-        self._message, self._link, self._may_wait, self._timed = message, link, may_wait, timed
-        self._first_codec = codec or (RAW if link.time_uncoded else message.choose(link))
+    def __init__(self, message: Message, link: Link, most_pieces: int, may_wait: bool) -> None:
+        self._message, self._link, self._most_pieces, self._may_wait = message, link, most_pieces, may_wait
+        self._pieces = wire.pieces(message.data, most_pieces)
         self.last_codec = RAW
         self.saved_bytes = -wire.ENVELOPE_BYTES
 
-    def run(self, channel: Channel, comm: MPI.Comm, dest: int, tag: int) -> Flight:
-        data, codec = self._message.data, self._first_codec
-        first = data[: _PROBE_BYTES if codec == RAW else PART_BYTES]
-        timed_chunks = -(-len(first) // CHUNK_BYTES) if self._timed else 0
-        # The receiver's wait starts with the envelope, and is not to include the first chunk's coding.
-        opening = self._pack(first[:CHUNK_BYTES], codec)
+    def run(self, channel: Channel, comm: MPI.Comm, dest: int, tag: int, codec: str, timed: bool) -> Flight:
+        """`codec` is the first part's, and that part is what is timed. If it is raw, it is a probe."""
+        size, probing = len(self._message.data), codec == RAW
+        part = self._take(_PROBE_BYTES if probing else _PART_BYTES)
+        # The receiver's wait starts with the envelope, and is not to include the first piece's coding.
+        opening = self._message.pack(part[0], codec)
         with progress.lock:
-            chunk_tag = next(channel.tags)
-        envelope = wire.Envelope(len(data), chunk_tag, timed_chunks, self._message.width, 0, channel.nonce)
-        flight = Flight(channel, comm, envelope, dest, tag)
-        sent_bytes, encode_s = self._send_part(flight, first, codec, opening)
-        if self._timed:
+            own_tag = next(channel.tags)
+        envelope = wire.Envelope(
+            size, own_tag, self._most_pieces, len(part) if timed else 0, self._message.width, 0, channel.nonce
+        )
+        flight = Flight(channel, comm, envelope, len(part) + len(self._pieces), dest, tag)
+        sent_bytes, encode_s = self._send(flight, part, codec, opening)
+        if timed:
             self._link.start_timing()
-            flight.timing = self._link, Timing(sent_bytes, 0.0, None if codec == RAW else encode_s)
-        for start in range(len(first), len(data), PART_BYTES):
-            self._send_part(flight, data[start : start + PART_BYTES], self._next_codec(flight, len(data) - start))
+            flight.timing = self._link, Timing(sent_bytes, 0.0, None if probing else encode_s)
+        while part := self._take(_PART_BYTES):
+            if probing and not self._probe_has_left(flight, sum(map(len, part))):
+                self._send(flight, part, RAW)
+            else:
+                self._wait(flight, lambda: flight.pieces_here < 2 or flight.held_bytes < _PART_BYTES)
+                self._send(flight, part, self._message.choose(self._link))
         flight.close()
         return flight
 
-    def _next_codec(self, flight: Flight, left_bytes: int) -> str:
-        if self._first_codec == RAW and flight.timing:
-            # While this rank codes, a probe may stand still, and the link would seem slow.
-            self._wait(flight, lambda: flight.timed_chunks_here <= 0)
-            if self._link.bit_per_s is None and left_bytes > _PROBE_BYTES:
-                self._wait(flight, lambda: not flight.timing)
-            if flight.timed_chunks_here > 0:
-                return RAW
-        self._wait(flight, lambda: flight.held_bytes < _AHEAD_BYTES)
-        return self._message.choose(self._link)
+    def _take(self, size: int) -> list[Bytes]:
+        count = -(-size // len(self._pieces[0])) if self._pieces else 0
+        part, self._pieces = self._pieces[:count], self._pieces[count:]
+        return part
+
+    def _probe_has_left(self, flight: Flight, next_bytes: int) -> bool:
+        """While this rank codes, a probe might stand still, and the link would seem slow."""
+        self._wait(flight, lambda: flight.timed_pieces_here <= 0)
+        if self._link.bit_per_s is None and next_bytes > _PROBE_BYTES:
+            self._wait(flight, lambda: not flight.timing)  # the rest is worth a round trip
+        return flight.timed_pieces_here <= 0
 
     def _wait(self, flight: Flight, done: Callable[[], bool]) -> None:
         if self._may_wait and not done():
             progress.wait_until(lambda: flight.poll() or done() or flight.out_of_patience())
 
-    def _send_part(
-        self, flight: Flight, part: Bytes, codec: str, opening: tuple[bytes, float] | None = None
+    def _send(
+        self, flight: Flight, part: list[Bytes], codec: str, opening: tuple[bytes, float] | None = None
     ) -> tuple[int, float]:
         """The bytes sent, and the processor's seconds that coding them took."""
-        sent_bytes, encode_s = 0, 0.0
-        for start in range(0, len(part), CHUNK_BYTES):
-            packed, seconds = opening if opening and not start else self._pack(part[start : start + CHUNK_BYTES], codec)
+        raw_bytes, sent_bytes, encode_s = sum(map(len, part)), 0, 0.0
+        for piece in part:
+            (packed, seconds), opening = opening or self._message.pack(piece, codec), None
             flight.post(packed)
             sent_bytes += len(packed)
             encode_s += seconds
             if progress.receives:
                 progress.advance(progress.receives)
-        self.saved_bytes += len(part) - sent_bytes
+        self.saved_bytes += raw_bytes - sent_bytes
         if codec != RAW:
             self.last_codec = codec
-            with progress.lock:
-                self._message.chooser.learn(codec, len(part), sent_bytes, encode_s)
+            self._message.learn(codec, raw_bytes, sent_bytes, encode_s)
         return sent_bytes, encode_s
-
-    def _pack(self, chunk: Bytes, codec: str) -> tuple[bytes, float]:
-        started = time.thread_time()
-        return wire.pack(chunk, self._message.width, codec), time.thread_time() - started

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.runtime import buffers, copying, progress, wire
 from hpcsift.compress.runtime.channel import Channel
+from hpcsift.compress.runtime.parcel import Parcel
 from hpcsift.compress.runtime.request import Request
 from hpcsift.core.arrays import Bytes
 from hpcsift.core.errors import Error, UsageError
-
-_LONGEST_ENVELOPE = wire.ENVELOPE_BYTES + CHUNK_BYTES
 
 
 def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, status: MPI.Status | None) -> None:
@@ -47,10 +45,7 @@ def start(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) ->
 
 
 def _is_envelope(channel: Channel, data: Any, status: MPI.Status) -> bool:
-    return (
-        wire.ENVELOPE_BYTES <= status.count <= _LONGEST_ENVELOPE
-        and MPI.buffer(data)[wire.NONCE].tobytes() == channel.nonce
-    )
+    return status.count >= wire.ENVELOPE_BYTES and MPI.buffer(data)[wire.NONCE].tobytes() == channel.nonce
 
 
 def _after_failure(channel: Channel, error: MPI.Exception, data: Bytes) -> None:
@@ -61,59 +56,45 @@ def _after_failure(channel: Channel, error: MPI.Exception, data: Bytes) -> None:
 
 
 class Arrival:
-    """The message that an envelope announces. No chunk is longer than its place in the buffer, so it lands there."""
+    """The message that an envelope announces. No piece is longer than its place in the buffer, so it lands there."""
 
     def __init__(self, channel: Channel, data: Bytes, status: MPI.Status) -> None:
         self._envelope = envelope = wire.Envelope.read(data)
         self._private, self._source = channel.private, status.source
-        self._chunks: deque[tuple[MPI.Request, Bytes]] = deque()
+        self._pieces: deque[tuple[MPI.Request, Bytes]] = deque()
         self._fits = envelope.size <= len(data)
-        self._timed_chunks, self._opened = envelope.timed_chunks, progress.attention.now()
+        self._timed_pieces, self._opened = envelope.timed_pieces, progress.attention.now()
         data[wire.NONCE] = 0
         if envelope.tag != wire.ENCLOSED:
             # A message that is too long is received all the same, so that its sender can finish.
             self._ask(data[: envelope.size] if self._fits else np.empty(envelope.size, np.uint8))
         elif self._fits:
-            chunk = data[wire.ENVELOPE_BYTES : status.count - envelope.padding]
-            wire.unpack(chunk, envelope.width, data[: envelope.size])
+            piece = data[wire.ENVELOPE_BYTES : status.count - envelope.padding]
+            wire.unpack(piece, envelope.width, data[: envelope.size])
         status.Set_elements(MPI.BYTE, min(envelope.size, len(data)))
 
     def advance(self, blocking: bool) -> bool:
         status = MPI.Status()
-        while self._chunks:
-            request, place = self._chunks[0]
+        while self._pieces:
+            request, place = self._pieces[0]
             if not (request.Wait(status) if blocking else request.Test(status)):
                 return False
-            self._chunks.popleft()
-            self._timed_chunks -= 1
-            if not self._timed_chunks:
-                self._answer(np.array([progress.attention.now() - self._opened]))
+            self._pieces.popleft()
+            self._timed_pieces -= 1
+            if not self._timed_pieces:
+                self._answer(wire.REPORT.pack(progress.attention.now() - self._opened))
             wire.unpack(place[: status.count], self._envelope.width, place)
         if not self._fits:
             raise MPI.Exception(MPI.ERR_TRUNCATE)
         return True
 
     def _ask(self, out: Bytes) -> None:
-        for start in range(0, len(out), CHUNK_BYTES):
-            place = out[start : start + CHUNK_BYTES]
-            self._chunks.append((self._private.Irecv([place, MPI.BYTE], self._source, self._envelope.tag), place))
+        for place in wire.pieces(out, self._envelope.most_pieces):
+            self._pieces.append((self._private.Irecv([place, MPI.BYTE], self._source, self._envelope.tag), place))
         self._answer(b"")
 
-    def _answer(self, content: Any) -> None:
-        answer = _Answer(self._private.Isend(content, self._source, self._envelope.tag + 1))
-        if not answer.poll():
-            with progress.lock:
-                progress.flights[answer] = None
-
-
-class _Answer:
-    """A few bytes, which may still have to queue behind this rank's own messages."""
-
-    def __init__(self, request: MPI.Request) -> None:
-        self._request = request
-
-    def poll(self) -> bool:
-        return self._request.Test()
+    def _answer(self, content: bytes) -> None:
+        Parcel(self._private, content, self._source, self._envelope.tag + 1)
 
 
 class Receive:

@@ -1,7 +1,6 @@
-"""Choosing how a message travels: raw, coded inside its envelope, or in chunks."""
+"""Choosing how a message travels: raw, coded inside its envelope, or in pieces."""
 
 import math
-import time
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,15 @@ from hpcsift.compress.chunks import CHUNK_BYTES, width_of
 from hpcsift.compress.codecs import RAW
 from hpcsift.compress.runtime import buffers, progress, wire
 from hpcsift.compress.runtime.channel import Channel
-from hpcsift.compress.runtime.flight import Flight
+from hpcsift.compress.runtime.flight import Flight, room_for_pieces
 from hpcsift.compress.runtime.links import Link
+from hpcsift.compress.runtime.parcel import Outgoing, Parcel
 from hpcsift.compress.runtime.pipeline import Message, Pipeline
 from hpcsift.compress.runtime.policies import Options
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.tally import ZEROS, Stats, Tally
 
-# While the process holds more than this in copies of chunks, or more unfinished flights, messages go raw.
+# While the process holds more than this in private copies, or more unfinished flights, messages go raw.
 MOST_PENDING_BYTES, MOST_FLIGHTS = 64 * 2**20, 1024
 # From 512 KiB on, latency and bursts no longer show in a link's speed.
 _LARGEST_CLASS = 20
@@ -41,6 +41,8 @@ class Sender:
 
     def start(self, comm: MPI.Comm, spec: Any, dest: int, tag: int, stream: int | str, may_wait: bool) -> Request:
         message = self._dispatch(comm, spec, dest, tag, stream, may_wait)
+        if type(message) is bytes and message is not spec:
+            return Request(Parcel(comm, message, dest, tag))
         return Request(message if type(message) is Flight else MPI.Comm.Isend(comm, message, dest, tag))
 
     def may_compress(self) -> bool:
@@ -56,7 +58,7 @@ class Sender:
         progress.advance(progress.flights)
         # In this order a peer's longest messages come last, and they tell the most.
         speeds = {peer: link.bit_per_s for (peer, _), link in sorted(self._links.items()) if link.bit_per_s}
-        return self.tally.stats(speeds if self.policy.needs_speed else {}, Flight.pending_bytes)
+        return self.tally.stats(speeds if self.policy.needs_speed else {}, Outgoing.pending_bytes)
 
     def _dispatch(self, comm: MPI.Comm, spec: Any, dest: int, tag: int, stream: int | str, may_wait: bool) -> Any:
         """A flight that is under way, or else what is to be sent under the user's tag."""
@@ -79,23 +81,25 @@ class Sender:
         timed = link.is_due()
         if not timed and (link.fast or link.bit_per_s is None):
             return raw
-        if Flight.pending_bytes > MOST_PENDING_BYTES or len(progress.flights) >= MOST_FLIGHTS:
+        if Outgoing.pending_bytes > MOST_PENDING_BYTES or len(progress.flights) >= MOST_FLIGHTS:
             return raw
-        if (message := self._message(spec, dest, stream)) is None:
+        room = room_for_pieces(self._channel, dest)
+        if size > max(room, 1) * wire.LONGEST_PIECE or (message := self._message(spec, dest, stream)) is None:
             return raw
-        if timed:
-            return self._in_chunks(Pipeline(message, link, may_wait, timed=True), comm, dest, tag)
-        if _is_zero(message):
+        if timed and room:
+            codec = RAW if link.time_uncoded else message.choose(link)
+        elif _is_zero(message):
             return self._enclosed(message, ZEROS, b"")
-        codec = message.choose(link)
-        if codec == RAW:
+        elif (codec := message.choose(link)) == RAW:
             return raw
-        if size > CHUNK_BYTES:
-            return self._in_chunks(Pipeline(message, link, may_wait, codec=codec), comm, dest, tag)
-        started = time.thread_time()
-        packed = wire.pack(message.data, message.width, codec)
-        message.chooser.learn(codec, size, len(packed), time.thread_time() - started)
-        return self._enclosed(message, codec, packed) if 2 * wire.ENVELOPE_BYTES + len(packed) < size else raw
+        elif size <= CHUNK_BYTES or room < 2:
+            packed, encode_s = message.pack(message.data, codec)
+            message.learn(codec, size, len(packed), encode_s)
+            return self._enclosed(message, codec, packed) if 2 * wire.ENVELOPE_BYTES + len(packed) < size else raw
+        pipeline = Pipeline(message, link, room, may_wait)
+        flight = pipeline.run(self._channel, comm, dest, tag, codec, timed)
+        self.tally.note(pipeline.last_codec, pipeline.saved_bytes)
+        return flight
 
     def _message(self, spec: Any, dest: int, stream: int | str) -> Message | None:
         try:
@@ -112,11 +116,6 @@ class Sender:
         envelope = wire.enclose(packed, len(message.data), message.width, self._channel.nonce)
         self.tally.note(codec, len(message.data) - len(envelope))
         return envelope
-
-    def _in_chunks(self, pipeline: Pipeline, comm: MPI.Comm, dest: int, tag: int) -> Flight:
-        flight = pipeline.run(self._channel, comm, dest, tag)
-        self.tally.note(pipeline.last_codec, pipeline.saved_bytes)
-        return flight
 
 
 def _is_zero(message: Message) -> bool:

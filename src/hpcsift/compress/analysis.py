@@ -40,7 +40,7 @@ def analyze(
     ranks_per_link: int | None = None,
     dtype: str | None = None,
     format: str | None = None,
-    workers: int | None = None,
+    workers: pool.Workers = None,
     seed: int = 0,
 ) -> CompressResult:
     """Time every codec on arrays or a recording, given as for `read`. The keywords are the command's flags."""

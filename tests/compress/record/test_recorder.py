@@ -240,6 +240,15 @@ def test_another_mpi_than_the_programs_is_an_error_and_no_crash(tmp_path):
     assert "Name the program's own mpicc" in done.stderr
 
 
+def test_the_library_is_built_anew_when_another_mpi_takes_the_compilers_name(tmp_path):
+    for number, mpi in enumerate([MPICH, OPEN_MPI]):
+        (tmp_path / "mpicc").write_text(f'#!/bin/sh\nexec {program("mpicc" + mpi)} "$@" {"-w" * number}\n')
+        (tmp_path / "mpicc").chmod(0o700)
+        command = jobs.recorder(tmp_path / f"recording{mpi}", c_program(tmp_path, "", mpi=mpi))
+        done = jobs.run(*command[:3], "--mpicc", tmp_path / "mpicc", *command[3:], HPCSIFT_CACHE=str(tmp_path))
+        assert done.stderr.endswith("--link 1Gb/s --ranks-per-link 1\n")
+
+
 def test_fortran_on_open_mpi_is_not_seen_and_that_is_said(tmp_path):
     program("gfortran")
     (tmp_path / "job.f90").write_text("use mpi\ncall MPI_Init(i)\ncall MPI_Finalize(i)\nend\n")

@@ -33,5 +33,6 @@ def record(
         cause = f"the command ended with code {code} before any rank had started MPI." if code else layout.NOTHING_SEEN
         print(f"warning: nothing was recorded: {cause}", file=sys.stderr)
     elif not quiet:
-        print(f"Recorded. Next: hpcsift compress {shlex.quote(str(output))} --link 1Gb/s", file=sys.stderr)
+        spread = " --ranks-per-link 1" * recorder.ran_on_one_host(output)
+        print(f"Recorded. Next: hpcsift compress {shlex.quote(str(output))} --link 1Gb/s{spread}", file=sys.stderr)
     return code

@@ -53,9 +53,12 @@ def _check_new(folder: Path, rank: int | None) -> None:
 
 
 def _library(mpicc: str) -> Path:
-    if shutil.which(mpicc) is None:
+    if (found := shutil.which(mpicc)) is None:
         raise MissingToolError(f"--mpicc {mpicc}: no such program.")
-    library = built("libhpcsift-recorder.so", SOURCES, [mpicc], ["-shared", "-pthread", "-ldl"])
+    # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
+    wrapper = Path(found).stat()
+    flags = ["-shared", "-pthread", "-ldl", f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"]
+    library = built("libhpcsift-recorder.so", SOURCES, [mpicc], flags)
     if set(str(library)) & set(" :"):
         raise OutputError(f"LD_PRELOAD cannot name {library}. Set HPCSIFT_CACHE to a path with no blank or colon.")
     return library
@@ -70,6 +73,13 @@ def _save_names(folder: Path, writer: str) -> None:
             layout.write_document(folder / layout.NAMES, writer, places=symbols.places(callers))
     except (InputError, OSError):
         pass
+
+
+def ran_on_one_host(folder: Path) -> bool:
+    try:
+        return len({read_callers(entry)[0] for entry in layout.rank_folders(folder).values()}) == 1
+    except (InputError, OSError):
+        return False
 
 
 def discard_if_empty(folder: Path) -> bool:

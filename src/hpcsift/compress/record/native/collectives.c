@@ -50,8 +50,10 @@ void all_to_all(struct call *call, struct parts data, struct parts received) {
 }
 
 void to_neighbours(struct call *call, struct parts data, bool same_for_all) {
-    for (int at = 0; at < call->peers->degree; at++)
-        if (call->peers->neighbours[at] >= 0) send_part(call, &data, same_for_all ? 0 : at, call->peers->neighbours[at]);
+    for (int at = 0; at < call->peers->degree; at++) {
+        int rank = call->peers->neighbours[at];
+        if (rank >= 0) send_part(call, &data, same_for_all ? 0 : at, rank);
+    }
 }
 
 /* Each rank passes its values to the next. In a scan the last one has no next. */

@@ -1,8 +1,8 @@
-/* The calls that take a count. wrappers.c includes this for int, and for the large counts of MPI 4, which mpi4py uses. */
+/* The calls that take a count. wrappers.c includes this for int, and for the large counts that mpi4py uses. */
 
 #define ITEMS(name) COUNT name##_count, MPI_Datatype name##_type
 #define VARYING(name) const COUNT name##_counts[], const OFFSET name##_offsets[], MPI_Datatype name##_type
-#define TYPED(name, offset) const COUNT name##_counts[], const offset name##_offsets[], const MPI_Datatype name##_types[]
+#define TYPED(name, kind) const COUNT name##_counts[], const kind name##_offsets[], const MPI_Datatype name##_types[]
 /* The same as arguments. */
 #define ITEMS_OF(name) name, name##_count, name##_type
 #define VARYING_OF(name) name, name##_counts, name##_offsets, name##_type
@@ -79,8 +79,8 @@ COLLECTIVE(Neighbor_alltoallw, Ineighbor_alltoallw,
            to_neighbours(call, TYPED_PARTS(out), false))
 
 #define REDUCTION(name, immediate, noting)                                                                             \
-    COLLECTIVE(name, immediate, (const void *out, void *in, ITEMS(out), MPI_Op op), (out, in, out_count, out_type, op), \
-               noting)
+    COLLECTIVE(name, immediate, (const void *out, void *in, ITEMS(out), MPI_Op op),                                   \
+               (out, in, out_count, out_type, op), noting)
 REDUCTION(Allreduce, Iallreduce, reduce_in_ring(call, EQUAL_PARTS(out), in, true))
 REDUCTION(Scan, Iscan, reduce_in_ring(call, EQUAL_PARTS(out), in, false))
 REDUCTION(Exscan, Iexscan, reduce_in_ring(call, EQUAL_PARTS(out), in, false))

@@ -71,7 +71,8 @@ static bool write_slot(const struct message *message, uint64_t chunk, off_t offs
 }
 
 static void offer_chunk(struct reservoir *reservoir, const struct message *message, uint64_t chunk) {
-    size_t bytes = sizeof(struct slot) + (message->bytes < CHUNK_BYTES ? 1u << size_class(message->bytes) : CHUNK_BYTES);
+    size_t longest = message->bytes < CHUNK_BYTES ? 1u << size_class(message->bytes) : CHUNK_BYTES;
+    size_t bytes = sizeof(struct slot) + longest;
     /* Half of the file is kept for the first sample of streams that start late. */
     bool room = reservoir->filled < SLOTS && used + bytes <= (reservoir->filled ? limit / 2 : limit);
     uint64_t drawn = random_below(++reservoir->offered);

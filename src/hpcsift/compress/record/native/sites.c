@@ -46,7 +46,8 @@ static void describe_address(const char *number, const char *function, void *cal
     dladdr1(caller, &info, (void **)&object, RTLD_DL_LINKMAP);
     const char *path = object && *object->l_name ? object->l_name : "/proc/self/exe";
     char *absolute = realpath(path, program);
-    if (!stat(path, &status)) snprintf(stamp, sizeof stamp, "%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+    if (!stat(path, &status))
+        snprintf(stamp, sizeof stamp, "%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
     snprintf(address, sizeof address, "%ju", (uintmax_t)((uintptr_t)caller - (object ? object->l_addr : 0)));
     journal_line((const char *[]){"native", number, function, absolute ? absolute : path, address, stamp}, 6);
 }

@@ -78,7 +78,8 @@ TIMED(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *statu
 TIMED(Waitsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
       (count, requests, done, indices, statuses), )
 TIMED(Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status), )
-TIMED(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status *statuses), (count, requests, flag, statuses), )
+TIMED(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status *statuses),
+      (count, requests, flag, statuses), )
 TIMED(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
       (count, requests, index, flag, status), )
 TIMED(Testsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),

@@ -16,6 +16,7 @@ from hpcsift.compress.codec_style import colour_of
 from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.grid import LOADS, SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.simulation.result import SimulatedStream, SimulateResult
+from hpcsift.compress.simulation.wording import brief
 from hpcsift.core.words import percent, si
 from hpcsift.report import style
 
@@ -53,7 +54,7 @@ def phases(figure: Figure, result: SimulateResult) -> None:
         heights = part.group_by("load").agg(pl.sum("raw_s", "compressed_s")).sort("load").drop("load").to_numpy()
         colour = style.GREY if name is None else style.colour(len(entries))
         bars = axes.bar(places.ravel(), heights.ravel(), 3.6, bottom=bottom.ravel(), color=colour)
-        entries.append((bars, "all others" if name is None else name))
+        entries.append((bars, "all others" if name is None else brief(name)))
         bottom = bottom + heights
     axes.set(ylabel="time of the run", ylim=(0, 1.05 * bottom.max()))
     axes.grid(axis="x", visible=False)
@@ -95,6 +96,6 @@ def break_even(figure: Figure, result: SimulateResult, streams: Sequence[Simulat
     axes.set(xscale="log", xlim=(min(shown) / 3, max(shown) * 2), xlabel="link speed of one rank")
     for row in np.flatnonzero(np.equal(limits, 0)):
         axes.text(min(shown) / 2.8, float(row), "never", va="center", color=style.GREY)
-    style.with_unit(axes.xaxis, "b/s")
-    style.name_rows(axes, [one.name for one in streams], 48)
+    style.with_unit(axes.xaxis, "b/s", 6)
+    style.name_rows(axes, [brief(one.name) for one in streams], 48)
     style.legend(figure, entries)

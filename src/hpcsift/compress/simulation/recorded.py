@@ -1,8 +1,8 @@
 """A recording as a workload.
 
 It holds sends and no receives, so who waited for whom is unknown. Each call site becomes a phase, repeated as often as
-its busiest pair of ranks used it, in which all its pairs send at once. The bytes and the time outside MPI
-are exact.
+its busiest pair of ranks used it, in which every rank sends to each of its peers. The bytes and the time
+outside MPI are exact.
 """
 
 from typing import Any
@@ -21,9 +21,10 @@ from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.words import percent, si
 
-# The codecs are timed on the streams with the most bytes. The others go raw.
+# The codecs are timed on the streams with the most bytes. The others go raw, as do reductions.
 MOST_MEASURED = 40
 _STREAM = ("site", "dtype", "size_class")
+_NONBLOCKING = ("MPI_I", "MPI_Start")
 _WORTH_A_WARNING = 0.02
 
 
@@ -46,7 +47,8 @@ def workload_of(recording: Recording, cluster: Cluster, notices: list[Notice]) -
         rounds = sent.group_by("source", "peer").agg(pl.sum("messages")).select(pl.max("messages")).item()
         source, peer, size, payload = (sent[name].to_numpy() for name in ("source", "peer", "bytes", "payload"))
         messages = Messages(source.astype(int), peer.astype(int), size / rounds, payload.astype(int))
-        phases.append(Phase(recording.sites[site].name, rounds, messages=messages))
+        name, blocking = recording.sites[site].name, not recording.sites[site].call.startswith(_NONBLOCKING)
+        phases.append(Phase(name, rounds, messages=messages, one_by_one=blocking))
     return Workload(ranks, tuple(payloads), tuple(phases))
 
 
@@ -58,8 +60,9 @@ def _payloads(recording: Recording, streams: pl.DataFrame, cluster: Cluster) -> 
     with progress.task("Timing the codecs", streams.height) as reach:
         for _, site, dtype, size_class, count, total in streams.rows():
             size, chunks = round(total / count), samples.get((site, dtype, size_class))
-            name, costs = f"{recording.sites[site].name}, {si(size, 'B', 2)}", {}
-            if chunks and size >= SMALLEST_BYTES and sum(bool(one.costs) for one in payloads) < MOST_MEASURED:
+            name, costs = f"{recording.sites[site].name} ({si(size, 'B', 2)})", {}
+            codable = size >= SMALLEST_BYTES and not recording.sites[site].reduces
+            if chunks and codable and sum(bool(one.costs) for one in payloads) < MOST_MEASURED:
                 measured = measure(Stream(name, recording.origin, np.dtype(dtype), size, chunks))
                 costs = {codec: _on_node(cost, size, cluster) for codec, cost in measured.items()}
             payloads.append(Payload(name, dtype, size, costs))
@@ -77,7 +80,8 @@ def _left_out(recording: Recording, streams: pl.DataFrame, payloads: list[Payloa
     whole = max(1, int(recording.totals["bytes"].sum()))
     if (unknown := 1 - sizes.sum() / whole) > _WORTH_A_WARNING:
         notices.append(Notice("unknown_peers", f"{percent(unknown)} of the bytes have no known peer and are left out."))
-    untimed = sizes[[not one.costs and one.bytes >= SMALLEST_BYTES for one in payloads]].sum() / whole
+    missed = np.array([not one.costs and one.bytes >= SMALLEST_BYTES for one in payloads])
+    untimed = sizes[missed & [not recording.sites[site].reduces for site in streams["site"]]].sum() / whole
     if untimed > _WORTH_A_WARNING:
         message = f"{percent(untimed)} of the bytes go raw: they have no sample, or are beyond the largest streams."
         notices.append(Notice("not_measured", message))

@@ -3,10 +3,11 @@
 import polars as pl
 
 from hpcsift.compress.codecs import RAW
+from hpcsift.compress.heuristics import SMALLEST_BYTES
 from hpcsift.compress.simulation.programs import PROGRAMS
 from hpcsift.compress.simulation.result import SimulateResult
-from hpcsift.compress.simulation.wording import effect, under
-from hpcsift.core.words import percent, plural, shorten, si
+from hpcsift.compress.simulation.wording import brief, effect, under
+from hpcsift.core.words import percent, plural, si
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 
 MOST_STREAMS = 25
@@ -45,14 +46,19 @@ def _table(result: SimulateResult) -> Listing:
         [Number(percent(load), load), *(Number(f"{speedup:.2f}x", speedup) for speedup in runs["speedup"])]
         for (load,), runs in result.runs.partition_by("load", as_dict=True).items()
     ]
-    return Listing("Speed-up of the whole run", ["load", *(f"{count:,} ranks" for count in counts)], rows)
+    if len(counts) > 1:
+        return Listing("Speed-up of the whole run", ["load", *(f"{count:,} ranks" for count in counts)], rows)
+    for row, times in zip(rows, result.runs.select("raw_s", "compressed_s").rows(), strict=True):
+        row[1:1] = [Number(si(seconds, "s"), seconds) for seconds in times]
+    return Listing(f"The whole run with {result.ranks:,} ranks", ["load", "raw", "compressed", "speed-up"], rows)
 
 
 def _plots(result: SimulateResult) -> list[Plot]:
     draw = drawn_by("hpcsift.compress.simulation.figures", result)
     best = result.runs.sort("speedup", maintain_order=True).row(-1, named=True)
     gain = f"At best the run is {effect(best['speedup'])}, with {best['ranks']:,} ranks {under(best['load'])}"
-    streams = sorted(result.streams, key=lambda one: -one.bytes)[:MOST_STREAMS]
+    streams = sorted(result.streams, key=lambda one: (-one.bytes, -one.message_bytes))
+    streams = [one for one in streams if one.message_bytes >= SMALLEST_BYTES][:MOST_STREAMS] or streams[:1]
     limit = max(filter(None, (one.break_even_bit_per_s for one in streams)), default=None)
     return [
         Plot(
@@ -92,7 +98,7 @@ def _longest_phase(result: SimulateResult) -> str:
     longest = phases.sort("raw_s", maintain_order=True).row(-1, named=True)
     share = percent(longest["raw_s"] / phases["raw_s"].sum())
     whole = f"With {result.ranks:,} ranks {under(result.load)} the run takes {si(float(phases['raw_s'].sum()), 's')}"
-    return whole if phases.height == 1 else f'{whole}, {share} of it in "{shorten(longest["phase"])}"'
+    return whole if phases.height == 1 else f'{whole}, {share} of it in "{brief(longest["phase"])}"'
 
 
 def _most_chosen(result: SimulateResult) -> str:

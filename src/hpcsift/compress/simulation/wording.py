@@ -42,6 +42,11 @@ def effect(speedup: float) -> str:
     return f"{percent(speedup - 1)} faster" if speedup > 1 else f"{percent(1 / speedup - 1)} slower"
 
 
+def brief(name: str) -> str:
+    """A C++ function without its namespaces, which would leave no room for what tells it from others."""
+    return shorten(name.rpartition("::")[2], 48)
+
+
 def under(load: float) -> str:
     return f"at {percent(load)} load" if load else "on an idle network"
 
@@ -65,7 +70,7 @@ def advice(finding: Finding) -> Iterator[str]:
     chosen: dict[str, list[str]] = {}
     for one in sorted(finding.streams, key=lambda one: -one.bytes):
         if finding.pays and one.codec != RAW:
-            chosen.setdefault(one.codec, []).append(shorten(one.name, 60))
+            chosen.setdefault(one.codec, []).append(brief(one.name))
     for codec, names in list(chosen.items())[:4]:
         yield f"Use `{codec}` for {listing(names, 3)}."
     if finding.workload in PROGRAMS:

@@ -33,7 +33,7 @@ def analyze(
         dtype: The type of raw bytes, such as float64.
     """
     options.check_verbs("compress", ["record", "bench", "model", "simulate"], data)
-    with working(common, "hpcsift.compress", [*data, model]):
+    with working(common, "hpcsift.compress", [*data, model]) as workers:
         from hpcsift.compress import analyze
 
         result = analyze(
@@ -44,7 +44,7 @@ def analyze(
             ranks_per_link=ranks_per_link,
             dtype=dtype,
             format=format,
-            workers=common.workers,
+            workers=workers,
             seed=common.seed,
         )
         answer(result, common)

@@ -23,7 +23,7 @@ _OVERHEAD_S = 25e-6
 # These codecs decode 2 to 7 times as fast as they encode, so decoding never sets the pace and is not reported back.
 _DECODE_PER_ENCODE = 0.4
 # Coding that hides behind the link still takes the processor from the program and from the network stack.
-_PRICE_OF_PROCESSOR = 0.15
+_PRICE_OF_PROCESSOR = 0.1
 _PAYS = 1.02
 _WEIGHT = 0.25
 # The data has changed if the ratio moves by 15%, beyond four times what it usually does.
@@ -101,14 +101,14 @@ class Learning:
         return min(max(CANDIDATES.values()), 8 * size / (2 * _OVERHEAD_S))
 
     def chooser(self, peer: int, tag: int | str, dtype: np.dtype[Any], size: int) -> Learner:
-        """A stream's first message goes with the other first ones of its kind, since its tag may never come again."""
+        """A stream's first message goes with the earliest stream of its kind, since its tag may never come again."""
         kind = dtype, size.bit_length()
-        known = (peer, tag, kind) in self._learners
-        own = self._kept((peer, tag, kind))
-        return own if known else self._kept(kind)
+        if known := self._learners.get((peer, tag, kind)):
+            return self._kept((peer, tag, kind), known)
+        return self._kept(kind, self._kept((peer, tag, kind), Learner()))
 
-    def _kept(self, key: Hashable) -> Learner:
-        learner = self._learners[key] = self._learners.get(key) or Learner()
+    def _kept(self, key: Hashable, if_new: Learner) -> Learner:
+        learner = self._learners.setdefault(key, if_new)
         self._learners.move_to_end(key)
         if len(self._learners) > MOST_STREAMS:
             self._learners.popitem(last=False)

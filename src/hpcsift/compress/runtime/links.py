@@ -11,6 +11,9 @@ _SURPRISE = 2.0
 # The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
 _AHEAD, _AHEAD_S = 2.0, 100e-6
 _SHORTEST_S = 1e-6
+# If a recent sample was above this many bits per second, the slow ones may be shared memory on a busy node. A probe
+# costs little there, so it goes at once.
+_CHEAP_TO_PROBE = 2e9
 
 
 class Timing(NamedTuple):
@@ -57,13 +60,15 @@ class Link:
     def learn(self, timing: Timing) -> None:
         if timing.encode_s is not None and timing.link_s < _AHEAD * timing.encode_s + _AHEAD_S:
             self.time_uncoded = True
+            if max(self._samples, default=0) > _CHEAP_TO_PROBE:
+                self.until_timed = 0
             return
         sample = 8 * timing.sent_bytes / timing.link_s
         self._samples.append(sample)
         # The median. Of two it is the faster, since an accident only ever delays.
         self.bit_per_s = sorted(self._samples)[len(self._samples) // 2]
-        self.fast = self.bit_per_s > self._ceiling
+        was_fast, self.fast = self.fast, self.bit_per_s > self._ceiling
         doubted = not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
         self.time_uncoded = self.fast or (doubted and timing.encode_s is None)
-        if doubted or len(self._samples) == 1:
+        if doubted or len(self._samples) == 1 or (was_fast and not self.fast):
             self.until_timed = 0

@@ -272,6 +272,15 @@ if rank == 0:
     assert told(script) == [True, True]
 
 
+def test_a_receive_that_is_never_waited_for_does_not_keep_its_sender_from_ending():
+    script = """
+comm, data = Comm(world, codec="lz4"), noise(2**22, 1) * (np.arange(2**22) % 2**16 > 2**14)
+request = comm.Send(data, 0) if rank else comm.Irecv(np.empty_like(data))
+world.Barrier()
+"""
+    assert mpiexec(2, "-c", START + script, timeout=60).returncode == 0
+
+
 def test_a_rank_that_fails_with_chunks_pending_ends_the_job():
     script = """
 comm, data = Comm(world, codec="lz4"), noise(2**22, 1) * (np.arange(2**22) % 2**16 > 2**14)

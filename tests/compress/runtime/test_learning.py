@@ -90,7 +90,7 @@ def test_the_choice_follows_a_change_within_a_hundred_messages(before, after):
     for moment in range(10, 150, 3):
         pair = Pair(moment)
         pair.run(*before, moment)
-        assert pair.run(*after, 120)[85:].count(best(*after)) >= 31  # the rest are retries and probes
+        assert pair.run(*after, 120)[85:].count(best(*after)) >= 30  # the rest are retries and probes
 
 
 def test_a_fast_link_gets_no_codec_but_for_accidents_in_a_row():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.core.arrays import Bytes
+from hpcsift.core.arrays import Array, Bytes
 
 _BYTE = np.dtype(np.uint8)
 # How reading fails on what is no buffer. mpi4py is then left to say so in its own words.
@@ -99,6 +99,20 @@ def size_of(spec: Any) -> int | None:
     except (AttributeError, *UNREADABLE):
         pass
     return None
+
+
+def plain_array(spec: Any) -> Array | None:
+    """A quick answer again: the array, if the message is simply all of it or its beginning."""
+    if type(spec) is np.ndarray:
+        return spec
+    if (size := size_of(spec)) is None or type(array := spec[0]) is not np.ndarray or size > array.nbytes:
+        return None
+    return array if spec[-1].is_predefined and _dtype(spec[-1].handle) is not None else None
+
+
+def capacity(spec: Any) -> Bytes:
+    """Of one that has a `plain_array`."""
+    return bytes_in(spec) if type(spec) is np.ndarray else bytes_in(spec[0])[: size_of(spec)]
 
 
 def _read(spec: Any) -> tuple[Block, Any, Any]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hpcsift.core.files.opening import PathLike
 
 # A short message takes under a microsecond, in which even the look-up of these would show.
-_ARRAY, _SEND, _RECV = np.ndarray, MPI.Comm.Send, MPI.Comm.Recv
+_ARRAY, _SEND, _ISEND, _RECV = np.ndarray, MPI.Comm.Send, MPI.Comm.Isend, MPI.Comm.Recv
 _PROBE = "Receive into a buffer that is large enough, and take the count from the status"
 
 
@@ -86,6 +86,11 @@ class Communicator(Comm, MPI.Intracomm):
             raise
 
     def Isend(self, buf: Any, dest: int, tag: int = 0) -> Request:  # type: ignore[override]
+        if type(buf) is _ARRAY and buf.nbytes < SMALLEST_BYTES and dest >= 0:
+            request = Request(_ISEND(self, buf, dest, tag))
+            self._tally.messages += 1
+            self._tally.bytes += buf.nbytes
+            return request
         return self._sender.start(self, buf, dest, tag, tag, False)
 
     def Irecv(self, buf: Any, source: int = MPI.ANY_SOURCE, tag: int = MPI.ANY_TAG) -> Request:  # type: ignore[override]
@@ -101,6 +106,13 @@ class Communicator(Comm, MPI.Intracomm):
         recvtag: int = MPI.ANY_TAG,
         status: MPI.Status | None = None,
     ) -> None:
+        if type(sendbuf) is _ARRAY and sendbuf.nbytes < SMALLEST_BYTES:
+            outgoing = self.Isend(sendbuf, dest, sendtag)
+            try:
+                self.Recv(recvbuf, source, recvtag, status)
+            finally:
+                outgoing.Wait()
+            return
         incoming = self.Irecv(recvbuf, source, recvtag)
         try:
             outgoing = self._sender.start(self, sendbuf, dest, sendtag, sendtag, True)

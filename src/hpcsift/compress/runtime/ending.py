@@ -27,7 +27,7 @@ def _finish() -> None:
     if not channels or MPI.Is_finalized():
         return
     for channel in list(channels):
-        if channel.may_hold_strays:
+        if channel.may_hold_strays or progress.receives:  # those were never waited for
             channel.discard_strays()
     flights = [flight for flight in progress.flights if isinstance(flight, Flight)]
     # A rank that dies of an exception must get as far as ending the job.

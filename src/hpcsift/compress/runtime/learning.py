@@ -26,7 +26,7 @@ _DECODE_PER_ENCODE = 0.4
 _PRICE_OF_PROCESSOR = 0.1
 _PAYS = 1.02
 _WEIGHT = 0.25
-# The data has changed if the ratio moves by 15%, beyond four times what it usually does.
+# It is a surprise if the ratio moves by 15%, beyond four times what it usually does.
 _CHANGE, _SPREADS = math.log(1.15), 4
 
 
@@ -37,6 +37,7 @@ class Cost:
     share: float
     encode_s: float
     used_at: int
+    surprise: float | None = None  # the last share, if it was far from the average
 
     def seconds(self, size: int, bit_per_s: float) -> float:
         """The slowest of the three stages sets the pace, and the others show only in the first and last chunk."""
@@ -80,11 +81,14 @@ class Learner:
             self._costs[codec] = Cost(share, encode_s, self._count)
             return
         moved = abs(math.log(share / cost.share))
-        changed = moved > _CHANGE + _SPREADS * self._spread
+        # One surprise may be another field under the same tag. The same one twice in a row is a change.
+        changed = cost.surprise is not None and abs(math.log(share / cost.surprise)) < _CHANGE
+        cost.surprise = share if not changed and moved > _CHANGE + _SPREADS * self._spread else None
         self._spread += _WEIGHT * (moved - self._spread)
         self._changed |= changed
-        # What is old counts for less, so a retry all but replaces it.
-        weight = 1.0 if changed else 1 - (1 - _WEIGHT) ** max(self._count - cost.used_at, 1)
+        # What is old counts for less, so a retry all but replaces it. Not so where unlike fields share the stream.
+        weight = 1 - (1 - _WEIGHT) ** max(self._count - cost.used_at, 1)
+        weight = 1.0 if changed else weight / (1 + self._spread / _CHANGE)
         cost.share += weight * (share - cost.share)
         cost.encode_s += weight * (encode_s - cost.encode_s)
         cost.used_at = self._count

@@ -15,7 +15,10 @@ from hpcsift.core.errors import Error, UsageError
 
 
 def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, status: MPI.Status | None) -> None:
-    if type(spec) is not np.ndarray or progress.receives or progress.flights:
+    if source == MPI.PROC_NULL:
+        MPI.Comm.Recv(comm, spec, source, tag, status)
+        return
+    if (array := buffers.plain_array(spec)) is None or progress.receives or progress.flights:
         operation = Receive(channel, comm, spec, source, tag)
         operation.wait()
         operation.conclude(status)
@@ -25,10 +28,10 @@ def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, 
     try:
         MPI.Comm.Recv(comm, spec, source, tag, status)
     except MPI.Exception as error:
-        _after_failure(channel, error, buffers.bytes_in(spec))
+        _after_failure(channel, error, buffers.capacity(spec))
         raise
-    if _is_envelope(channel, spec, status):
-        arrival = Arrival(channel, buffers.bytes_in(spec), status)
+    if _is_envelope(channel, array, status):
+        arrival = Arrival(channel, buffers.capacity(spec), status)
         with progress.attention:
             arrival.advance(blocking=True)
 
@@ -38,7 +41,7 @@ def start(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) ->
     if source == MPI.PROC_NULL or (size is not None and size < wire.ENVELOPE_BYTES):
         return Request(MPI.Comm.Irecv(comm, spec, source, tag), channel)
     operation = Receive(channel, comm, spec, source, tag)
-    if len(operation.data) >= wire.SMALLEST_BYTES:
+    if len(operation.data) >= wire.SMALLEST_BYTES or operation.is_staged:
         with progress.lock:
             progress.receives[operation] = None
     return Request(operation)
@@ -107,13 +110,17 @@ class Receive:
         self._error: Exception | None = None
         self._status = MPI.Status()
         self._over = False
-        if type(spec) is np.ndarray:
+        if buffers.plain_array(spec) is not None:
             self._request = MPI.Comm.Irecv(comm, spec, source, tag)
-            self.data: Bytes = buffers.bytes_in(spec)
+            self.data = buffers.capacity(spec)
         else:
-            self.data = np.empty(0, np.uint8) if source == MPI.PROC_NULL else self._place(spec)
+            self.data = self._place(spec)
             self._request = MPI.Comm.Irecv(comm, [self.data, MPI.BYTE], source, tag)
         channel.hold()
+
+    @property
+    def is_staged(self) -> bool:
+        return self._target is not None
 
     def poll(self, blocking: bool = False) -> bool:
         if self._over:

@@ -1,5 +1,6 @@
 """What `Comm.Isend` and `Comm.Irecv` return. Naming it neither needs mpi4py nor starts MPI."""
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -132,6 +133,11 @@ class Request:
 
 
 def _group(requests: Requests) -> "Group":
-    import hpcsift.compress.runtime.groups as groups
+    return _group_class()(requests)
 
-    return groups.Group(requests)
+
+@functools.cache
+def _group_class() -> "type[Group]":
+    from hpcsift.compress.runtime.groups import Group
+
+    return Group

@@ -57,11 +57,6 @@ void interleave_everything(void) {
     syscall(SYS_set_mempolicy, (long)MPOL_INTERLEAVE, &where, MAX_NODES + 1L);
 }
 
-void prefer_for_everything(int node) {
-    struct set where = memory_of(node);
-    syscall(SYS_set_mempolicy, (long)MPOL_PREFERRED, &where, MAX_NODES + 1L);
-}
-
 void pages_of(const struct allocation *allocation, uintptr_t *start, uintptr_t *end) {
     *start = (allocation->base + page / 2 - 1) & -page;
     *end = (allocation->base + allocation->size + page / 2 - 1) & -page;
@@ -93,58 +88,117 @@ static void bind_run(const struct site *site, uintptr_t start, uintptr_t end, in
         warn_once(errno == ENOMEM ? "the process has too many mappings" : "the system refused to bind them");
 }
 
-/* For a pattern too fine for a mapping per run: touch each node's pages while the whole prefers that node. */
-static void touch_in_place(const struct allocation *allocation, uintptr_t start, uintptr_t end) {
-    madvise((void *)start, end - start, MADV_NOHUGEPAGE);
-    for (int node = 0; node < plan.nodes; node++) {
-        bind_run(allocation->site, start, end, node, false);
-        for (uintptr_t at = start; at < end; at += page)
-            if (target_of(allocation, at) == node)
-                __atomic_fetch_or((volatile char *)(at + page / 2), 0, __ATOMIC_RELAXED);
-    }
-    /* With no node named, this is first touch, and AutoNUMA still keeps away. */
-    set_policy(start, end, MPOL_PREFERRED, NULL, 0);
+/* Neighbours of one target are bound in one call, since a call that moves pages is slow. */
+static struct {
+    const struct site *site;
+    uintptr_t start, end;
+    int target;
+} pending = {.target = NONE};
+
+static void bind_pending(void) {
+    if (pending.target != NONE && pending.start < pending.end)
+        bind_run(pending.site, pending.start, pending.end, pending.target, true);
+    pending.start = pending.end;
 }
 
-void bind_pages(struct allocation *allocation, bool just_made, bool fresh) {
-    static uintptr_t last_end;
-    static int last_target;
-    uintptr_t start, end;
-    int target = NONE;
-    long runs = 0;
-    pages_of(allocation, &start, &end);
-    for (uintptr_t at = start; at < end; runs++)
-        at = run_from(allocation, at, end, &target);
+static bool continues(const struct site *site, uintptr_t start, int target) {
+    return start == pending.end && target == pending.target && (target < MAX_NODES || site == pending.site);
+}
+
+/* Says whether there was room for the mappings. */
+static bool add_runs(struct allocation *allocation, uintptr_t start, uintptr_t end) {
     /* The kernel joins neighbours of one policy, such as rows that were allocated one after another. */
-    bool joins = start == last_end && target_of(allocation, start) == last_target;
-    long added = joins ? runs - 1 : runs + 1;
-    bool fits = mappings + added <= most_mappings * 0.9;
-    if (!fits && (!just_made || mappings + 2 > most_mappings)) {
-        warn_once("binding them would need too many mappings");
-        return;
+    long added = continues(allocation->site, start, target_of(allocation, start)) ? -1 : 1;
+    int target;
+    for (uintptr_t at = start; at < end; added++)
+        at = run_from(allocation, at, end, &target);
+    if (added && mappings + added > most_mappings * 0.9)
+        return false;
+    mappings += allocation->mappings = added;
+    for (uintptr_t at = start; at < end; at = pending.end) {
+        uintptr_t stop = run_from(allocation, at, end, &target);
+        if (!continues(allocation->site, at, target)) {
+            bind_pending();
+            pending.start = at;
+        }
+        pending.site = allocation->site;
+        pending.end = stop;
+        pending.target = target;
     }
-    mappings += allocation->mappings = fits ? added : 2;
-    last_end = fits ? end : 0;
-    last_target = target;
-    if (fresh && runs > 1) {
+    return true;
+}
+
+/* With no room for a mapping for each run: touch each target's pages while the whole allocation prefers it. */
+static void touch_in_place(struct allocation *allocation, uintptr_t start, uintptr_t end) {
+    const struct site *site = allocation->site;
+    bool room_for_one = mappings + 2 <= most_mappings;
+    if (room_for_one) {
+        mappings += allocation->mappings = 2;
+        madvise((void *)start, end - start, MADV_NOHUGEPAGE);
+    }
+    for (size_t number = 0; number < plan.nodes + site->rule_count; number++) {
+        int target = number < (size_t)plan.nodes ? number : MAX_NODES + number - plan.nodes;
+        if (target >= MAX_NODES && !site->rules[target - MAX_NODES].interleaved)
+            continue;
+        bool bound = false;
+        for (uintptr_t at = start; at < end; at += page) {
+            if (target_of(allocation, at) != target)
+                continue;
+            if (!bound)
+                bind_run(site, start, end, target, false);
+            bound = true;
+            __atomic_fetch_or((volatile char *)(at + page / 2), 0, __ATOMIC_RELAXED);
+        }
+    }
+    /* To prefer no node is first touch, and still keeps AutoNUMA away. The default needs no mapping at all. */
+    set_policy(start, end, room_for_one ? MPOL_PREFERRED : MPOL_DEFAULT, NULL, 0);
+}
+
+void bind_pages(struct allocation *allocation, bool fresh) {
+    uintptr_t start, end;
+    pages_of(allocation, &start, &end);
+    if (fresh) {
         /* Parts of a mapping that was never written to cannot be joined again, and mremap would then fail. */
         *(volatile char *)allocation->base = 0;
         madvise((void *)allocation->base, allocation->size, MADV_DONTNEED);
     }
-    if (!fits)
+    if (add_runs(allocation, start, end))
+        bind_pending();
+    else
         touch_in_place(allocation, start, end);
-    for (uintptr_t at = start, stop; fits && at < end; at = stop) {
-        stop = run_from(allocation, at, end, &target);
-        if (target != NONE)
-            bind_run(allocation->site, at, stop, target, true);
-    }
 }
 
-/* Else whatever gets this memory next would inherit the policy. */
-void unbind_pages(struct allocation *allocation) {
+static void clear_policy(struct allocation *allocation) {
     uintptr_t start, end;
     pages_of(allocation, &start, &end);
     set_policy(start, end, MPOL_DEFAULT, NULL, 0);
     mappings -= allocation->mappings;
     allocation->mappings = 0;
+    pending.start = pending.end = 0;
+}
+
+void rebind_pages(struct allocation **allocations, size_t count) {
+    for (size_t at = 0; at < count; at++)
+        clear_policy(allocations[at]);
+    for (size_t at = 0; at < count; at++) {
+        uintptr_t start, end;
+        pages_of(allocations[at], &start, &end);
+        if (add_runs(allocations[at], start, end))
+            continue;
+        /* The program has this memory, so it cannot be touched. Move what is there, and give the mappings back. */
+        for (uintptr_t stop; start < end; start = stop) {
+            int target;
+            stop = run_from(allocations[at], start, end, &target);
+            if (target != NONE)
+                bind_run(allocations[at]->site, start, stop, target, true);
+            set_policy(start, stop, MPOL_DEFAULT, NULL, 0);
+        }
+    }
+    bind_pending();
+}
+
+/* Else whatever gets this memory next would inherit the policy. A row among its like keeps it: a gap is a mapping. */
+void unbind_pages(struct allocation *allocation) {
+    if (allocation->mappings)
+        clear_policy(allocation);
 }

@@ -79,7 +79,8 @@ void report_pages(void) {
         return;
     }
     for (const struct site *site = plan.sites; site < plan.sites + plan.site_count; site++) {
-        report(site->name, &site->found);
+        if (site->made || site->found.small_bytes)
+            report(site->name, &site->found);
         sum.in_place += site->found.in_place;
         sum.elsewhere += site->found.elsewhere;
         sum.untouched += site->found.untouched;

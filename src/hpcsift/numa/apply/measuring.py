@@ -33,7 +33,7 @@ def measure(placement: str, command: Sequence[str], rounds: int, check: bool) ->
 
 
 def comparison(times: Mapping[str, Sequence[float]]) -> str:
-    rows = [("policy", "median", "fastest", "slowest")]
+    rows: list[tuple[str, ...]] = [("policy", "median", "fastest", "slowest")]
     rows += [(policy, *(si(pick(own), "s") for pick in (median, min, max))) for policy, own in times.items()]
     table = "\n".join(f"{name:<12}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in rows)
     if len(times["plan"]) < _LEAST_ROUNDS:

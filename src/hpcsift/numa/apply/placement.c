@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { VERSION = 1 };
-struct placement plan = {.everything = NONE};
+struct placement plan;
 
 /* Adds a zeroed item to an array, and gives it, or NULL. */
 #define GROW(array, count) ((__typeof__(array))grow((void **)&(array), &(count), sizeof *(array)))
@@ -20,16 +20,10 @@ static void *grow(void **array, size_t *count, size_t size) {
     return memset(larger + (*count)++ * size, 0, size);
 }
 
-static bool is_node(int node) { return node >= 0 && node < plan.nodes; }
-
 static bool read_machine(const char *text) {
     return !plan.nodes &&
            sscanf(text, "%d %d %d %zu", &plan.nodes, &plan.threads, &plan.spread, &plan.page_size) == 4 &&
            plan.nodes > 0 && plan.nodes <= MAX_NODES && plan.threads > 0 && plan.page_size > 0;
-}
-
-static bool read_everything(const char *text) {
-    return sscanf(text, "%d", &plan.everything) == 1 && is_node(plan.everything);
 }
 
 static bool read_site(const char *text) {
@@ -48,7 +42,7 @@ static bool read_rule(const char *text) {
         !(rule->nodes = calloc(strlen(text), sizeof(int))))
         return false;
     for (int node; text += used, sscanf(text, "%d%n", &node, &used) == 1;) {
-        if (!is_node(node))
+        if (node < 0 || node >= plan.nodes)
             return false;
         rule->nodes[rule->node_count++] = node;
     }
@@ -80,9 +74,8 @@ static bool read_line(const char *line) {
     static const struct {
         const char *word;
         bool (*read)(const char *);
-    } kinds[] = {{"machine ", read_machine}, {"everything ", read_everything}, {"site ", read_site},
-                 {"rule ", read_rule},       {"module ", read_module},         {"code ", read_code},
-                 {"global ", read_global}};
+    } kinds[] = {{"machine ", read_machine}, {"site ", read_site}, {"rule ", read_rule},
+                 {"module ", read_module},   {"code ", read_code}, {"global ", read_global}};
     for (size_t at = 0; at < LENGTH(kinds); at++)
         if (!strncmp(line, kinds[at].word, strlen(kinds[at].word)))
             return kinds[at].read(line + strlen(kinds[at].word));

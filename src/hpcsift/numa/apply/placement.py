@@ -2,7 +2,6 @@
 
 hpcsift.numa.placement 1
 machine 4 8 0 4096                  nodes, threads, whether they are spread, and the size of a page
-everything 2                        the node for all other pages, if there is one
 site 1 stencil.c:31                 how many allocations it made, and its name
 rule 0 0.0 1.0 0 0 0 1 2 3          of that site: along, start, end, period, whether interleaved, and the nodes
 module 9f3ac1... stencil            a build id or -, and the file's name
@@ -26,7 +25,6 @@ from hpcsift.numa.native.lines import Lines
 from hpcsift.numa.plan import ALONG, Plan
 
 FORMAT, VERSION = "hpcsift.numa.placement", 1
-_EVERYTHING = "*"
 _LARGEST_PAGE = 2**40
 # A program's own libraries are searched for sites. These, which are large and many, are not.
 _SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
@@ -50,16 +48,15 @@ def mapped(plan: Plan, command: Sequence[str], programs: Sequence[Path] = ()) ->
     """The sites are looked for in `programs`, in each binary that the command names, and in their libraries."""
     if not plan.rules:
         return Placement(None, ["the plan has no rules, so the program runs unplaced."])
-    sites = list(dict.fromkeys(rule.site for rule in plan.rules if rule.site != _EVERYTHING))
+    sites = list(dict.fromkeys(rule.site for rule in plan.rules))
     named = _named(command, programs)
     paths = list(dict.fromkeys([*named, *(path for one in named for path in _own_libraries(one))]))
     variables = {} if all(map(_is_line, sites)) else binaries.global_variables(paths)
     modules = [_searched(path, sites, variables.get(path, [])) for path in paths]
-    everything = any(rule.site == _EVERYTHING for rule in plan.rules)
     # After a launcher's name, the program's comes last.
     program = next((module for module in modules if module.path == named[-1]), None) if named else None
     held = {module.path: {span.site for span in module.code + module.globals} & set(sites) for module in modules}
-    used = [module for module in modules if held[module.path] or (everything and module is program)]
+    used = [module for module in modules if held[module.path]]
     missing = [site for site in sites if not any(site in own for own in held.values())]
     if program is not None and program.static:
         return Placement(None, [f"{program.path} is static and loads no library, so it runs unplaced."])
@@ -108,7 +105,7 @@ def _is_line(site: str) -> bool:
 
 
 def _why_missing(sites: Sequence[str], program: Module | None, command: Sequence[str]) -> str:
-    if sites and all(site.startswith("region ") for site in sites):
+    if all(site.startswith("region ") for site in sites):
         return "the plan's rules name addresses of another run. Learn it from a trace that has its allocations."
     if program is None:
         return f"{command[0]} is a script. Name the binary that it starts with --program."
@@ -134,7 +131,6 @@ def _lines(plan: Plan, sites: Sequence[str], modules: Sequence[Module]) -> Itera
     yield f"{FORMAT} {VERSION}"
     page_size = min(max(plan.page_size_bytes, mmap.PAGESIZE), _LARGEST_PAGE)
     yield f"machine {plan.nodes} {plan.threads} {int(plan.binding == 'spread')} {page_size}"
-    yield from (f"everything {rule.nodes[0]}" for rule in plan.rules if rule.site == _EVERYTHING)
     for site in sites:
         yield f"site {plan.allocations.get(site, 1)} {_one_line(site)}"
         for rule in (rule for rule in plan.rules if rule.site == site):

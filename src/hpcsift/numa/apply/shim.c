@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,14 +33,24 @@ static bool goes_by_position(const struct site *site) {
     return false;
 }
 
+static int by_order(const void *one, const void *other) {
+    uint64_t a = (*(struct allocation *const *)one)->order, b = (*(struct allocation *const *)other)->order;
+    return (a > b) - (a < b);
+}
+
 static void assume_count(struct site *site, uint64_t count) {
-    site->assumed = count;
+    struct allocation **own = malloc(site->live * sizeof *own);
+    size_t found = 0;
+    if (!own)
+        return;
     for (size_t bucket = 0; bucket < BUCKETS; bucket++)
         for (struct allocation *one = live[bucket]; one; one = one->next)
-            if (one->site == site) {
-                unbind_pages(one);
-                bind_pages(one, false, false);
-            }
+            if (one->site == site)
+                own[found++] = one;
+    qsort(own, found, sizeof *own, by_order);
+    site->assumed = count;
+    rebind_pages(own, found);
+    free(own);
 }
 
 static void place(struct site *site, uintptr_t base, size_t size, bool fresh) {
@@ -52,7 +63,7 @@ static void place(struct site *site, uintptr_t base, size_t size, bool fresh) {
         *one = (struct allocation){*bucket_of(base), base, size, site, site->made, 0};
         STORE(*bucket_of(base), one);
         site->live++;
-        bind_pages(one, true, fresh);
+        bind_pages(one, fresh);
     } else {
         site->found.small_bytes += size;
     }
@@ -71,8 +82,6 @@ static void start_placing(void) {
     if (!strcmp(policy, "interleave"))
         interleave_everything();
     bool by_rules = strcmp(policy, "interleave") && strcmp(policy, "first-touch");
-    if (by_rules && plan.everything != NONE)
-        prefer_for_everything(plan.everything);
     STORE(state, by_rules ? PLACING : OFF);
 }
 
@@ -115,7 +124,8 @@ static void catch_up(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (environ)
         pthread_once(&once, read_settings);
-    if (state == WAITING || state == PLACING)
+    /* In a forked child, the loader's lock may be held by a thread that is no longer there. */
+    if ((state == WAITING || state == PLACING) && !forked)
         find_modules(on_module);
 }
 
@@ -186,16 +196,29 @@ void on_thread_start(int number) { pin_thread(number); }
 
 void on_thread_end(int number) { forget_thread(number); }
 
+static void report_sites(void) {
+    /* After an edit, a site's line usually has code, but other code. */
+    char unused[1024] = "";
+    for (const struct site *site = plan.sites; site < plan.sites + plan.site_count; site++) {
+        size_t used = strlen(unused);
+        if (!site->made && !site->found.small_bytes)
+            snprintf(unused + used, sizeof unused - used, "%s%s", used ? ", " : "", site->name);
+        else if (goes_by_position(site) && site->made && site->made != site->assumed)
+            say("warning: %s made %" PRIu64 " allocations, and its rules went through %" PRIu64 " at a time. Unless "
+                "it frees and repeats them, set its number under \"allocations\" in the plan.",
+                site->name, site->made, site->assumed);
+    }
+    if (*unused)
+        say("warning: no allocation of a page or more matches the site %s. If the source has changed since, record it "
+            "again.", unused);
+}
+
 __attribute__((destructor)) static void finish(void) {
     if (state != PLACING || forked || busy)
         return;
     busy = true;
     lock(&changes);
-    for (const struct site *site = plan.sites; site < plan.sites + plan.site_count; site++)
-        if (goes_by_position(site) && site->made && site->made != site->assumed)
-            say("warning: %s made %" PRIu64 " allocations, and its rules went through %" PRIu64 " at a time. Unless "
-                "it frees and repeats them, set its number under \"allocations\" in the plan.",
-                site->name, site->made, site->assumed);
+    report_sites();
     report_threads();
     for (size_t bucket = 0; checking && bucket < BUCKETS; bucket++)
         for (const struct allocation *one = live[bucket]; one; one = one->next)

@@ -45,7 +45,7 @@ struct module {
 };
 
 extern struct placement {
-    int nodes, threads, spread, everything; /* `everything` is the node of all pages that no site's rule covers */
+    int nodes, threads, spread;
     size_t page_size;
     struct site *sites;
     struct module *modules;
@@ -106,9 +106,10 @@ void report_threads(void);
 /* Says why not, if the system refuses. */
 bool can_bind(void);
 void interleave_everything(void);
-void prefer_for_everything(int node);
-/* `just_made` says that the program does not have the memory yet, and `fresh` that it holds only zeros. */
-void bind_pages(struct allocation *allocation, bool just_made, bool fresh);
+/* Before the program gets the memory. `fresh` says that it is a new mapping. */
+void bind_pages(struct allocation *allocation, bool fresh);
+/* Later, when their targets have changed. They are in the order in which they were made. */
+void rebind_pages(struct allocation **allocations, size_t count);
 void unbind_pages(struct allocation *allocation);
 /* The pages that an allocation fills at least half of. */
 void pages_of(const struct allocation *allocation, uintptr_t *start, uintptr_t *end);

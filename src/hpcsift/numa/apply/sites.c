@@ -53,6 +53,11 @@ static int visit_module(struct dl_phdr_info *loaded, size_t size, void *data) {
 }
 
 void find_modules(void (*found)(struct module *)) {
+    size_t at = 0;
+    while (at < plan.module_count && LOAD(plan.modules[at].loaded))
+        at++;
+    if (at == plan.module_count)
+        return;
     dl_iterate_phdr(visit_module, &(bool){true});
     for (struct module *module = plan.modules; module < plan.modules + plan.module_count; module++)
         if (LOAD(module->high) && !LOAD(module->loaded) &&

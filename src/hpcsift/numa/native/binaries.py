@@ -111,7 +111,7 @@ def _spans(binary: Any, overridden: set[str]) -> list[Span]:
 
 def source_name(symbol: str) -> str:
     """Without what a compiler adds, much of which changes with its flags: `grid.3` and `_ZL4grid` are `grid`."""
-    name = re.sub(r"(\.(\d+|lto_priv|llvm))+$|@.*", "", symbol)
+    name = re.sub(r"(\.(\d+|lto_priv|llvm))+$|@.*", "", symbol).rpartition(".")[2] or symbol
     if in_module := re.fullmatch(r"__(\w+?)_MOD_(\w+)", name):
         return f"{in_module[1]}::{in_module[2]}"
     return _demangled(name) if name.startswith("_Z") else name

@@ -69,8 +69,9 @@ class Unit:
 
     @cached_property
     def calls(self) -> list[Call]:
-        """Optimised code describes them."""
-        found = []
+        """Optimised code describes them. Clang leaves out those of malloc, so a function's end may be one as well."""
+        functions = {function.offset: function for _, function in self._entries}.values()
+        found = [Call(address_ranges(function)[0][1] - 1, True, function, None) for function in functions]
         for entry, function in self._entries:
             if entry.tag in _CALLS:
                 after = _value(entry, "DW_AT_call_return_pc", "DW_AT_low_pc")

@@ -19,7 +19,7 @@ from hpcsift.numa.record.naming import Names, names_of
 
 _LOSSES = {
     Loss.NO_ROOM: "stops early, where the disk or a limit left no more room.",
-    Loss.SMALL_ALLOCATIONS: "names only the first two million allocations under a page.",
+    Loss.SMALL_ALLOCATIONS: "names only the first million allocations under a page.",
     Loss.REUSED_ALLOCATIONS: "has so many allocations at the same addresses that the later ones have no site.",
     Loss.THREADS: "leaves out the threads past 4,096 at a time.",
 }

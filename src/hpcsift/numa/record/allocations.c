@@ -9,7 +9,7 @@
 
 enum { PAGE = 1 << PAGE_BITS, LEAF_BITS = 18, LEAF = 1 << LEAF_BITS, BUCKETS = 1 << 18 };
 /* Finding a stack takes microseconds, and allocations under a page only lead to advice. */
-enum { MAX_SMALL = 1 << 21 };
+enum { MAX_SMALL = 1 << 20 };
 /* Each layer makes the trace longer. Pages that are allocated again may be this many, and some times the others. */
 enum { REUSE_ALLOWANCE = 1 << 20, REUSE_FACTOR = 8 };
 /* More than this is address space that is kept in reserve. */

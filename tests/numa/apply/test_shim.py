@@ -1,0 +1,219 @@
+"""`numa run` on this machine, confined to one of its nodes."""
+
+import ctypes
+import os
+import re
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from hpcsift import numa as analysis
+from hpcsift.numa import apply, rules
+from hpcsift.numa.apply.measuring import comparison
+from hpcsift.numa.apply.placement import mapped
+from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.native.binaries import source_name
+from hpcsift.numa.plan import MAX_NODES
+from hpcsift.numa.sites import features
+from tests.rigs.native import EXAMPLES, build, call, numa, plan_of, rule, saved_plan, site, succeeded
+from tests.rigs.programs import program
+
+PROGRAMS, SHIM = Path(__file__).parent / "programs", Path(apply.__file__).parent
+NOW, NEXT = (site(EXAMPLES / "stencil.c", f"double *{name} = ") for name in ("now", "next"))
+KINDS = ("member", "new", "aligned new", "vector", "resize", "make_unique")
+
+
+@pytest.fixture(scope="module")
+def stencil(tmp_path_factory):
+    return build(EXAMPLES / "stencil.c", tmp_path_factory.mktemp("a folder") / "the stencil")
+
+
+def run(plan, *arguments, **variables):
+    confined = [program("taskset"), "-c", min(os.sched_getaffinity(0))]
+    done = call(*confined, program("hpcsift"), "numa", "run", plan, *arguments, **variables)
+    if "the system" in done.stderr:
+        pytest.skip(f"only the guest can show this here: {done.stderr}")
+    return done
+
+
+def checked(done):
+    """Each site's pages, and those in place."""
+    found = re.findall(r"^check: (.*): (\d+) of (\d+) pages", done.stderr, re.MULTILINE)
+    return {name: (int(total), int(placed)) for name, placed, total in found if name != "all planned sites"}
+
+
+@pytest.mark.parametrize("page_size", [4096, 16384])
+def test_the_shim_reads_a_rule_as_the_analysis_does(stencil, tmp_path, page_size):
+    sources = [SHIM / "rules.c", SHIM / "placement.c", f"-I{SHIM}", "-shared", "-fPIC"]
+    shim = ctypes.CDLL(build(PROGRAMS / "target.c", tmp_path / "target.so", *sources))
+    shim.target.argtypes = [ctypes.c_uint64] * 4
+    rng, targets = np.random.default_rng(page_size), set()
+    for _ in range(25):
+        count = int(rng.integers(1, 5))
+        bases, sizes = (
+            2**40 + 2**22 * np.arange(count) + 16 * rng.integers(0, 2, count) * rng.integers(999, size=count),
+            rng.choice([2**19, 300_001, 77_776], count),
+        )
+        drawn = []
+        for along in rng.choice(["offset", "position", "cycle"], rng.integers(1, 4)).tolist():
+            start, end = sorted(rng.choice([0, 0.125, 0.3, 0.5, 0.77, 1], 2, replace=False).tolist())
+            period = int(rng.choice([49152, 30_000])) if along == "cycle" else None
+            drawn.append(rule(NOW, rng.integers(8, size=rng.integers(1, 6)).tolist(), along, start, end, period))
+        plan = plan_of(*drawn, nodes=8, page_size_bytes=page_size, allocations={NOW: count})
+        (tmp_path / "placement").write_text(mapped(plan, [str(stencil)]).text)
+        assert shim.load(bytes(tmp_path / "placement"))
+        pages = np.concatenate(
+            [np.arange(low // page_size, -(-high // page_size)) for low, high in zip(bases, bases + sizes, strict=True)]
+        )
+        table = pl.DataFrame({"kind": "heap", "site": NOW, "base": bases, "size": sizes})
+        described = features(
+            PageCounts("", pages, np.ones((len(pages), 1), int), None, page_size, "accesses", allocations=table)
+        )
+        wanted = rules.apply(drawn, described, SimpleNamespace(unplaced=np.full(len(pages), -1), pages=pages))
+        found = [
+            shim.target(bases[order], sizes[order], order, page * page_size)
+            for order, page in zip(described["order"], pages, strict=True)
+        ]
+        assert found == wanted.tolist()
+        targets |= set(found)
+    assert targets == set(range(-1, 8))
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_a_site_is_the_users_line_whether_or_not_the_allocator_is_inlined(tmp_path, flags):
+    source = PROGRAMS / "kinds.cpp"
+    hooked = build(source, tmp_path / "hooked", "-DPAGES=64", flags, hooks=True)
+    succeeded(numa("record", "-o", tmp_path / "trace", "--", hooked))
+    large = analysis.read(tmp_path / "trace").allocations.filter(pl.col("size") == 64 * 4096)
+    assert sorted(large["site"]) == sorted(["grids::global", *(site(source, f"site: {kind}") for kind in KINDS)])
+
+
+@pytest.mark.parametrize("flags", ["-O0 -no-pie -gdwarf-4", "-O3 -flto -gz -Wl,--build-id=none"])
+def test_the_sites_are_found_in_any_build(tmp_path, flags):
+    source = PROGRAMS / "kinds.cpp"
+    names = ["grids::global", *(site(source, f"site: {kind}") for kind in KINDS)]
+    plain = build(source, tmp_path / "plain", "-DPAGES=64", *flags.split())
+    done = run(saved_plan(tmp_path, *(rule(name, [0]) for name in names)), "--check", "--", plain)
+    assert checked(done) == dict.fromkeys(names, (64, 64))
+    assert (done.returncode, done.stdout) == (0, call(plain).stdout)
+
+
+def test_a_plug_in_is_recorded_and_placed(tmp_path):
+    name, flags = site(PROGRAMS / "library.c", "malloc("), ["-DPAGES=8", "-shared", "-fPIC"]
+    host = build(PROGRAMS / "host.c", tmp_path / "host", "-ldl")
+    hooked = build(PROGRAMS / "library.c", tmp_path / "hooked.so", *flags, "-Wl,--no-undefined", hooks=True)
+    hooked_host = build(PROGRAMS / "host.c", tmp_path / "hooked", hooks=True)
+    succeeded(numa("record", "-o", tmp_path / "trace", "--", hooked_host, hooked))
+    assert features(analysis.read(tmp_path / "trace"))["site"].to_list().count(name) >= 256
+    plain = build(PROGRAMS / "library.c", tmp_path / "plain.so", *flags)
+    done = run(
+        saved_plan(tmp_path, rule(name, [0])), "--check", "--program", plain, "--", "sh", "-c", f"{host} {plain}"
+    )
+    assert checked(done) == {name: (256, 256)}
+
+
+def test_the_check_counts_all_of_a_sites_pages(stencil, tmp_path):
+    plan = saved_plan(tmp_path, rule(NOW, [0], end=0.25), rule(NEXT, [0], bindable=False, gain=3))
+    done = run(plan, "--check", "--", "env", "A=1", stencil, 512, 1, HPCSIFT_CACHE=tmp_path / "my cache")
+    assert "75% of the plan's gain is in allocations under a page" in done.stderr
+    assert "all planned sites: 640 of 1024 pages (62.5%) are on their nodes; 384 under no rule." in done.stderr
+    assert (
+        "0 of 2 pages (0.0%) are on their nodes; 2 in allocations under"
+        in run(plan, "--check", "--", stencil, 20).stderr
+    )
+    assert "check:" not in run(plan, "--", stencil, 20).stderr
+
+
+@pytest.mark.parametrize(("side", "code"), [(100, 0), (1, 1)])
+def test_a_plan_for_another_machine_warns_once_and_changes_nothing(stencil, tmp_path, side, code):
+    done = numa("run", saved_plan(tmp_path, rule(NOW, [0, 1]), nodes=MAX_NODES), "--check", "--", stencil, side)
+    assert (done.returncode, done.stdout) == (code, call(stencil, side).stdout)
+    assert re.fullmatch(r"warning: .* runs unplaced\.\n", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "message"),
+    [
+        ("stencil.c:2", [], "matches stencil.c:2. If the source has changed since, record it again."),
+        (NOW, ["-g0"], "has no debug information"),
+        (NOW, ["-static", "-fno-openmp", "-Wno-unknown-pragmas"], "is static"),
+        ("region 0x7f00", [], "addresses of another run"),
+    ],
+)
+def test_a_plan_that_finds_no_site_says_why_and_the_program_runs(cli, tmp_path, name, flags, message):
+    plain = build(EXAMPLES / "stencil.c", tmp_path / "plain", *flags)
+    outcome = cli("numa", "run", saved_plan(tmp_path, rule(name, [0])), "--", plain, 1)
+    assert (outcome.code, outcome.err.count("\n")) == (1, 1)
+    assert message in outcome.err
+
+
+def test_the_rules_that_match_apply_and_the_others_are_named(stencil, tmp_path):
+    done = run(saved_plan(tmp_path, rule(NOW, [0]), rule("gone", [0])), "--check", "--", stencil, 512, 1)
+    assert "matches gone." in done.stderr
+    assert checked(done) == {NOW: (512, 512)}
+
+
+def test_a_site_whose_line_no_longer_allocates_is_named(stencil, tmp_path):
+    other = site(EXAMPLES / "stencil.c", "now[at] = next[at]")
+    done = succeeded(run(saved_plan(tmp_path, rule(NOW, [0]), rule(other, [0])), "--", stencil, 512, 1))
+    assert f"matches the site {other}. If the source has changed" in done.stderr
+
+
+def test_debug_information_may_lie_in_a_file_beside_the_program(stencil, tmp_path):
+    own, plan = shutil.copy(stencil, tmp_path / "own"), plan_of(rule(NOW, [0]))
+    succeeded(call(program("objcopy"), "--only-keep-debug", "own", "own.debug", cwd=tmp_path))
+    succeeded(call("objcopy", "--strip-debug", "--add-gnu-debuglink=own.debug", "own", cwd=tmp_path))
+    assert mapped(plan, [str(own)]).text == mapped(plan, [str(stencil)]).text.replace(stencil.name, "own")
+    (tmp_path / "own.debug").unlink()
+    assert "has no debug information" in mapped(plan, [str(own)]).warnings[0]
+
+
+def test_a_damaged_placement_is_not_applied(stencil, tmp_path):
+    succeeded(numa("run", saved_plan(tmp_path, rule(NOW, [0])), "--export", tmp_path / "out", "--", stencil))
+    text = (tmp_path / "out/placement.txt").read_text()
+    damages = {
+        text[:-20]: "damaged",
+        text.replace("0 0 0\n", "0 0 9\n"): "line 4",
+        text.replace("t 1", "t 2", 1): "version 2",
+    }
+    for damaged, message in damages.items():
+        (tmp_path / "out/placement.txt").write_text(damaged)
+        assert message in succeeded(call(tmp_path / "out/run", stencil, 20)).stderr
+    assert "holds other files" in numa("run", tmp_path, "--export", tmp_path, "--", stencil).stderr
+
+
+def test_measure_runs_each_policy_in_turn(stencil, tmp_path):
+    plan, script = saved_plan(tmp_path, rule(NOW, [0])), 'echo $HPCSIFT_PLACE_POLICY; "$0" 20 >/dev/null'
+    done = succeeded(run(plan, "--measure", 2, "--", "sh", "-c", script, stencil))
+    assert done.stdout.split() == ["first-touch", "interleave", "plan", "interleave", "plan", "first-touch"]
+    assert [line.split()[0] for line in done.stderr.splitlines()[:4]] == ["policy", "first-touch", "interleave", "plan"]
+    failed = run(plan, "--measure", 2, "--", stencil, 1)
+    assert (failed.returncode, failed.stderr) == (1, "warning: the program exited with 1, so the timing stops.\n")
+    unfit = numa("run", saved_plan(tmp_path, rule(NOW, [0]), nodes=MAX_NODES), "--measure", 2, "--", stencil, 20)
+    assert (unfit.returncode, unfit.stdout.count("\n")) == (0, 1)
+    assert "nothing to compare" in unfit.stderr
+
+
+def test_only_times_that_do_not_overlap_are_a_difference():
+    times = {"first-touch": [2.0, 1.9, 2.0, 2.1], "interleave": [1.6, 1.7, 1.5, 1.8], "plan": [1.5, 1.4, 1.5, 1.55]}
+    assert comparison(times).endswith("25% less time than first touch and shows no clear difference from interleaving.")
+    assert "--measure 4 or more" in comparison({policy: own[:3] for policy, own in times.items()})
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("grid.3", "grid"),
+        ("main.grid", "grid"),
+        ("grid.lto_priv.0", "grid"),
+        ("_ZL4grid", "grid"),
+        ("_ZZ4mainE1u", "main::u"),
+        ("_Z", "_Z"),
+    ],
+)
+def test_a_globals_name_is_the_sources(symbol, name):
+    assert source_name(symbol) == name

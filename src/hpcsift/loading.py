@@ -16,7 +16,7 @@ _CLASSES = {
     "hpcsift.power.compare": "hpcsift.power.comparison.result:CompareResult",
     "hpcsift.numa": "hpcsift.numa.result:NumaResult",
     "hpcsift.compress": "hpcsift.compress.result:CompressResult",
-    "hpcsift.compress.bench": "hpcsift.compress.bench.result:BenchResult",
+    "hpcsift.compress.bench": "hpcsift.compress.benchmark.result:BenchResult",
     "hpcsift.compress.simulate": "hpcsift.compress.simulation.result:SimulateResult",
 }
 

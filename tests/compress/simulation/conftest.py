@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from hpcsift.compress.bench import metrics
-from hpcsift.compress.bench.metrics import Case, Metrics
+from hpcsift.compress.benchmark import metrics
+from hpcsift.compress.benchmark.metrics import Case, Metrics
 from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import hpcsift
 from hpcsift.compress import CODECS, encode
-from hpcsift.compress.bench import metrics, timing
-from hpcsift.compress.bench.messages import message
+from hpcsift.compress.benchmark import metrics, timing
+from hpcsift.compress.benchmark.messages import message
 from hpcsift.compress.cluster.loading import load
 from hpcsift.compress.grid import DTYPES, type_of
 from hpcsift.compress.measuring import Measured

@@ -6,6 +6,7 @@ import pytest
 from hpcsift.compress import transfer
 from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.cluster.values import cluster_of
+from hpcsift.compress.simulation.choosing import speeds_seen
 from hpcsift.compress.simulation.costs import even_chunks
 from hpcsift.compress.simulation.fabric import Fabric
 from hpcsift.compress.simulation.plan import Coding
@@ -50,6 +51,13 @@ def test_messages_sent_one_by_one_each_pay_the_latency():
     messages = sent((0, 1, 10**6), (0, 2, 10**6), (0, 3, 10**6))
     assert seconds(Phase("at once", messages=messages)) == pytest.approx(4)
     assert seconds(Phase("in turn", messages=messages, one_by_one=True)) == pytest.approx(6)
+
+
+def test_latency_does_not_make_a_link_look_slow():
+    messages = sent((1, 5, 1000), (0, 2, 1000), (1, 6, 3000), (0, 3, 1000), (0, 4, 1000))
+    fabric, phase = Fabric(SLOW, 8), Phase("in turn", messages=messages, one_by_one=True)
+    flowing_s = time_phase(fabric, 0, 8, phase, Coding.raw(messages))[1]
+    assert speeds_seen(fabric, messages, flowing_s) == pytest.approx(np.full(5, 8e6))
 
 
 @pytest.mark.parametrize("chunks", [1, 2, 3, 11])

@@ -32,7 +32,7 @@ def bench(
         _run(quick, network, common)
         return 0
     machine.prepare(common.workers)
-    from hpcsift.compress.bench.network import wait_for_all, world
+    from hpcsift.compress.benchmark.network import wait_for_all, world
 
     comm = world()
     first = comm.Get_rank() == 0
@@ -57,7 +57,7 @@ def bench(
 def _run(quick: bool, network: bool, common: options.Common) -> None:
     # Timings must be this node's, so no scheduler has a part in them.
     with working(replace(common, scheduler=None), _KIND):
-        from hpcsift.compress.bench.analysis import benchmark
+        from hpcsift.compress.benchmark.analysis import bench
 
-        if result := benchmark(quick=quick, network=network, workers=common.workers, seed=common.seed):
+        if result := bench(quick=quick, network=network, workers=common.workers, seed=common.seed):
             answer(result, common)

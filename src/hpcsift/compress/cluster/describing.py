@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hpcsift.compress.bench import metrics as metrics_file
+from hpcsift.compress.benchmark import metrics as metrics_file
 from hpcsift.compress.cluster import form as form_page
 from hpcsift.compress.cluster.keys import Value
 from hpcsift.compress.cluster.loading import MAX_MODEL_BYTES, values_of

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress import transfer
-from hpcsift.compress.bench.result import BenchResult
+from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.cluster import loading
 from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.cluster.model import Cluster

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpcsift.compress.bench.metrics import Metrics
+from hpcsift.compress.benchmark.metrics import Metrics
 from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.grid import DTYPES

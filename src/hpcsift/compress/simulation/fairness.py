@@ -171,8 +171,6 @@ def _hold(
 ) -> float:
     """Bring the link's own flows to its level. Returns when the first of them ends."""
     pace, next_end = 1 / level, np.inf
-    # So that it does not queue itself.
-    links[number]["level"], links[number]["used"] = np.inf, -np.inf
     for at in range(own):
         flow = flows[sorted_out[at]["own"]]
         rate = flow["rate"]
@@ -180,10 +178,15 @@ def _hold(
             flow["end"] = now + ((flow["end"] - now) * rate if rate else flow["end"]) * pace
             flow["rate"], flow["holder"] = level, number
             for hop in range(flow["hops"]):
-                other = links[flow["route"][hop]]
+                crossed = flow["route"][hop]
+                if crossed == number:
+                    continue
+                other = links[crossed]
                 other["used"] += level - rate
                 other["fastest"] = max(other["fastest"], level)
-                if other["level"] < np.inf or _overflows(other):
-                    _touch(queue, flow["route"][hop], other["level"] if other["level"] < np.inf else level)
+                if other["level"] < np.inf:
+                    _touch(queue, crossed, other["level"])
+                elif level > rate and _overflows(other):
+                    _touch(queue, crossed, level)
         next_end = min(next_end, flow["end"])
     return next_end

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hpcsift.compress.bench import metrics as metrics_file
-from hpcsift.compress.bench.metrics import Metrics
-from hpcsift.compress.bench.result import BenchResult
-from hpcsift.compress.bench.timing import time_codecs
+from hpcsift.compress.benchmark import metrics as metrics_file
+from hpcsift.compress.benchmark.metrics import Metrics
+from hpcsift.compress.benchmark.result import BenchResult
+from hpcsift.compress.benchmark.timing import time_codecs
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.record import recording
 from hpcsift.compress.simulation.programs import PROGRAMS

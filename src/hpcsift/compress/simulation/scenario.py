@@ -13,7 +13,7 @@ from hpcsift.compress.simulation.engine import finish_times
 from hpcsift.compress.simulation.fabric import Fabric
 from hpcsift.compress.simulation.plan import Coding, Plan, send
 from hpcsift.compress.simulation.workload import Phase, Workload
-from hpcsift.core.arrays import Floats
+from hpcsift.core.arrays import Floats, Ints
 
 
 class Scenario(NamedTuple):
@@ -51,7 +51,7 @@ def play(table: Heuristics, count_bytes_per_s: float, scenario: Scenario) -> Out
 
 
 def time_phase(fabric: Fabric, load: float, ranks: int, phase: Phase, coding: Coding) -> tuple[float, Floats]:
-    """Of one repeat, and of each message less its latency."""
+    """Of one repeat, and until each message had arrived, less the latency on its way, which no codec shortens."""
     plan, cluster, messages = Plan(), fabric.cluster, phase.messages
     seek_s = [cluster.storage_latency_s * bool(size) for size in (phase.read_bytes, phase.write_bytes)]
     read = plan.add(phase.read_bytes, fabric.store(), delay_s=seek_s[0])
@@ -61,8 +61,17 @@ def time_phase(fabric: Fabric, load: float, ranks: int, phase: Phase, coding: Co
     plan.order(np.append(computed, arrived), written)
     ends = finish_times(fabric.resources(load), plan.tasks())
     latency = fabric.between(fabric.node_of(messages.source), fabric.node_of(messages.target))[1]
-    flowing_s = ends[arrived] - ends[computed[messages.source]] - latency
+    waited_s = _sum_so_far(latency, messages.source) if phase.one_by_one else latency
+    flowing_s = ends[arrived] - ends[computed[messages.source]] - waited_s
     return float(ends[written[0]]) + phase.reductions * _reduction_s(fabric, ranks), flowing_s
+
+
+def _sum_so_far(values: Floats, groups: Ints) -> Floats:
+    """Each value plus those before it in its group."""
+    order, sums = np.argsort(groups, kind="stable"), np.empty(len(values))
+    before = np.cumsum(values[order]) - values[order]
+    sums[order] = before + values[order] - before[np.searchsorted(groups[order], groups[order])]
+    return sums
 
 
 def _reduction_s(fabric: Fabric, ranks: int) -> float:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from hpcsift.compress.bench.metrics import Metrics
+from hpcsift.compress.benchmark.metrics import Metrics
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.codecs import RAW

@@ -2,18 +2,18 @@
 
 import polars as pl
 
-from hpcsift.compress.bench import view
-from hpcsift.compress.bench.metrics import Network
-from hpcsift.compress.bench.network import time_link, world
-from hpcsift.compress.bench.result import BenchResult
-from hpcsift.compress.bench.timing import time_codecs
+from hpcsift.compress.benchmark import view
+from hpcsift.compress.benchmark.metrics import Network
+from hpcsift.compress.benchmark.network import time_link, world
+from hpcsift.compress.benchmark.result import BenchResult
+from hpcsift.compress.benchmark.timing import time_codecs
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import Notice
 from hpcsift.core.result import Provenance
 
 
-def benchmark(
+def bench(
     *, quick: bool = False, network: bool = False, workers: pool.Workers = None, seed: int = 0
 ) -> BenchResult | None:
     """Time the codecs over the paper's grid. The keywords are the flags of `hpcsift compress bench`.

@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from hpcsift.compress.bench.messages import message
-from hpcsift.compress.bench.metrics import Case, Metrics
+from hpcsift.compress.benchmark.messages import message
+from hpcsift.compress.benchmark.metrics import Case, Metrics
 from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.measuring import measure
 from hpcsift.compress.streams import Stream

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from hpcsift.compress.bench import metrics
-from hpcsift.compress.bench.metrics import Case, Metrics, Network
+from hpcsift.compress.benchmark import metrics
+from hpcsift.compress.benchmark.metrics import Case, Metrics, Network
 from hpcsift.core.result import IN_JSON
 from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
@@ -40,6 +40,6 @@ class BenchResult(ShownResult):
         return super().write(folder, figures)
 
     def report(self) -> Report:
-        from hpcsift.compress.bench.view import report
+        from hpcsift.compress.benchmark.view import report
 
         return report(self)

@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from hpcsift.compress.bench.result import BenchResult
-from hpcsift.compress.bench.view import means
+from hpcsift.compress.benchmark.result import BenchResult
+from hpcsift.compress.benchmark.view import means
 from hpcsift.compress.codec_style import colour_of, marker_of
 from hpcsift.compress.grid import TYPES
 from hpcsift.report import style

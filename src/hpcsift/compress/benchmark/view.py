@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from hpcsift.compress.bench.metrics import Network
-from hpcsift.compress.bench.result import BenchResult
+from hpcsift.compress.benchmark.metrics import Network
+from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.core.words import si, significant
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 
@@ -52,7 +52,7 @@ def report(result: BenchResult) -> Report:
         [codec, Number(f"{significant(ratio)}x", ratio), *(Number(si(speed, "B/s"), speed) for speed in speeds)]
         for codec, ratio, *speeds in means(result.cases).sort("encode_bytes_per_s", descending=True).rows()
     ]
-    draw, (fast, tight) = drawn_by("hpcsift.compress.bench.figures", result), _extremes(result.cases)
+    draw, (fast, tight) = drawn_by("hpcsift.compress.benchmark.figures", result), _extremes(result.cases)
     plots = [
         Plot("speeds", fast, "Of raw bytes. A codec that is slower than the link cannot pay.", draw("speeds"), 5.4),
         Plot("ratios", tight, "Raw over encoded, as the mean over the sizes.", draw("ratios")),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcsift.compress.bench.metrics import Network
+from hpcsift.compress.benchmark.metrics import Network
 from hpcsift.core.errors import MissingToolError, UsageError, missing_extra
 
 _FIRST_BYTES, _MOST_BYTES = 64 * 1024, 64 * 2**20

@@ -34,20 +34,23 @@ def best(data, bit_per_s):
 class Pair:
     """A sender that asks the link and the policy as `Sender` does, with noise on all that it times."""
 
-    def __init__(self, seed=0, accidents=0.0):
+    def __init__(self, seed=0, accidents=0.0, pause_s=0.0):
         self.policy, self.rng, self.accidents = Learning(), np.random.default_rng(seed), accidents
-        self.link = Link(self.policy.ceiling(SIZE))
+        self.now, self.pause_s, self.timed = 0.0, pause_s, 0
+        self.link = Link(self.policy.ceiling(SIZE), clock=lambda: self.now)
 
     def send(self, data, bit_per_s, tag=0):
         link, chooser = self.link, self.policy.chooser(1, tag, DTYPE, SIZE)
-        timed = link.is_due()
+        timed = link.is_due(SIZE)
         unasked = link.fast or (timed and link.time_uncoded)
         codec = "raw" if unasked else chooser.choose(MESSAGE, DTYPE, link.bit_per_s)
         ratio, speed = data.get(codec, (1, None))
         encode_s = speed and SIZE / speed * self.rng.lognormal(0, 0.05)
         if codec != "raw":
             chooser.learn(codec, SIZE, round(SIZE / ratio), encode_s)
+        self.now += transfer_s(data, codec, bit_per_s) + self.pause_s
         if timed:
+            self.timed += 1
             delay_s = 0.01 * (self.rng.random() < self.accidents)
             link.start_timing()
             waited_s = transfer_s(data, codec, bit_per_s) * self.rng.lognormal(0, 0.05) + delay_s
@@ -75,6 +78,7 @@ def test_fifty_messages_with_the_learning_come_close_to_the_best_codec(data, bit
     [
         ((MESH, 1e8), (MESH, 1e11)),
         ((MESH, 1e11), (MESH, 1e8)),
+        ((MESH, 1e11), (MESH, 1.5e9)),
         ((REPEATS, 1e9), (REPEATS, 1e11)),  # the encoder sets the pace, so coded messages do not show the change
         ((MESH, 3e9), (MESH, 1e8)),
         ((MESH, 1e8), (MESH, 3e9)),
@@ -88,14 +92,20 @@ def test_fifty_messages_with_the_learning_come_close_to_the_best_codec(data, bit
 def test_the_choice_follows_a_change_within_a_hundred_messages(before, after):
     assert best(*before) != best(*after)
     for moment in range(10, 150, 3):
-        pair = Pair(moment)
+        pair = Pair(moment, pause_s=0.01 * (moment % 2))
         pair.run(*before, moment)
         assert pair.run(*after, 120)[85:].count(best(*after)) >= 30  # the rest are retries and probes
 
 
 def test_a_fast_link_gets_no_codec_but_for_accidents_in_a_row():
     assert set(Pair().run(MESH, 1e11, 1000)) == {"raw"}
-    assert Pair(accidents=0.1).run(MESH, 1e11, 20_000).count("raw") > 0.99 * 20_000
+    assert Pair(accidents=0.1, pause_s=0.01).run(MESH, 1e11, 20_000).count("raw") > 0.99 * 20_000
+
+
+def test_a_program_that_keeps_a_fast_link_busy_is_timed_only_once():
+    pair = Pair()
+    pair.run(MESH, 1e11, 1000)
+    assert pair.timed == 1
 
 
 def test_fields_that_take_turns_on_one_tag_come_close_to_the_best_codec_for_both():
@@ -131,4 +141,4 @@ def test_a_sender_that_computes_while_its_pieces_stand_still_does_not_blame_the_
 def test_a_stated_speed_is_never_timed():
     link = Link(5e9, 1e9)
     link.expire()
-    assert not any(link.is_due() for _ in range(1000))
+    assert not any(link.is_due(SIZE) for _ in range(1000))

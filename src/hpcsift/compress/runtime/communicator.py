@@ -70,7 +70,7 @@ class Communicator(Comm, MPI.Intracomm):
             tally.messages += 1
             tally.bytes += size
         else:
-            self._sender.send(self, buf, dest, tag)
+            self._sender.send(self, buf, size, dest, tag)
 
     def Recv(
         self, buf: Any, source: int = MPI.ANY_SOURCE, tag: int = MPI.ANY_TAG, status: MPI.Status | None = None

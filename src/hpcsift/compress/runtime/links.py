@@ -1,11 +1,15 @@
 """The present speed of the link to a peer, from real transfers that are timed now and then."""
 
 import math
+import time
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 # A timed message costs three short ones more. Where all goes raw it also costs a copy, so there it is rarer.
-TIME_EVERY, TIME_EVERY_IF_FAST = 16, 64
+TIME_EVERY, TIME_EVERY_IF_FAST = 16, 61
+# More than the buffers on the way can hold.
+_SURELY_DELIVERED_BYTES = 16 * 2**20
 # A sample this far from the estimate is a new speed or an accident, and the next message tells which.
 _SURPRISE = 2.0
 # The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
@@ -34,20 +38,36 @@ class Timing(NamedTuple):
 class Link:
     """To one peer, for messages of one size class: latency and bursts make short ones a poor guide to long ones."""
 
-    __slots__ = ("_ceiling", "_samples", "bit_per_s", "fast", "time_uncoded", "until_timed")
+    __slots__ = (
+        "_ceiling",
+        "_clock",
+        "_samples",
+        "_timed_at",
+        "bit_per_s",
+        "fast",
+        "raw_bytes",
+        "time_uncoded",
+        "until_timed",
+    )
 
-    def __init__(self, ceiling: float, stated: float | None = None) -> None:
+    def __init__(
+        self, ceiling: float, stated: float | None = None, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         """Above `ceiling` bits per second it is `fast`, and no codec is tried. A `stated` speed is never timed."""
         self.bit_per_s = stated
         self.fast = stated is not None and stated > ceiling
         self.until_timed = 0 if stated is None else math.inf
         self.time_uncoded = True
-        self._ceiling = ceiling
+        self.raw_bytes = 0  # since the last timing
+        self._ceiling, self._clock, self._timed_at = ceiling, clock, clock()
         self._samples: deque[float] = deque(maxlen=3)
 
-    def is_due(self) -> bool:
+    def is_due(self, size: int) -> bool:
         """Count a message, and say whether to time it."""
         self.until_timed -= 1
+        if self.until_timed <= 0 and self.fast and self._kept_pace():
+            self.start_timing()
+        self.raw_bytes += size
         return self.until_timed <= 0
 
     def expire(self) -> None:
@@ -56,6 +76,7 @@ class Link:
 
     def start_timing(self) -> None:
         self.until_timed = TIME_EVERY_IF_FAST if self.fast else TIME_EVERY
+        self.raw_bytes, self._timed_at = 0, self._clock()
 
     def learn(self, timing: Timing) -> None:
         if timing.encode_s is not None and timing.link_s < _AHEAD * timing.encode_s + _AHEAD_S:
@@ -70,5 +91,12 @@ class Link:
         was_fast, self.fast = self.fast, self.bit_per_s > self._ceiling
         doubted = not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
         self.time_uncoded = self.fast or (doubted and timing.encode_s is None)
-        if doubted or len(self._samples) == 1 or (was_fast and not self.fast):
+        if was_fast != self.fast or len(self._samples) == 1:
+            self.until_timed = TIME_EVERY_IF_FAST if self.fast else 0
+        if doubted:
             self.until_timed = 0
+
+    def _kept_pace(self) -> bool:
+        """A program that sends so much, which is the one that timing would slow, shows the link to be fast anyway."""
+        seconds = self._clock() - self._timed_at
+        return self.raw_bytes >= _SURELY_DELIVERED_BYTES and 8 * self.raw_bytes > self._ceiling * seconds

@@ -25,12 +25,13 @@ def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, 
         return
     if status is None:
         status = MPI.Status()
+    nonce = _nonce_in(array)  # before the message comes, when nobody waits for this rank yet
     try:
         MPI.Comm.Recv(comm, spec, source, tag, status)
     except MPI.Exception as error:
         _after_failure(channel, error, buffers.capacity(spec))
         raise
-    if _is_envelope(channel, array, status):
+    if nonce == channel.nonce and status.count >= wire.ENVELOPE_BYTES:
         arrival = Arrival(channel, buffers.capacity(spec), status)
         with progress.attention:
             arrival.advance(blocking=True)
@@ -47,14 +48,16 @@ def start(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) ->
     return Request(operation)
 
 
-def _is_envelope(channel: Channel, data: Any, status: MPI.Status) -> bool:
-    return status.count >= wire.ENVELOPE_BYTES and MPI.buffer(data)[wire.NONCE].tobytes() == channel.nonce
+def _nonce_in(array: Any) -> memoryview:
+    """The place where an envelope would leave it."""
+    memory: Any = MPI.buffer(array)
+    return memoryview(memory)[wire.NONCE]
 
 
 def _after_failure(channel: Channel, error: MPI.Exception, data: Bytes) -> None:
     if error.error_class == MPI.ERR_TRUNCATE:
         channel.may_hold_strays |= len(data) < wire.ENVELOPE_BYTES
-        if data[wire.NONCE].tobytes() == channel.nonce:
+        if _nonce_in(data) == channel.nonce:
             data[wire.NONCE] = 0  # sent on, these bytes would pass for an envelope
 
 
@@ -129,7 +132,7 @@ class Receive:
             if self._request:
                 if not (self._request.Wait(self._status) if blocking else self._request.Test(self._status)):
                     return False
-                if not self._status.cancelled and _is_envelope(self._channel, self.data, self._status):
+                if _nonce_in(self.data) == self._channel.nonce and self._status.count >= wire.ENVELOPE_BYTES:
                     self._arrival = Arrival(self._channel, self.data, self._status)
             if self._arrival and not self._arrival.advance(blocking):
                 return False

@@ -32,7 +32,15 @@ class Sender:
         self._stated = options.bit_per_s if self.policy.needs_speed else math.inf
         self._links: dict[tuple[int, int], Link] = {}
 
-    def send(self, comm: MPI.Comm, spec: Any, dest: int, tag: int) -> None:
+    def send(self, comm: MPI.Comm, spec: Any, size: int | None, dest: int, tag: int) -> None:
+        link = self._links.get((dest, min(size.bit_length(), _LARGEST_CLASS))) if size else None
+        if size and link and link.fast and link.until_timed > 1 and not progress.flights:
+            # A long message empties the caches, so what is done before it costs several times its usual.
+            MPI.Comm.Send(comm, spec, dest, tag)
+            link.is_due(size)
+            self.tally.messages += 1
+            self.tally.bytes += size
+            return
         message = self._dispatch(comm, spec, dest, tag, tag, True)
         if type(message) is Flight:
             message.wait()
@@ -78,7 +86,7 @@ class Sender:
         key = dest, min(size.bit_length(), _LARGEST_CLASS)
         if (link := self._links.get(key)) is None:
             link = self._links[key] = Link(self.policy.ceiling(size), self._stated)
-        timed = link.is_due()
+        timed = link.is_due(size)
         if not timed and (link.fast or link.bit_per_s is None):
             return raw
         if Outgoing.pending_bytes > MOST_PENDING_BYTES or len(progress.flights) >= MOST_FLIGHTS:

@@ -200,7 +200,9 @@ def test_measure_runs_each_policy_in_turn(stencil, tmp_path):
 
 def test_only_times_that_do_not_overlap_are_a_difference():
     times = {"first-touch": [2.0, 1.9, 2.0, 2.1], "interleave": [1.6, 1.7, 1.5, 1.8], "plan": [1.5, 1.4, 1.5, 1.55]}
-    assert comparison(times).endswith("25% less time than first touch and shows no clear difference from interleaving.")
+    assert comparison(times).endswith(
+        "25% less time than first touch. The plan shows no clear difference from interleaving."
+    )
     assert "--measure 4 or more" in comparison({policy: own[:3] for policy, own in times.items()})
 
 

@@ -39,11 +39,11 @@ def comparison(times: Mapping[str, Sequence[float]]) -> str:
     if len(times["plan"]) < _LEAST_ROUNDS:
         return f"{table}\nTelling a difference from noise takes --measure {_LEAST_ROUNDS} or more."
     findings = [_finding(times["plan"], times[policy], POLICIES[policy]) for policy in POLICIES if policy != "plan"]
-    return f"{table}\nThe plan {' and '.join(findings)}."
+    return f"{table}\n{' '.join(findings)}"
 
 
 def _finding(ours: Sequence[float], theirs: Sequence[float], name: str) -> str:
     if max(ours) >= min(theirs) and max(theirs) >= min(ours):
-        return f"shows no clear difference from {name}"
+        return f"The plan shows no clear difference from {name}."
     change = median(ours) / median(theirs) - 1
-    return f"takes {percent(abs(change))} {'more' if change > 0 else 'less'} time than {name}"
+    return f"The plan takes {percent(abs(change))} {'more' if change > 0 else 'less'} time than {name}."

@@ -13,6 +13,7 @@ end
 import mmap
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,11 @@ def mapped(plan: Plan, command: Sequence[str], programs: Sequence[Path] = ()) ->
     named = _named(command, programs)
     paths = list(dict.fromkeys([*named, *(path for one in named for path in _own_libraries(one))]))
     variables = {} if all(map(_is_line, sites)) else binaries.global_variables(paths)
-    modules = [_searched(path, sites, variables.get(path, [])) for path in paths]
+    modules = []
+    for path in paths:
+        # Somebody else's library that cannot be read is no reason not to run.
+        with nullcontext() if path in named else suppress(InputError):
+            modules.append(_searched(path, sites, variables.get(path, [])))
     # After a launcher's name, the program's comes last.
     program = next((module for module in modules if module.path == named[-1]), None) if named else None
     held = {module.path: {span.site for span in module.code + module.globals} & set(sites) for module in modules}

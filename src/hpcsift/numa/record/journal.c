@@ -119,7 +119,7 @@ static bool make_folder(long rank) {
 }
 
 bool open_part(void) {
-    struct header facts = {.magic = "hpcsift.numa", .version = VERSION, .every = 1, .threads = 1, .rank = -1};
+    struct header facts = {.version = VERSION, .every = 1, .threads = 1, .rank = -1};
     for (size_t at = 0; at < LENGTH(RANK_VARIABLES) && facts.rank < 0; at++)
         if (*setting(RANK_VARIABLES[at]))
             facts.rank = atol(setting(RANK_VARIABLES[at]));
@@ -133,6 +133,9 @@ bool open_part(void) {
     if (!mapped)
         return false;
     *mapped = facts;
+    /* Last, since another rank's `numa record` may be looking. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    strcpy(mapped->magic, "hpcsift.numa");
     header = mapped;
     begin(&modules, "modules", sizeof(struct module), 4, true);
     begin(&stacks, "stacks", sizeof(struct stack), 9, true);

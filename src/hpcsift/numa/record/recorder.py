@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcsift.core.errors import Notice, OutputError, UsageError, check_choice, check_range
+from hpcsift.core.errors import InputError, Notice, OutputError, UsageError, check_choice, check_range
 from hpcsift.core.native import children
 from hpcsift.numa.native.preloading import check_command, library, preloading
 from hpcsift.numa.record import layout, naming
@@ -40,8 +40,16 @@ def record(
     }
     code = children.run(command, variables)
     own = [part for part in layout.parts(folder) if layout.header(part).token == token]
-    notices = [notice for part in own for notice in naming.save_names(part).notices]
+    notices = [notice for part in own for notice in _named(part)]
     return Recorded(code, own, list(dict.fromkeys(notices)))
+
+
+def _named(part: Path) -> list[Notice]:
+    """A failure here, as on a full disk, must not cost the program's exit code."""
+    try:
+        return naming.save_names(part).notices
+    except (InputError, OSError) as error:
+        return [Notice("names_not_saved", f"the names of the sites were not saved: {error}")]
 
 
 def _claimed(folder: Path) -> Path:

@@ -1,10 +1,30 @@
 from .analysis import analyze
+from .benchmark.analysis import bench
+from .benchmark.result import BenchResult
+from .cluster.describing import model
 from .codecs import CODECS
 from .frame import decode, encode
 from .reading import read
 from .result import CompressResult
 from .runtime.comm import Comm
 from .runtime.request import Request
+from .simulation.analysis import simulate
+from .simulation.result import SimulateResult
 from .streams import Stream
 
-__all__ = ["CODECS", "Comm", "CompressResult", "Request", "Stream", "analyze", "decode", "encode", "read"]
+__all__ = [
+    "CODECS",
+    "BenchResult",
+    "Comm",
+    "CompressResult",
+    "Request",
+    "SimulateResult",
+    "Stream",
+    "analyze",
+    "bench",
+    "decode",
+    "encode",
+    "model",
+    "read",
+    "simulate",
+]

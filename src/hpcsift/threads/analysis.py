@@ -21,6 +21,7 @@ from hpcsift.threads.counters import choose
 from hpcsift.threads.describe import describe
 from hpcsift.threads.distance import Metric, Threads
 from hpcsift.threads.one_run import weigh
+from hpcsift.threads.readers.request import SAMPLE_MEMORY
 from hpcsift.threads.reading import read
 from hpcsift.threads.result import ThreadsResult
 from hpcsift.threads.run import Run
@@ -32,6 +33,7 @@ def analyze(
     *,
     counters: Sequence[str] = (),
     samples: str | None = None,
+    sample_memory: Quantity = SAMPLE_MEMORY,
     tolerance: Quantity = "5%",
     distance: str = "ks",
     bins: int | None = None,
@@ -65,6 +67,7 @@ def analyze(
     if representatives is not None:
         cut.check(checked(source) if is_path(source) and not Path(source).is_dir() else None, Path(representatives))
     reading: dict[str, Any] = {"samples": samples, "format": format, "columns": columns, "decimal": decimal}
+    reading |= {} if sample_memory == SAMPLE_MEMORY else {"sample_memory": sample_memory}
     # The earlier run goes first, so that only one is in memory at a time.
     same: dict[str, Any] = {"counters": counters, "tolerance": tolerance, "workers": workers, "seed": seed, **reading}
     before = None if baseline is None else baseline_of(analyze(baseline, **same))

@@ -32,6 +32,8 @@ class Measure:
     numerator: Floats
     denominator: Floats | None = None
     nature: Nature = "unknown"
+    # In a run that keeps only some samples: the one or two counters whose sums over all of them give the totals.
+    summed: tuple[str, ...] = ()
 
     def values(self, rows: slice = slice(None)) -> Floats:
         """NaN where a sample lacks the counter, or a ratio's denominator is zero."""
@@ -42,12 +44,23 @@ class Measure:
 
     def totals(self, run: Run) -> Floats:
         """Each thread's sum, or its ratio of sums. NaN for a thread with no value."""
+        if run.whole is not None and self.summed:
+            sums, counts = [run.whole.sums[name] for name in self.summed], self.all_counts(run)
+            return _ratio(sums[0], np.sign(counts) if self.denominator is None else sums[1])
         counts, above, below = self._sums(run)
         return _ratio(above, np.sign(counts) if self.denominator is None else below)
 
     def counts(self, run: Run) -> Ints:
-        """Each thread's samples that have a value."""
+        """Each thread's kept samples that have a value."""
         return np.asarray(self._sums(run)[0], np.int64)
+
+    def all_counts(self, run: Run) -> Ints:
+        """The same, kept or not."""
+        if run.whole is None:
+            return self.counts(run)
+        if self.summed:
+            return run.whole.counts[self.summed[0]]
+        return np.rint(self.counts(run) * run.whole.samples / np.maximum(np.diff(run.offsets), 1)).astype(np.int64)
 
     def _sums(self, run: Run) -> Floats:
         return _sums(self.numerator, np.empty(0) if self.denominator is None else self.denominator, run.offsets)
@@ -89,7 +102,7 @@ def nature_of(name: str) -> Nature:
 def measure(run: Run, name: str) -> Measure:
     """The counter called `name`, a ratio like `PAPI_L1_DCM/PAPI_TOT_INS`, or IPC."""
     if found := _counter(run, name):
-        return Measure(found, run.counters[found], nature=nature_of(found))
+        return Measure(found, run.counters[found], nature=nature_of(found), summed=(found,))
     parts = ("instructions", "cycles") if name.upper() == IPC else name.split("/")
     above, below = (_counter(run, parts[0]), _counter(run, parts[-1]))
     if len(parts) != 2 or above is None or below is None:
@@ -99,7 +112,18 @@ def measure(run: Run, name: str) -> Measure:
         )
     natures = {nature_of(above), nature_of(below)}
     nature: Nature = "machine" if "machine" in natures else "work" if natures == {"work"} else "unknown"
-    return Measure(IPC if name.upper() == IPC else f"{above}/{below}", run.counters[above], run.counters[below], nature)
+    label = IPC if name.upper() == IPC else f"{above}/{below}"
+    summed = (above, below) if _read_together(run, above, below) else ()
+    return Measure(label, run.counters[above], run.counters[below], nature, summed)
+
+
+def _read_together(run: Run, above: str, below: str) -> bool:
+    """A ratio counts only the samples with both counters. Where they take turns, their whole sums cannot give it."""
+    return (
+        run.whole is not None
+        and np.array_equal(run.whole.counts[above], run.whole.counts[below])
+        and np.array_equal(np.isnan(run.counters[above]), np.isnan(run.counters[below]))
+    )
 
 
 def every_measure(run: Run) -> list[Measure]:

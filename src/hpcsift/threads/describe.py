@@ -46,7 +46,7 @@ def describe(
     verdict = _verdict(labels, clustering.undecided)
     descriptions[0] = "not told apart" if verdict == "inconclusive" else descriptions[0]
     clusters = frames.cluster_frame(run, labels, validity.medoids, traits, descriptions)
-    split = split_time(run.timeline)
+    split = split_time(run)
     if verdict == "inconclusive":
         summary, advice = _why_inconclusive(run, evidence, clustering)
         summary += voice.time(split, differs=True)

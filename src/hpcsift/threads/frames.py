@@ -37,13 +37,14 @@ _CLUSTERS = {
 
 def thread_frame(run: Run, labels: Ints, lead: Measure, totals: dict[str, tuple[Measure, Floats]]) -> pl.DataFrame:
     sums = [_whole_if_possible(pl.Series(name, totals[name][1]).fill_nan(None)) for name in run.counters]
+    busy = busy_seconds(run)
     return pl.DataFrame(
         {
             "id": pl.Series(run.threads, dtype=pl.String),
             "cluster": labels,
-            "samples": lead.counts(run),
+            "samples": lead.all_counts(run),
             "node": pl.Series(run.nodes or [None] * len(labels), dtype=pl.String),
-            "busy_s": pl.Series(busy_seconds(run.timeline) if run.timeline else [None] * len(labels), dtype=pl.Float64),
+            "busy_s": pl.Series([None] * len(labels) if busy is None else busy, dtype=pl.Float64),
             "totals": pl.DataFrame([total for total in sums if total.null_count() < len(total)]).to_struct(),
         }
     )

@@ -18,7 +18,7 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute.kernel import kernel
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.grid import MISSING, grid_of
-from hpcsift.threads.run import Run, offsets_of
+from hpcsift.threads.run import Run, Whole, offsets_of
 
 WAVES = 8
 _POSITIONS = 1024
@@ -30,6 +30,8 @@ _MOST_CELLS = 1024
 # Cells in one table of all threads, which bounds the memory of a run with very many.
 _CELL_BUDGET = 16_000_000
 _FEWEST_CELLS = 128
+# A thinned run of so many threads has few samples in each, which need fewer cells.
+_THINNED_BY = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Profile:
 
 def profiles_of(run: Run, measure: Measure, tolerance: float, probed: Ints, clock: Ints | None) -> list[Profile]:
     """`probed` are the threads from which the shared pattern is learned, and whose residuals are kept."""
-    most_cells = int(np.clip(_CELL_BUDGET // len(run.threads), _FEWEST_CELLS, _MOST_CELLS))
+    fewer = 1 if run.whole is None else _THINNED_BY
+    most_cells = int(np.clip(_CELL_BUDGET // fewer // len(run.threads), _FEWEST_CELLS // fewer, _MOST_CELLS))
     grid = grid_of(measure.values(), tolerance, most_cells)
     present = grid.cells != MISSING
     counts = measure.counts(run)
@@ -73,14 +76,27 @@ def profiles_of(run: Run, measure: Measure, tolerance: float, probed: Ints, cloc
     views = [ecdf("samples", np.empty(0), by_order)]
     if numerator.min() >= 0 and numerator.max() > 0:
         views.append(ecdf("weighted", denominator if denominator.size else numerator, by_clock))
-        level, shares = _totals(numerator, denominator, by_clock, offsets, clock is None)
+        if run.whole is not None and measure.summed:
+            counts, in_order = measure.all_counts(run), False
+            level, shares = _totals_of_all(run.whole, measure.summed)
+        else:
+            in_order = clock is None
+            level, shares = _totals(numerator, denominator, by_clock, offsets, in_order)
         shares = (shares - _shared(shares[probed])) * scale
         # By the clock, chance in the number of samples is among the swings; in order it is not, and a ratio has none.
-        unseen = _count_variance(counts) if clock is None and not denominator.size else 0.0
+        unseen = _count_variance(counts) if in_order and not denominator.size else 0.0
         error = np.sqrt((shares**2).sum(axis=1) + unseen)
         table, residuals = level[:, None], shares[probed, None].astype(np.float32)
         views.append(Profile(measure, "total", table, np.zeros(1, int), np.log1p(tolerance), counts, error, residuals))
     return views
+
+
+def _totals_of_all(whole: Whole, counters: tuple[str, ...]) -> tuple[Floats, Floats]:
+    """From the sums over periods, so that the draw of the samples adds no noise to a total."""
+    sums = [whole.periods[name].astype(float).ravel() for name in counters]
+    places = np.minimum(whole.places * _POSITIONS, _POSITIONS - 1).astype(np.int16)
+    offsets = np.arange(len(places) + 1) * places.shape[1]
+    return _totals(sums[0], sums[1] if len(sums) > 1 else np.empty(0), places.ravel(), offsets, False)
 
 
 def _shared(residuals: Floats) -> Floats:

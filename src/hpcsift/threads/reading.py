@@ -10,11 +10,12 @@ from hpcsift.core.files.opening import checked
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
+from hpcsift.core.units import Quantity, parse_size
 from hpcsift.threads.readers import perf, table
 from hpcsift.threads.readers.arrays import from_arrays
 from hpcsift.threads.readers.otf2 import archive
 from hpcsift.threads.readers.paraver import trace
-from hpcsift.threads.readers.request import Request
+from hpcsift.threads.readers.request import SAMPLE_MEMORY, Request
 from hpcsift.threads.run import Run
 
 FORMATS: tuple[Format[Callable[[Path, Request], Run]], ...] = (
@@ -29,13 +30,16 @@ def read(
     source: Any,
     *,
     samples: str | None = None,
+    sample_memory: Quantity = SAMPLE_MEMORY,
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
     workers: Workers = None,
 ) -> Run:
     """Read a path, a polars or pandas frame, or arrays: one for each thread, or a mapping of those by counter."""
-    request = Request(samples, Hints.of(columns, decimal=decimal), workers)
+    request = Request(
+        samples, Hints.of(columns, decimal=decimal), workers, parse_size(sample_memory, "--sample-memory")
+    )
     if isinstance(source, Run):
         return source
     if is_path(source):

@@ -1,7 +1,8 @@
 """The input of the analysis: every thread's samples of every counter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,37 @@ class Timeline:
     collectives: Marks  # entries into collectives over all ranks
 
 
+class Seconds(NamedTuple):
+    """Summed over the units, which are teams and threads without one. `slowest` is summed over the stretches."""
+
+    units: int
+    serial: float
+    work: float
+    slowest: float
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Each thread's sums over all of its samples, in a run that keeps only some of them."""
+
+    threads: Ints  # their numbers in the file
+    samples: Ints
+    busy_s: Floats
+    places: Floats  # [thread, period]: where in the thread's life a period lies, from 0 to 1
+    counts: Mapping[str, Ints]  # by counter, the samples that have it
+    sums: Mapping[str, Floats]
+    periods: Mapping[str, Floats]  # by counter, the sums of [thread, period]
+    seconds: Callable[[Ints], Seconds | None]  # of those threads; it may read the file again
+
+    def only(self, keep: Bools) -> "Whole":
+        counts, sums, periods = (
+            {name: rows[keep] for name, rows in by_counter.items()}
+            for by_counter in (self.counts, self.sums, self.periods)
+        )
+        own = (self.threads[keep], self.samples[keep], self.busy_s[keep], self.places[keep])
+        return Whole(*own, counts, sums, periods, self.seconds)
+
+
 @dataclass(frozen=True)
 class Run:
     """Thread i has samples offsets[i]:offsets[i + 1] of each counter, in time order. NaN is a missing value."""
@@ -48,6 +80,12 @@ class Run:
     site_names: Sequence[str] = ()
     timeline: Timeline | None = None
     notices: Sequence[Notice] = field(default=())
+    whole: Whole | None = None
+
+    @property
+    def sample_counts(self) -> Ints:
+        """Of each thread, kept or not."""
+        return np.diff(self.offsets) if self.whole is None else self.whole.samples
 
     def samples(self, counter: str) -> dict[str, Floats]:
         """Each thread's values of one counter, without the missing ones."""
@@ -81,6 +119,7 @@ class Run:
             self.site_names,
             timeline,
             self.notices,
+            self.whole and self.whole.only(keep),
         )
 
 

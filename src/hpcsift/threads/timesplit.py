@@ -9,16 +9,34 @@ import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.threads.result import TimeSplit
-from hpcsift.threads.run import Marks, Timeline, segment_sums
+from hpcsift.threads.run import Marks, Run, Seconds, Timeline, segment_sums
+
+# The first collectives that a cut may have taken from one rank and not from another.
+MOST_LOST = 3
 
 
-def busy_seconds(timeline: Timeline) -> Floats:
-    return segment_sums(timeline.end_s - timeline.begin_s, timeline.offsets)
+def busy_seconds(run: Run) -> Floats | None:
+    if run.timeline is None:
+        return None
+    if run.whole is not None:
+        return run.whole.busy_s
+    return segment_sums(run.timeline.end_s - run.timeline.begin_s, run.timeline.offsets)
 
 
-def split_time(timeline: Timeline | None) -> TimeSplit:
+def split_time(run: Run) -> TimeSplit:
+    timeline = run.timeline
     if timeline is None or not len(timeline.begin_s) or timeline.elapsed_s <= 0:
         return TimeSplit()
+    seconds = _seconds(timeline) if run.whole is None else run.whole.seconds(run.whole.threads)
+    if seconds is None:
+        return TimeSplit()
+    serial_share, work_share = (part / seconds.units / timeline.elapsed_s for part in (seconds.serial, seconds.work))
+    imbalance_share = max(0.0, seconds.slowest / timeline.elapsed_s - serial_share - work_share)
+    waiting_share = max(0.0, 1 - serial_share - work_share - imbalance_share)
+    return TimeSplit(timeline.elapsed_s, serial_share, imbalance_share, waiting_share, work_share)
+
+
+def _seconds(timeline: Timeline) -> Seconds:
     tasks, first = np.unique(timeline.task, return_index=True)
     barriers = _barriers(timeline.collectives, tasks)
     stretches = len(barriers[0]) + 1
@@ -41,10 +59,7 @@ def split_time(timeline: Timeline | None) -> TimeSplit:
         alone = np.diff(_busy_until(timeline, start, edges)) - np.bincount(stretch, inside, stretches)
         slowest = np.maximum(slowest, alone + np.bincount(stretch, longest, stretches))
         units, serial, work = units + 1, serial + alone.sum(), work + mean.sum()
-    serial_share, work_share = (float(seconds / units / timeline.elapsed_s) for seconds in (serial, work))
-    imbalance_share = max(0.0, float(slowest.sum() / timeline.elapsed_s) - serial_share - work_share)
-    waiting_share = max(0.0, 1 - serial_share - work_share - imbalance_share)
-    return TimeSplit(timeline.elapsed_s, serial_share, imbalance_share, waiting_share, work_share)
+    return Seconds(units, float(serial), float(work), float(slowest.sum()))
 
 
 def _of(marks: Marks, task: int) -> Floats:
@@ -58,13 +73,14 @@ def _barriers(collectives: Marks, tasks: Ints) -> list[Floats]:
     if all(len(times) == len(fewest) for times in entries):
         return entries
     # A trace that was cut has lost some ranks' first or last collectives. Keep those that are nearest in time.
-    skipped = [
-        min(
-            range(min(len(times) - len(fewest), 3) + 1), key=lambda k: np.abs(times[k : k + len(fewest)] - fewest).sum()
-        )
-        for times in entries
-    ]
+    skipped = [lost_at_start(times, fewest) for times in entries]
     return [times[skip : skip + len(fewest)] for times, skip in zip(entries, skipped, strict=True)]
+
+
+def lost_at_start(times: Floats, fewest: Floats) -> int:
+    """How many of a rank's first collectives the rank with the fewest lacks."""
+    choices = range(min(len(times) - len(fewest), MOST_LOST) + 1)
+    return min(choices, key=lambda lost: np.abs(times[lost : lost + len(fewest)] - fewest).sum())
 
 
 def _outermost(opens: Floats, closes: Floats, timeline: Timeline) -> tuple[Floats, Floats]:

@@ -54,7 +54,7 @@ def traits_of(
     tolerance: float,
 ) -> Traits:
     members, reference = np.flatnonzero(labels == cluster), np.flatnonzero(labels == 0)
-    counts = np.diff(run.offsets)
+    counts = run.sample_counts
     sample_ratio = float(counts[members].mean() / counts[reference].mean())
     place = _coincidence(run, labels == cluster)
     if cluster == 0:
@@ -81,21 +81,23 @@ def traits_of(
     lead = totals[decisive[0].counter][0] if decisive and is_shift(decisive[0].ratio, notable) else None
     if lead is None or lead.denominator is not None:
         return Traits(differences, cause, place, sample_ratio, None, [])
-    return Traits(differences, cause, place, sample_ratio, *_whereabouts(run, lead.numerator, members, reference))
+    return Traits(differences, cause, place, sample_ratio, *_whereabouts(run, lead, members, reference))
 
 
 def is_shift(ratio: float | None, tolerance: float) -> bool:
     return ratio is None or not 1 / (1 + tolerance) <= ratio <= 1 + tolerance
 
 
-def _whereabouts(run: Run, values: Floats, members: Ints, reference: Ints) -> tuple[float | None, list[SourceLine]]:
+def _whereabouts(run: Run, lead: Measure, members: Ints, reference: Ints) -> tuple[float | None, list[SourceLine]]:
     """How much of the difference in the mean thread's total lies in its longest samples, and at each source line."""
     total, longest, by_site = 0.0, 0.0, np.zeros(max(1, len(run.site_names)))
     for sign, group in ((1, members), (-1, reference)):
         group = group[:: 1 + len(group) // _MOST_EXAMINED]
         for thread in group:
             rows = slice(run.offsets[thread], run.offsets[thread + 1])
-            own = np.nan_to_num(values[rows]) / len(group)
+            own = np.nan_to_num(lead.numerator[rows]) / len(group)
+            if run.whole is not None and own.any():
+                own *= run.whole.sums[lead.name][thread] / len(group) / own.sum()
             total += sign * own.sum()
             longest += sign * np.sort(own)[int(len(own) * (1 - _LONGEST)) :].sum()
             if run.sites is not None:

@@ -97,10 +97,10 @@ class Voice:
 
     def _always_slowest(self, split: TimeSplit) -> str | None:
         """The thread whose total alone accounts for most of the imbalance, if there is one."""
-        if self.run.timeline is None or split.imbalance_share is None:
+        busy = busy_seconds(self.run)
+        if busy is None or split.elapsed_s is None or split.imbalance_share is None:
             return None
-        busy = busy_seconds(self.run.timeline)
-        steady = busy.max() - busy.mean() > split.imbalance_share * self.run.timeline.elapsed_s / 2
+        steady = busy.max() - busy.mean() > split.imbalance_share * split.elapsed_s / 2
         return self.run.threads[int(np.argmax(busy))] if steady else None
 
     def advice(self, clusters: pl.DataFrame, split: TimeSplit) -> list[str]:

@@ -18,6 +18,7 @@ def analyze(
     *,
     counter: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
     samples: Literal["bursts", "readings"] | None = None,
+    sample_memory: Annotated[str, Parameter(metavar="SIZE")] = "330MB",
     tolerance: Annotated[str, Parameter(metavar="SHARE")] = "5%",
     baseline: Annotated[Path | None, Parameter(metavar="BEFORE")] = None,
     representatives: Annotated[Path | None, Parameter(metavar="OUT.prv")] = None,
@@ -48,6 +49,8 @@ def analyze(
             IPC where the run has them, else all.
         samples: Sum a trace's readings over each computation burst, or take each reading. By default bursts, unless
             the trace has hardly any.
+        sample_memory: A Paraver trace whose samples take more than this keeps a random part of them. Totals and
+            times stay exact.
         tolerance: Shifts in value up to this are not a difference.
         baseline: An earlier run, to show whether a change helped.
         representatives: Write a Paraver trace with one thread of each cluster.
@@ -75,6 +78,7 @@ def analyze(
             run,
             counters=counter or (),
             samples=samples,
+            sample_memory=sample_memory,
             tolerance=tolerance,
             distance=distance,
             bins=bins,

@@ -1,5 +1,6 @@
 """The growing arrays that the record kernel fills, and the errors that it finds."""
 
+from bisect import bisect_left
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from hpcsift.core.arrays import Array
 from hpcsift.core.errors import InputError
 from hpcsift.threads.readers.paraver import records
+from hpcsift.threads.readers.paraver.folding import Folds
 from hpcsift.threads.readers.paraver.header import Header
+from hpcsift.threads.readers.paraver.stretches import Plan
 from hpcsift.threads.readers.paraver.tokens import Tokens
 from hpcsift.threads.run import MAX_COUNTERS
 
@@ -16,6 +19,10 @@ _IMPOSSIBLE = 2**44
 # No counter, not even of a memory controller's bytes, counts faster than this.
 _MOST_PER_SECOND = 1e12
 _LARGE_BYTES = 32 * 2**20
+# What a mark costs, with the arrays that sort it at the end.
+_MARK_BYTES = 128
+# The store is weighed at line numbers that are fixed in advance, so that what is kept does not depend on the blocks.
+_BYTES_PER_LINE_BETWEEN_CHECKS = 2**15
 
 _PROBLEMS = {
     records.MALFORMED: "this record has too few fields, a type with no value, or an impossible time.",
@@ -25,18 +32,24 @@ _PROBLEMS = {
 
 
 class Collector:
-    def __init__(self, header: Header, path: Path, as_readings: bool) -> None:
+    """Past `memory` bytes, the store is folded to half of that. With a plan it only takes the time."""
+
+    def __init__(self, header: Header, path: Path, as_readings: bool, memory: float, plan: Plan | None) -> None:
         self.header = header
         self.as_readings = as_readings
         self.types: list[int] = []
-        self._path = path
+        self.communicators: dict[int, int] = {}
+        self.folds: Folds | None = None
+        self._path, self._plan = path, plan
+        self._memory = self._allowed = memory
+        self._check_at = self._check_every = max(64, int(memory // _BYTES_PER_LINE_BETWEEN_CHECKS))
         self._line = 1
         self._ceiling = int(min(2.0**62, max(_IMPOSSIBLE, header.end * header.tick_s * _MOST_PER_SECOND)))
         self.store = records.Store(
             bursts=np.empty((0, 4), np.int64),
-            readings=np.empty((0, 2), np.int64),
+            readings=np.empty((0, 3), np.int64),
             values=np.empty((0, 0)),
-            marks=np.empty((0, 4), np.int64),
+            marks=np.empty((0, 5), np.int64),
             threads=np.tile(np.array([-1, -1, -1, 0]), (header.first_thread[-1], 1)),
             used=np.zeros(5, np.int64),
             slot_type=np.zeros(records.SLOTS, np.int64),
@@ -48,14 +61,35 @@ class Collector:
     def sample_count(self) -> int:
         return int(self.store.used[records.READINGS if self.as_readings else records.BURSTS])
 
+    @property
+    def burst_count(self) -> int:
+        """Kept or not."""
+        return int(self.store.used[records.BURSTS]) + (self.folds.dropped_bursts if self.folds else 0)
+
     def add(self, tokens: Tokens) -> None:
         self._make_room(len(tokens.lines), int(tokens.starts[-1]) // 2)
         record = 0
+        while self._check_at < self._line + tokens.line_count:
+            record = self._absorb(tokens, record, bisect_left(tokens.lines, self._check_at - self._line))
+            self._check_at += self._check_every
+            if self._bytes_held() > self._allowed:
+                self._fold(last=False)
+        self._absorb(tokens, record, len(tokens.lines))
+        if tokens.bad_line >= 0:
+            problem = "this is not a Paraver record, which is whole numbers between colons."
+            raise InputError(problem, self._path, self._line + tokens.bad_line)
+        self._line += tokens.line_count
+
+    def finish(self) -> None:
+        if self.folds or self._plan:
+            self._fold(last=True)
+
+    def _absorb(self, tokens: Tokens, record: int, stop: int) -> int:
         while True:
             status, record, event_type = records.absorb(
                 self.store,
                 tokens.fields.view(np.int64),
-                tokens.starts,
+                tokens.starts[: stop + 1],
                 record,
                 self.header.first_task,
                 self.header.first_thread,
@@ -63,17 +97,22 @@ class Collector:
                 self._ceiling,
             )
             if status == records.DONE:
-                break
+                return stop
             line = self._line + int(tokens.lines[record])
             if status != records.NEW_COUNTER:
                 raise InputError(_PROBLEMS[status], self._path, line)
             if len(self.types) == MAX_COUNTERS:
                 raise InputError(f"the trace has more than {MAX_COUNTERS} counters, the limit.", self._path, line)
             self._add_counter(event_type)
-        if tokens.bad_line >= 0:
-            problem = "this is not a Paraver record, which is whole numbers between colons."
-            raise InputError(problem, self._path, self._line + tokens.bad_line)
-        self._line += tokens.line_count
+
+    def _bytes_held(self) -> int:
+        bursts, readings, marks = self.store.used[[records.BURSTS, records.READINGS, records.MARKS]].tolist()
+        return int(8 * (4 * bursts + 3 * readings + self.sample_count * len(self.types)) + _MARK_BYTES * marks)
+
+    def _fold(self, last: bool) -> None:
+        self.folds = self.folds or Folds(self.store, self.header, self.communicators, self._plan)
+        self.folds.fold(self.store, self.as_readings, int(self._memory / 2 / (8 * (4 + len(self.types)))), last)
+        self._allowed = self._bytes_held() + self._memory / 4
 
     @property
     def next_line(self) -> int:

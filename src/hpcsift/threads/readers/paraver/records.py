@@ -24,7 +24,7 @@ CALLER_LINE = 80000001
 DONE, NEW_COUNTER, MALFORMED, UNDECLARED, UNSORTED = range(5)
 # Columns of Store.bursts, .readings, .marks and .threads; entries of Store.used.
 THREAD, SITE, BEGIN, END = range(4)
-MARK_TYPE, MARK_TIME, MARK_VALUE = 1, 2, 3
+MARK_TYPE, MARK_TIME, MARK_VALUE, MARK_AFTER = 1, 2, 3, 4  # the last is the number of bursts before it
 LATEST, PREVIOUS, READ_AT, REGION = range(4)
 BURSTS, READINGS, MARKS, COUNTERS, READINGS_SEEN = range(5)
 # Slots of the hash table from event type to column; a power of two, well above the limit on counters.
@@ -146,7 +146,7 @@ def absorb(
                 if as_readings and (row < 0 or not np.isnan(values[row, counter])):
                     row = used[READINGS]
                     used[READINGS] += 1
-                    readings[row, THREAD], readings[row, SITE] = thread, site
+                    readings[row, THREAD], readings[row, SITE], readings[row, BEGIN] = thread, site, time
                     for other in range(values.shape[1]):
                         values[row, other] = np.nan
                 held = values[np.uint64(row), counter]
@@ -161,6 +161,7 @@ def absorb(
                 used[MARKS] += 1
                 marks[mark, THREAD], marks[mark, MARK_TYPE], marks[mark, MARK_TIME] = thread, event_type, time
                 marks[mark, MARK_VALUE] = value if event_type == PARALLEL_REGION else communicator
+                marks[mark, MARK_AFTER] = used[BURSTS]
         if has_readings:
             used[READINGS_SEEN] += 1
             threads[thread, READ_AT] = max(time, threads[thread, READ_AT])

@@ -16,11 +16,13 @@ from hpcsift.core.files.opening import decode, line_blocks
 from hpcsift.core.words import listing, plural
 from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.collector import Collector
+from hpcsift.threads.readers.paraver.folding import marks_that_count
 from hpcsift.threads.readers.paraver.header import Header, communicator_sizes, parse_header
 from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_node_names
+from hpcsift.threads.readers.paraver.stretches import Plan
 from hpcsift.threads.readers.paraver.tokens import Tokenizer, packed_tokens
 from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
-from hpcsift.threads.run import Marks, Run, Timeline
+from hpcsift.threads.run import Marks, Run, Seconds, Timeline, Whole
 
 # A block and its tokens stay in the processor's cache.
 BLOCK_BYTES = 2**20
@@ -28,6 +30,8 @@ BLOCK_BYTES = 2**20
 _SENT_BLOCKS = 4
 # Tracing gives two readings a burst. Ten times that, in few bursts, is a sampling trace.
 _READINGS_PER_BURST = 20
+# Reading again for the time shares keeps no samples, and runs beside the analysis' own tables.
+_TIMING_BYTES = 2**25
 
 
 def sniff(head: Head) -> bool:
@@ -36,12 +40,12 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Run:
     notices: list[Notice] = []
-    communicators: dict[int, int] = {}
-    collector = _collect(path, request.samples == "readings", request.workers, communicators, notices)
+    collector = _collect(path, request.samples == "readings", request, notices)
     if request.samples is None and _is_sampled(collector):
-        bursts = plural(int(collector.store.used[records.BURSTS]), "burst")
+        bursts = plural(collector.burst_count, "burst")
         notices = [Notice("readings_used", f"{path} has only {bursts}, so its samples are the counter readings.")]
-        collector = _collect(path, True, request.workers, communicators, notices)
+        del collector
+        collector = _collect(path, True, request, notices)
     if not collector.types:
         raise InputError("the trace has no hardware counters. Enable <counters> in Extrae's XML file and rerun.", path)
 
@@ -56,7 +60,7 @@ def read(path: Path, request: Request) -> Run:
     end_s *= header.tick_s
     if collector.as_readings:
         order, offsets = records.by_thread(store.readings[: collector.sample_count], header.first_thread[-1])
-        (sites,) = _columns(store.readings[:, 1:], order, request.workers)
+        (sites,) = _columns(store.readings[:, 1:2], order, request.workers)
     values = _columns(store.values, order, request.workers)
 
     run = Run(
@@ -66,35 +70,38 @@ def read(path: Path, request: Request) -> Run:
         counters=dict(zip(names, values, strict=True)),
         sample_kind="readings" if collector.as_readings else "bursts",
         nodes=_nodes(header, read_node_names(path, notices)),
-        timeline=_timeline(collector, burst_offsets, begin_s, end_s, communicators),
+        timeline=_timeline(collector, burst_offsets, begin_s, end_s),
         notices=notices,
+        whole=_whole(path, collector, names, request),
     )
     return _with_sites(run, sites, labels)
 
 
 def _collect(
-    path: Path, as_readings: bool, worker_count: Workers, communicators: dict[int, int], notices: list[Notice]
+    path: Path, as_readings: bool, request: Request, notices: list[Notice], plan: Plan | None = None
 ) -> Collector:
-    sent = isinstance(worker_count, workers.Client)
+    sent = isinstance(request.workers, workers.Client)
     blocks = line_blocks(path, notices, BLOCK_BYTES * (_SENT_BLOCKS if sent else 1))
     first = next(blocks)
-    collector = Collector(parse_header(decode(first.lstrip().partition(b"\n")[0]), path), path, as_readings)
+    header = parse_header(decode(first.lstrip().partition(b"\n")[0]), path)
+    collector = Collector(header, path, as_readings, request.sample_memory, plan)
     cut: list[bytes] = []
 
     def whole_lines() -> Iterator[bytes]:
         for block in itertools.chain([first], blocks):
             if block is first or block.startswith(b"c:"):
-                communicators.update(communicator_sizes(block[: block.find(b"\n", block.rfind(b"\nc:") + 1)]))
+                collector.communicators.update(communicator_sizes(block[: block.find(b"\n", block.rfind(b"\nc:") + 1)]))
             if block.endswith(b"\n"):
                 yield block
             elif block.strip():
                 cut.append(block)
 
     tokenizer = Tokenizer()
-    for tokens in workers.stream(packed_tokens if sent else tokenizer, whole_lines(), worker_count):
+    for tokens in workers.stream(packed_tokens if sent else tokenizer, whole_lines(), request.workers):
         collector.add(tokens)
         if not sent:
             tokenizer.give_back(tokens)
+    collector.finish()
     if cut:
         message = f"{path}, line {collector.next_line}: the last line is cut off. The trace was read up to there."
         notices.append(Notice("cut_off", message))
@@ -102,7 +109,7 @@ def _collect(
 
 
 def _is_sampled(collector: Collector) -> bool:
-    bursts, readings = collector.store.used[[records.BURSTS, records.READINGS_SEEN]]
+    bursts, readings = collector.burst_count, collector.store.used[records.READINGS_SEEN]
     threads = np.count_nonzero(collector.store.threads[:, records.READ_AT] >= 0)
     return bool(readings > _READINGS_PER_BURST * bursts and bursts < FEW_BURSTS_PER_THREAD * threads)
 
@@ -127,6 +134,17 @@ def _notices(path: Path, collector: Collector, labels: Labels, names: list[str])
             f"{path} has no .pcf beside it, so only PAPI's common counters have names, and source lines have none."
         )
         yield Notice("no_labels", message)
+    if (folds := collector.folds) and folds.ledger:
+        if collector.sample_count < (total := int(folds.ledger.samples.sum())):
+            yield Notice(
+                "sampled",
+                f"{path}: distributions, distances and source lines come from {collector.sample_count:,} of its "
+                f"{total:,} samples, drawn at random in each thread. Totals and times count them all. "
+                "A larger --sample-memory keeps more.",
+            )
+        if folds.stretches.unsorted:
+            message = f"{path} is not sorted by time across threads, so its time shares need a larger --sample-memory."
+            yield Notice("unsorted", message)
     dropped = collector.store.impossible
     if dropped.any():
         where = listing([names[column] for column in np.flatnonzero(dropped)])
@@ -163,14 +181,39 @@ def _with_sites(run: Run, codes: Floats, labels: Labels) -> Run:
     )
 
 
-def _timeline(
-    collector: Collector, offsets: Ints, begin_s: Floats, end_s: Floats, communicators: dict[int, int]
-) -> Timeline | None:
+def _whole(path: Path, collector: Collector, names: list[str], request: Request) -> Whole | None:
+    if collector.folds is None or collector.folds.ledger is None:
+        return None
+    ledger, stretches = collector.folds.ledger, collector.folds.stretches
+
+    def seconds(threads: Ints) -> Seconds | None:
+        if stretches.unsorted:
+            return None
+        plan = stretches.plan_for(np.isin(np.arange(len(stretches.busy_s)), threads), finished=True)
+        if plan.equals(stretches.plan):
+            return stretches.seconds()
+        folds = _collect(path, False, replace(request, sample_memory=_TIMING_BYTES), [], plan).folds
+        return None if folds is None or folds.stretches.unsorted else folds.stretches.seconds()
+
+    return Whole(
+        threads=np.arange(len(ledger.samples)),
+        samples=ledger.samples,
+        busy_s=stretches.busy_s,
+        places=ledger.places(),
+        counts=dict(zip(names, ledger.counts.T, strict=True)),
+        sums=dict(zip(names, ledger.sums.T, strict=True)),
+        periods={name: ledger.periods[..., 2 + column] for column, name in enumerate(names)},
+        seconds=seconds,
+    )
+
+
+def _timeline(collector: Collector, offsets: Ints, begin_s: Floats, end_s: Floats) -> Timeline | None:
     header = collector.header
     if not len(begin_s):
         return None
     marks = collector.store.marks[: collector.store.used[records.MARKS]]
-    marks = marks.take(records.by_thread(marks, header.first_thread[-1])[0], axis=0)
+    order = records.by_thread(marks, header.first_thread[-1])[0]
+    marks = marks.take(order[marks_that_count(marks, header, collector.communicators)[order]], axis=0)
     task = header.task_of_thread[marks[:, records.THREAD]]
     kind, value = marks[:, records.MARK_TYPE], marks[:, records.MARK_VALUE]
 
@@ -180,20 +223,15 @@ def _timeline(
         order = slice(None) if in_order else np.lexsort((times, tasks))
         return Marks(tasks[order], times[order])
 
-    names = np.array([*sorted(communicators), 2**63 - 1])
-    which = np.searchsorted(names, value)
-    members = np.where(
-        names[which] == value, np.array([communicators.get(name, -1) for name in names.tolist()])[which], -1
-    )
-    ranks = np.repeat(np.diff(header.first_task), np.diff(header.first_task))[task]
-    by_master = (kind == records.PARALLEL_REGION) & (marks[:, records.THREAD] == header.first_thread[task])
+    in_region = kind == records.PARALLEL_REGION
+    last_end = collector.folds.stretches.last_end if collector.folds else 0
     return Timeline(
-        elapsed_s=max(header.end * header.tick_s, float(end_s.max())),
+        elapsed_s=max(max(header.end, last_end) * header.tick_s, float(end_s.max())),
         task=header.task_of_thread,
         offsets=offsets,
         begin_s=begin_s,
         end_s=end_s,
-        region_opens=chosen(by_master & (value != 0)),
-        region_closes=chosen(by_master & (value == 0)),
-        collectives=chosen((kind == records.COLLECTIVE) & ((members == ranks) | (members < 0))),
+        region_opens=chosen(in_region & (value != 0)),
+        region_closes=chosen(in_region & (value == 0)),
+        collectives=chosen(~in_region),
     )

@@ -271,6 +271,8 @@ def requests_of_mpi4py_among_ours(comm, requests):
     pending = [comm.irecv(source=other, tag=1), comm.isend({"rank": comm.rank}, other, 1)]
     pending += [comm.Irecv(out, other, 2), comm.Issend(ramp(300_000, 5), other, 2)]
     yield requests.waitall(pending), seen(out)
+    comm.send(comm.rank, other)
+    yield requests.waitany([comm.irecv(source=other)])
 
 
 @program

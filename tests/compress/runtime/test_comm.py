@@ -124,27 +124,28 @@ def test_the_table_is_looked_up_by_zeros_and_by_the_load_that_transfers_show(tab
     script = f"""
 half = ramp(400_000, 1, "i4") * (np.arange(100_000, dtype="i4") // 500 % 2)
 idle = lambda data: pass_on(Comm(world, heuristics={table!r}, link="1000Gb/s"), data)["codecs"]
-tell(idle(half), idle(ramp(400_000, 1, "i4")), pass_on(Comm(world, heuristics={table!r}), half, 8)["codecs"])
+tell(idle(half), idle(ramp(400_000, 1, "i4")), pass_on(Comm(world, heuristics={table!r}), half, 12)["codecs"])
 """
     half, none, loaded = told(script, "200Mb/s")
     assert (half, none) == ({"rle": 1}, {"raw": 1})
-    assert set(loaded) == {"raw", "zstd"}
+    assert loaded["zstd"] >= 4
 
 
 def test_it_finds_a_slow_link_and_the_counters_agree_with_its_stats():
-    """Nothing rests on speed here but that a busy machine cannot make the link faster."""
+    """The first is one message, so it must learn while that is under way."""
     script = """
 from tests.rigs.link import carried_bytes
 found = []
 for exchange in (
+    lambda comm, data: comm.Bcast(np.tile(data, 20)),
     lambda comm, data: pass_on(comm, data, 12),
     lambda comm, data: [comm.Sendrecv(data, 1 - rank, 0, room(len(data))) for _ in range(12)],
     lambda comm, data: [
         Request.Waitall([comm.Irecv(room(len(data))), comm.Isend(data, 1 - rank)]) for _ in range(12)
     ],
-    lambda comm, data: comm.Bcast(np.tile(data, 20)),
 ):
     comm, before = Comm(world), carried_bytes()
+    world.Barrier()
     exchange(comm, ramp(500_000, 1))
     world.Barrier()
     found.append((comm.stats(), world.allreduce(comm.stats()["sent_bytes"]), carried_bytes() - before))
@@ -152,7 +153,7 @@ tell(*found)
 """
     for stats, sent, carried in told(script, "100Mb/s"):
         assert stats["link_bit_per_s"]["1"] < 1e9
-        assert stats["ratio"] > 2
+        assert stats["ratio"] > 1.5
         assert sent <= carried < 1.2 * sent + 100_000
 
 

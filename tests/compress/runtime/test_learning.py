@@ -13,6 +13,7 @@ MESSAGE = np.zeros(SIZE, np.uint8)
 # Each codec's ratio, and its encoder's bytes per second: of the order that real arrays give.
 MESH = {"lz4": (2.7, 6e8), "shuffle-lz4": (4.6, 19e8), "zstd": (5.0, 3.6e8), "shuffle-zstd": (5.7, 6e8)}
 REPEATS = {"lz4": (2.1, 7e8), "shuffle-lz4": (1.2, 18e8), "zstd": (3.4, 3.5e8), "shuffle-zstd": (1.2, 7e8)}
+INDICES = {"lz4": (17, 28e8), "shuffle-lz4": (11.6, 18e8), "zstd": (28, 15e8), "shuffle-zstd": (16.6, 9e8)}
 ONLY_ZSTD = {"lz4": (1.0, 60e8), "shuffle-lz4": (1.0, 20e8), "zstd": (1.5, 8e8), "shuffle-zstd": (1.0, 8e8)}
 RANDOM = {**ONLY_ZSTD, "zstd": (1.0, 8e8)}
 
@@ -54,7 +55,7 @@ class Pair:
             delay_s = 0.01 * (self.rng.random() < self.accidents)
             link.start_timing()
             waited_s = transfer_s(data, codec, bit_per_s) * self.rng.lognormal(0, 0.05) + delay_s
-            link.learn(Timing(round(SIZE / ratio), waited_s, encode_s))
+            link.learn(Timing(round(SIZE / ratio), waited_s, encode_s, ratio))
         return codec
 
     def run(self, data, bit_per_s, count):
@@ -80,6 +81,7 @@ def test_fifty_messages_with_the_learning_come_close_to_the_best_codec(data, bit
         ((MESH, 1e11), (MESH, 1e8)),
         ((MESH, 1e11), (MESH, 1.5e9)),
         ((REPEATS, 1e9), (REPEATS, 1e11)),  # the encoder sets the pace, so coded messages do not show the change
+        ((INDICES, 1e9), (INDICES, 1e11)),
         ((MESH, 3e9), (MESH, 1e8)),
         ((MESH, 1e8), (MESH, 3e9)),
         ((MESH, 1e8), (REPEATS, 1e8)),
@@ -102,10 +104,27 @@ def test_a_fast_link_gets_no_codec_but_for_accidents_in_a_row():
     assert Pair(accidents=0.1, pause_s=0.01).run(MESH, 1e11, 20_000).count("raw") > 0.99 * 20_000
 
 
-def test_a_program_that_keeps_a_fast_link_busy_is_timed_only_once():
+def test_a_program_that_keeps_a_fast_link_busy_is_timed_only_at_the_start():
     pair = Pair()
     pair.run(MESH, 1e11, 1000)
-    assert pair.timed == 1
+    assert pair.timed <= 4
+
+
+def test_a_receiver_that_is_late_at_first_does_not_hide_a_slow_link_for_long():
+    pair = Pair()
+    pair.run(MESH, 1e11, 2)
+    assert pair.run(MESH, 1e8, 20)[12:].count("shuffle-zstd") >= 7
+
+
+def test_probes_are_rare_where_they_cost_many_coded_messages():
+    assert Pair().run(INDICES, 1e9, 1000).count("raw") < 1000 / 60
+
+
+def test_a_new_size_starts_from_a_slow_link_but_not_from_one_that_may_be_shared_memory():
+    for speed, expected in ((1e8, 1e8), (1e9, None)):
+        link = Link(5e9)
+        link.start_from(Link(5e9, speed))
+        assert (link.bit_per_s, link.is_due(SIZE)) == (expected, True)
 
 
 def test_fields_that_take_turns_on_one_tag_come_close_to_the_best_codec_for_both():

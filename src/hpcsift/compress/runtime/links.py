@@ -15,9 +15,10 @@ _SURPRISE = 2.0
 # The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
 _AHEAD, _AHEAD_S = 2.0, 100e-6
 _SHORTEST_S = 1e-6
-# If a recent sample was above this many bits per second, the slow ones may be shared memory on a busy node. A probe
-# costs little there, so it goes at once.
-_CHEAP_TO_PROBE = 2e9
+# In bits per second: what shared memory shows while it touches new pages.
+_NEARLY_FAST = 3e9
+# Shared memory is above this even for the shortest messages that are timed.
+_CLEARLY_SLOW = 3e8
 
 
 class Timing(NamedTuple):
@@ -26,6 +27,7 @@ class Timing(NamedTuple):
     sent_bytes: int
     waited_s: float  # by the receiver, from the envelope to the last timed piece
     encode_s: float | None = None  # None if it went uncoded
+    ratio: float = 1.0
     # While the pieces had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
     present_s: float = 0.0
     absent_s: float = 0.0
@@ -38,18 +40,6 @@ class Timing(NamedTuple):
 class Link:
     """To one peer, for messages of one size class: latency and bursts make short ones a poor guide to long ones."""
 
-    __slots__ = (
-        "_ceiling",
-        "_clock",
-        "_samples",
-        "_timed_at",
-        "bit_per_s",
-        "fast",
-        "raw_bytes",
-        "time_uncoded",
-        "until_timed",
-    )
-
     def __init__(
         self, ceiling: float, stated: float | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -58,16 +48,22 @@ class Link:
         self.fast = stated is not None and stated > ceiling
         self.until_timed = 0 if stated is None else math.inf
         self.time_uncoded = True
-        self.raw_bytes = 0  # since the last timing
-        self._ceiling, self._clock, self._timed_at = ceiling, clock, clock()
+        self._ceiling, self._clock = ceiling, clock
+        self._interval = TIME_EVERY
+        self._timed_at, self._bytes_since = clock(), 0
         self._samples: deque[float] = deque(maxlen=3)
+
+    def start_from(self, other: "Link | None") -> None:
+        """If it is clearly slow for another size, this one need not begin with an uncoded message."""
+        if other and other.bit_per_s and other.bit_per_s < min(self._ceiling, _CLEARLY_SLOW):
+            self.bit_per_s, self.time_uncoded = other.bit_per_s, False
 
     def is_due(self, size: int) -> bool:
         """Count a message, and say whether to time it."""
         self.until_timed -= 1
         if self.until_timed <= 0 and self.fast and self._kept_pace():
             self.start_timing()
-        self.raw_bytes += size
+        self._bytes_since += size
         return self.until_timed <= 0
 
     def expire(self) -> None:
@@ -75,28 +71,35 @@ class Link:
             self.until_timed = 0
 
     def start_timing(self) -> None:
-        self.until_timed = TIME_EVERY_IF_FAST if self.fast else TIME_EVERY
-        self.raw_bytes, self._timed_at = 0, self._clock()
+        self.until_timed = self._interval
+        self._timed_at, self._bytes_since = self._clock(), 0
 
     def learn(self, timing: Timing) -> None:
         if timing.encode_s is not None and timing.link_s < _AHEAD * timing.encode_s + _AHEAD_S:
-            self.time_uncoded = True
-            if max(self._samples, default=0) > _CHEAP_TO_PROBE:
-                self.until_timed = 0
+            self._plan_probe(timing.ratio)
             return
         sample = 8 * timing.sent_bytes / timing.link_s
         self._samples.append(sample)
         # The median. Of two it is the faster, since an accident only ever delays.
         self.bit_per_s = sorted(self._samples)[len(self._samples) // 2]
         was_fast, self.fast = self.fast, self.bit_per_s > self._ceiling
-        doubted = not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
+        matters = min(sample, self.bit_per_s) <= self._ceiling
+        doubted = matters and not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
         self.time_uncoded = self.fast or (doubted and timing.encode_s is None)
-        if was_fast != self.fast or len(self._samples) == 1:
-            self.until_timed = TIME_EVERY_IF_FAST if self.fast else 0
-        if doubted:
-            self.until_timed = 0
+        # To a receiver that came late any link seems fast, so trust in that grows step by step.
+        if self.fast:
+            self._interval = min(4 * self._interval, TIME_EVERY_IF_FAST) if was_fast else 1
+        else:
+            self._interval = TIME_EVERY
+        self.until_timed = 0 if doubted or len(self._samples) == 1 or was_fast != self.fast else self._interval
+
+    def _plan_probe(self, ratio: float) -> None:
+        """It costs as much as `ratio` coded messages. It goes at once if this may be shared memory on a busy node."""
+        self.time_uncoded = True
+        suspect = max(self._samples, default=0) > (_NEARLY_FAST if len(self._samples) == 1 else self._ceiling)
+        self.until_timed = 0 if suspect else min(max(round(TIME_EVERY * ratio / 2), TIME_EVERY), TIME_EVERY_IF_FAST)
 
     def _kept_pace(self) -> bool:
         """A program that sends so much, which is the one that timing would slow, shows the link to be fast anyway."""
         seconds = self._clock() - self._timed_at
-        return self.raw_bytes >= _SURELY_DELIVERED_BYTES and 8 * self.raw_bytes > self._ceiling * seconds
+        return self._bytes_since >= _SURELY_DELIVERED_BYTES and 8 * self._bytes_since > self._ceiling * seconds

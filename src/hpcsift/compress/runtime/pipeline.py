@@ -63,7 +63,8 @@ class Pipeline:
         sent_bytes, encode_s = self._send(flight, part, codec, opening)
         if timed:
             self._link.start_timing()
-            flight.timing = self._link, Timing(sent_bytes, 0.0, None if probing else encode_s)
+            ratio = sum(map(len, part)) / sent_bytes
+            flight.timing = self._link, Timing(sent_bytes, 0.0, None if probing else encode_s, ratio)
         while part := self._take(_PART_BYTES):
             if probing and not self._probe_has_left(flight, sum(map(len, part))):
                 self._send(flight, part, RAW)

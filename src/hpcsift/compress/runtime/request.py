@@ -30,6 +30,17 @@ class Operation(Protocol):
     def free(self) -> None: ...
 
 
+def _of_mpi4py(name: str) -> Any:
+    """For its requests of pickled objects. It raises `TypeError` for one of ours."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        from mpi4py import MPI
+
+        return getattr(MPI.Request, name)(*arguments, **keywords)
+
+    return staticmethod(call)
+
+
 class Request:
     """Use it as `MPI.Request`. Its `Waitall` and the like take mpi4py's own requests too.
 
@@ -130,6 +141,9 @@ class Request:
     @staticmethod
     def waitall(requests: Requests, statuses: "list[Status] | None" = None) -> list[Any]:
         return _group(requests).wait_for_objects(statuses)
+
+    waitany, waitsome = _of_mpi4py("waitany"), _of_mpi4py("waitsome")
+    testall, testany, testsome = _of_mpi4py("testall"), _of_mpi4py("testany"), _of_mpi4py("testsome")
 
 
 def _group(requests: Requests) -> "Group":

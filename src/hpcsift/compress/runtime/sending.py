@@ -56,7 +56,9 @@ class Sender:
     def may_compress(self) -> bool:
         """Whether there is a link on which a codec would be tried."""
         progress.advance(progress.flights)
-        return not self.policy.needs_speed or not all(link.fast for link in list(self._links.values()))
+        # One that is not even being timed has carried nothing but derived types.
+        slow = (not link.fast and (link.bit_per_s or link.until_timed > 0) for link in list(self._links.values()))
+        return not self.policy.needs_speed or any(slow)
 
     def expire_links(self) -> None:
         for link in list(self._links.values()):
@@ -83,9 +85,7 @@ class Sender:
             return raw
         if progress.flights:
             progress.advance(progress.flights)
-        key = dest, min(size.bit_length(), _LARGEST_CLASS)
-        if (link := self._links.get(key)) is None:
-            link = self._links[key] = Link(self.policy.ceiling(size), self._stated)
+        link = self._link(dest, size)
         timed = link.is_due(size)
         if not timed and (link.fast or link.bit_per_s is None):
             return raw
@@ -108,6 +108,14 @@ class Sender:
         flight = pipeline.run(self._channel, comm, dest, tag, codec, timed)
         self.tally.note(pipeline.last_codec, pipeline.saved_bytes)
         return flight
+
+    def _link(self, dest: int, size: int) -> Link:
+        key = dest, min(size.bit_length(), _LARGEST_CLASS)
+        if (link := self._links.get(key)) is None:
+            longest = next(filter(None, (self._links.get((dest, bits)) for bits in range(_LARGEST_CLASS, 0, -1))), None)
+            link = self._links[key] = Link(self.policy.ceiling(size), self._stated)
+            link.start_from(longest)
+        return link
 
     def _message(self, spec: Any, dest: int, stream: int | str) -> Message | None:
         try:

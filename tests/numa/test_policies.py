@@ -147,3 +147,10 @@ def test_the_saved_plan_reads_back_and_an_edited_one_is_checked(stencil, tmp_pat
     for change, message in [({"nodes": 2}, "rule 1: nodes must"), ({"format_version": 2}, "version 2")]:
         with pytest.raises(hpcsift.Error, match=message):
             read_plan(saved(json.dumps(document | change), "plan.json"))
+
+
+def test_a_validation_counts_the_same_events_or_says_that_it_cannot():
+    full = synthetic.stencil(np.random.default_rng(0), pages=16).accesses
+    counts = read(full, events="accesses")
+    assert analyze(counts, nodes=2, validate=[full]).validation[0].events == full.height
+    assert "other_events" in {warning.code for warning in analyze(full, nodes=2, validate=[counts]).warnings}

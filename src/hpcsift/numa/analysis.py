@@ -83,8 +83,13 @@ def analyze(
         placement = of_units(fine, features(fine.trace))
     scores, homes = scoring.scores(need, outcomes, costs), apply(rules, pages, need)
     others = [validate] if is_path(validate) else list(validate)
+    # A full trace can also give its accesses, if that is all that the first one has.
+    alike = reading | {"events": "accesses"} if trace.events == "accesses" and not trace.sampled else reading
     checked = pool.map(
-        partial(study.validated, rules=rules, reading=reading), others, pool.readers(workers, others), "Validating"
+        partial(study.validated, rules=rules, events=trace.events, reading=alike),
+        others,
+        pool.readers(workers, others),
+        "Validating",
     )
     validation = tuple(one for one, _ in checked)
 
@@ -157,7 +162,7 @@ class _Study:
         return scoring.tried(need, place, self.binding, self.seed)
 
     def validated(
-        self, source: Any, rules: Sequence[Rule], reading: Mapping[str, Any]
+        self, source: Any, rules: Sequence[Rule], events: str, reading: Mapping[str, Any]
     ) -> tuple[Validation, list[Notice]]:
         trace = read(source, **reading)
         need, pages = self.demand(trace), features(trace)
@@ -165,4 +170,4 @@ class _Study:
         outcomes["rules"] = scoring.served(need, apply(rules, pages, need))
         scores = scoring.scores(need, outcomes, self.costs)
         validation = Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores)
-        return validation, list(notices.of_validation(trace, pages, rules))
+        return validation, list(notices.of_validation(trace, pages, rules, events))

@@ -34,7 +34,9 @@ def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[
         yield Notice("fits_in_cache", message)
 
 
-def of_validation(trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule]) -> Iterator[Notice]:
+def of_validation(trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], events: str) -> Iterator[Notice]:
     yield from trace.notices
+    if trace.events != events:
+        yield Notice("other_events", f"the shares of {trace.origin} are of its {trace.events}, and not of {events}.")
     if rules and not {rule.site for rule in rules} & {EVERYTHING, *pages["site"].unique()}:
         yield Notice("no_site_matches", f"{trace.origin} has none of the rules' sites, so it validates nothing.")

@@ -80,6 +80,8 @@ def _counted(source: Any, request: Request, format: str | None) -> PageCounts:
         return source
     if is_path(source) and recording.is_recording(Path(source)):
         return recording.read(Path(source), request)
+    if is_path(source) and Path(source).is_dir():
+        raise InputError("is a folder that holds no recording of `hpcsift numa record`.", source)
     if is_path(source):
         path = checked(source)
         return detect(path, FORMATS, format).read(path, request)

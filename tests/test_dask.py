@@ -121,3 +121,9 @@ def test_an_unreachable_scheduler_is_a_clear_error(cli, saved):
     assert (outcome.code, outcome.err.count("\n")) == (1, 1)
     assert outcome.err.startswith(f"error: no Dask scheduler answers at {address}.")
     assert "scheduler's file" in cli("power", saved("x"), "--scheduler", "absent.json").err
+
+
+def test_compress_sends_its_scenarios(two, cli, tmp_path):
+    hpcsift.compress.bench(quick=True).save(tmp_path / "timings")
+    arguments = ["--model", "paper1", "--metrics", tmp_path / "timings", "--ranks", "4,8"]
+    assert same_on(two, cli, "compress", "simulate", *arguments) >= 11 + 2

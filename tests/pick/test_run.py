@@ -118,6 +118,12 @@ def test_after_ctrl_c_it_answers_from_what_it_has(tmp_path):
         ("t=1,234,567 us", 1.234567),
         ("t=1'234 ms", 1.234),
         ("t=1 234 steps", 1),
+        ("t=1_234.5", 1234.5),
+        ("t=12.D-03", 0.012),
+        ("t=1.5,2.5", 1.5),
+        ("t=1:23.5elapsed", 83.5),
+        ("t=0m1,5s", 1.5),
+        ("t=1 min 3 s", 63),
     ],
 )
 def test_a_printed_time_may_have_groups_of_digits_and_a_unit_in_brackets(printed, seconds):
@@ -127,7 +133,7 @@ def test_a_printed_time_may_have_groups_of_digits_and_a_unit_in_brackets(printed
 @pytest.mark.parametrize("expression", [r"t=(\S+)", r"t=([\d.]+)"])
 @pytest.mark.parametrize(
     ("printed", "cause"),
-    [("1,234 ms", "thousands separator"), *((text, "one number") for text in ("1:23.5", "0m1.5s", "1 min 3 s", "9ps"))],
+    [("1,234 ms", "thousands separator"), *((text, "one number") for text in ("1:23", "1.5m3s", "9ps"))],
 )
 def test_a_printed_time_that_could_be_misread_fails(expression, printed, cause):
     with pytest.raises(Failed, match=cause):

@@ -41,8 +41,8 @@ def roles(sheets: Sequence[Sheet], series: Sequence[Series], request: Request) -
     """The fields that tell rivals apart, and those that tell groups apart."""
     known = list(dict.fromkeys(name for one in series for name in one.fields))
     varying = [name for name in known if len({one.fields.get(name) for one in series}) > 1]
-    apart = [_field(name, known, "--group-by") for name in request.group_by]
-    rivals = [_field(name, known, "--candidate") for name in request.candidate]
+    apart = [_field(name, known, "--group-by", sheets[0].origin) for name in request.group_by]
+    rivals = [_field(name, known, "--candidate", sheets[0].origin) for name in request.candidate]
     if both := [name for name in rivals if name in apart]:
         raise UsageError(f"{both[0]} cannot be both --candidate and --group-by.")
     if not rivals:
@@ -112,10 +112,11 @@ def _with_files(sheets: Sequence[Sheet]) -> list[Series]:
     ]
 
 
-def _field(typed: str, known: Sequence[str], flag: str) -> str:
+def _field(typed: str, known: Sequence[str], flag: str, origin: str) -> str:
     found = typed if typed in known else next((name for name in known if key_of(name) == key_of(typed)), None)
     if found is None:
-        raise UsageError(f"{flag} cannot be {typed!r}.{suggestion(typed, known)} The fields are {listing(known, 30)}.")
+        fields = f"The fields are {listing(known, 30)}."
+        raise UsageError(f"{origin}: {flag} cannot be {typed!r}.{suggestion(typed, known)} {fields}")
     return found
 
 

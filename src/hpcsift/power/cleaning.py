@@ -16,6 +16,8 @@ from hpcsift.power.trace import MAX_CHANNELS, Channel, Trace
 _LEAST_CHANGES, _LEAST_LEVELS = 8, 5
 # No seconds, watts or joules are as many, not even in a full 64-bit counter, and sums of their squares are safe.
 _ABSURD = 1e20
+# No clock is as fine, and watts over a shorter step could overflow.
+_SHORTEST_STEP_S = 1e-12
 
 
 def to_trace(log: Log) -> Trace:
@@ -25,7 +27,7 @@ def to_trace(log: Log) -> Trace:
         _check_size(readings, log.origin)
     notices = list(log.notices)
     ordered = [_in_order(readings, log.origin) for readings in log.readings if len(readings.times)]
-    usable = [one for one in ordered if len(one.times) + (one.start is not None) > 1]
+    usable = [one for one in ordered if len(one.times) > 1 or (one.start is not None and one.start < one.times[0])]
     if not usable:
         raise InputError("no channel has readings at two different times, so there is no energy to count.", log.origin)
     kept = {(one.host, one.name) for one in usable}
@@ -93,6 +95,9 @@ def _channel(readings: Readings, zero: float, origin: str, notices: list[Notice]
         times, values, lines = np.append(readings.start - zero, times), np.append(0, values), np.append(0, lines)
     # Epoch seconds as floats are exact to a fraction of a microsecond, and no further.
     times = times.round(6) if zero > 1e8 and np.diff(times).min() > 1e-5 else times
+    if (close := np.flatnonzero(np.diff(times) < _SHORTEST_STEP_S)).size:
+        message = "this time cannot be told from the one before. Check the times and their unit."
+        raise InputError(message, origin, int(lines[close[0] + 1]))
     poll = float(np.median(np.diff(times)))
     update = _update_period(times, values, poll)
     if readings.meaning is Meaning.POWER:

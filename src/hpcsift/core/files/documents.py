@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.formats import JSON_START
 from hpcsift.core.files.opening import read_text
 
 Shape = TypeVar("Shape")
@@ -20,11 +21,7 @@ def read_json(path: Path, shape: type[Shape], notices: list[Notice], mend: Calla
     try:
         return converted(_parsed(text, mend), shape, path)
     except json.JSONDecodeError as error:
-        ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        problem = (
-            "the JSON stops short, as if its tool was killed" if ended else f"this is not valid JSON ({error.msg})"
-        )
-        raise InputError(f"{problem}.", path, error.lineno) from error
+        raise InputError(_problem(text, error), path, error.lineno) from error
     except (RecursionError, ValueError) as error:
         raise InputError("the JSON is nested too deeply, or holds a number of thousands of digits.", path) from error
 
@@ -34,6 +31,19 @@ def converted(document: Any, shape: type[Shape], path: Path) -> Shape:
         return msgspec.convert(document, shape, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"the JSON is not as its tool writes it: {error}.", path) from error
+
+
+def _problem(text: str, error: json.JSONDecodeError) -> str:
+    if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+        return "the JSON stops short, as if its tool was killed."
+    if (start := JSON_START.search(text)) and error.pos < start.start():
+        line = text.count("\n", 0, start.start()) + 1
+        return f"other text stands before the JSON, which starts at line {line}. Remove it."
+    if error.msg == "Extra data":
+        return "more follows the end of the JSON. Remove it, or give each run a file of its own."
+    if text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
+        return f"JSON allows no comma before {text[error.pos]}. Remove it."
+    return f"this is not valid JSON ({error.msg})."
 
 
 def _parsed(text: str, mend: Callable[[str], str] | None) -> Any:

@@ -1,5 +1,6 @@
 """Recognising a file by its contents."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from hpcsift.core.errors import InputError, check_choice
 from hpcsift.core.files.opening import head_text, read_head
 
 Reader = TypeVar("Reader")
+JSON_START = re.compile(r'\A\s*\{|^\{\s*"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,14 @@ class Head:
     data: bytes
     text: str
 
+    @classmethod
+    def of(cls, path: Path) -> "Head":
+        data = read_head(path)
+        return cls(data, plain_blanks(head_text(data)))
+
     def is_json_with(self, *keys: str) -> bool:
-        return self.text.lstrip().startswith("{") and all(f'"{key}"' in self.text for key in keys)
+        """Also below other text, such as a tool's messages, so that it is refused for the right reason."""
+        return bool(JSON_START.search(self.text[:8192])) and all(f'"{key}"' in self.text for key in keys)
 
 
 @dataclass(frozen=True)
@@ -51,13 +59,17 @@ def detect(path: Path, formats: Sequence[Format[Reader]], name: str | None = Non
     if name is not None:
         check_choice("--format", name, by_name)
         return by_name[name]
-    data = read_head(path)
-    head = Head(data, head_text(data))
+    head = Head.of(path)
     for known in formats:
         if known.sniff(head):
             return known
     kind = known_kind(head) or ("text of an unknown kind" if head.text else "a binary file of an unknown kind")
     raise InputError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
+
+
+def plain_blanks(text: str) -> str:
+    """A tool's output that was copied from a page or a mail has no-break spaces."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def known_kind(head: Head) -> str | None:

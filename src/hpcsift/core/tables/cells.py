@@ -6,14 +6,16 @@ from typing import Literal
 
 import polars as pl
 
-from hpcsift.core.units import is_unit, unit
+from hpcsift.core.tables.columns import Column
+from hpcsift.core.tables.durations import duration_in
+from hpcsift.core.units import is_unit, seconds_per, unit
 
 Mark = Literal["point", "comma"]
 
 MISSING = (
     r"(?i)^(|-+|\?|na|n/a|n\.a\.|[-+]?nan|null|none|\[?(n/a|not supported|unknown error)\]?|<not \w+>|#[a-z/0]+[!?]?)$"
 )
-_DIGITS = r"[-+\u2212]?(?:\d[\d.,'\u2019 \u00a0\u202f]*\d|\d[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
+_DIGITS = r"[-+\u2212]?(?:\d[\d.,'\u2019 \u00a0\u202f]*\d\.?|\d[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"({_DIGITS})\s*([^\W\d_]+|%)?")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]+|(?=.*\d)[0-9a-fA-F]{8,16}")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T,].*)?|\d+:\d\d.*|(\w+[ ,-]+){1,3}\d{4},?[ T]+\d+:\d\d.*")
@@ -42,15 +44,21 @@ def unit_of(cell: str) -> str | None:
 
 
 def is_value(cell: str) -> bool:
-    """Whether the cell is data that no header would hold: a number, an address or a date."""
-    return bool(digits_of(cell) or _HEXADECIMAL.fullmatch(cell) or _DATE.fullmatch(cell))
+    """Whether the cell is data that no header would hold: a number, an address, a date or a duration."""
+    if digits_of(cell) or _HEXADECIMAL.fullmatch(cell) or _DATE.fullmatch(cell):
+        return True
+    return cell[:1].isdecimal() and duration_in(cell) is not None
 
 
 def marks_that_fit(digits: str) -> set[Mark]:
     """The decimal marks under which the digits are a number: both for `12` and `1,234`, one for `0,5`."""
-    bare = re.sub(_SPACERS, "", digits).replace("\N{MINUS SIGN}", "-")
     marks: tuple[Mark, ...] = ("point", "comma")
-    return {mark for mark in marks if re.match(_grammar(mark), bare)}
+    return {mark for mark in marks if re.match(_grammar(mark), _bare(digits))}
+
+
+def number_of(digits: str, mark: Mark) -> float:
+    """Of digits that fit the mark."""
+    return float(_bare(digits).replace("," if mark == "point" else ".", "").replace(",", "."))
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[set[Mark], str | None]:
@@ -67,11 +75,14 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[set[Mark], str | None]:
     return proved, doubtful
 
 
-def to_numbers(cells: pl.Series, mark: Mark, column_unit: str | None) -> pl.Series:
+def to_numbers(cells: pl.Series, mark: Mark, column: Column) -> pl.Series:
     """Floats in the column's unit; null where a cell is missing or is not a finite number."""
     values = cells.cast(pl.Float64, strict=False)
     if mark == "comma" or values.null_count() > cells.null_count():
-        values = _spelled_numbers(cells, mark, column_unit)
+        values = _spelled_numbers(cells, mark, column.unit)
+    if column.durations and values.null_count() and (scale := seconds_per(column.unit or "")):
+        seconds = {cell: duration_in(cell, scale) for cell in cells.filter(values.is_null()).drop_nulls().unique()}
+        values = values.fill_null(cells.replace_strict(seconds, default=None, return_dtype=pl.Float64) / scale)
     return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
 
 
@@ -83,6 +94,10 @@ def to_labels(cells: pl.Series, sample: list[str]) -> pl.Series:
         return cells
     values = cells.str.normalize("NFKC").str.replace(",", ".").cast(pl.Float64, strict=False)
     return values.cast(pl.Int64, strict=False).cast(pl.String).zip_with((values % 1 == 0).fill_null(False), cells)
+
+
+def _bare(digits: str) -> str:
+    return re.sub(_SPACERS, "", digits).replace("\N{MINUS SIGN}", "-")
 
 
 def _grammar(mark: Mark) -> str:

@@ -48,6 +48,7 @@ class Column:
     label: str  # as written, less the unit
     unit: str | None
     numeric: bool
+    durations: bool = False  # its numbers may have several parts, as 1m10s has
 
     @property
     def key(self) -> str:

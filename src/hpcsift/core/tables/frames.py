@@ -12,31 +12,43 @@ from hpcsift.core.tables.columns import Column, Hints, split_title
 from hpcsift.core.tables.table import LINE, Kind, Table, Wanted
 
 _BATCH_ROWS = 1_000_000
+_SAMPLE_ROWS = 400
 
 
 class FrameTable(Table):
-    def __init__(self, frame: pl.LazyFrame, origin: str, hints: Hints) -> None:
+    def __init__(self, frame: pl.LazyFrame, origin: str, hints: Hints, lines: pl.Series | None = None) -> None:
+        """`lines` are those of the rows, if they were picked out of a text."""
         with _refusing_damage(origin):
             schema = frame.collect_schema()
         columns = [
             Column(i, name, *split_title(name), kind.is_numeric()) for i, (name, kind) in enumerate(schema.items())
         ]
         super().__init__(origin, columns, hints)
-        self._frame = frame
+        self._frame, self._lines = frame, lines
+        self.place = "row" if lines is None else "line"
+
+    def sample(self, column: Column) -> list[str]:
+        if column.numeric:
+            return []
+        with _refusing_damage(self.origin):
+            cells = self._frame.select(pl.nth(column.index)).head(_SAMPLE_ROWS).collect().to_series()
+        return cells.drop_nulls().to_list() if cells.dtype == pl.String else []
 
     def error(self, message: str, line: int | None = None) -> InputError:
-        return InputError(message, self.origin if line is None else f"{self.origin}, row {line}")
+        return InputError(message, self.origin if line is None else f"{self.origin}, {self.place} {line}")
 
     def batches(self, wanted: Wanted) -> Iterator[pl.DataFrame]:
         chosen = self._frame.select(pl.nth(column.index).alias(name) for name, (column, _) in wanted.items())
         first = 1
         with _refusing_damage(self.origin):
             for batch in chosen.collect_batches(chunk_size=_BATCH_ROWS):
-                columns = [self._convert(batch[name], column, kind, first) for name, (column, kind) in wanted.items()]
-                yield pl.DataFrame([*columns, pl.int_range(first, first + batch.height, eager=True).alias(LINE)])
+                numbers = pl.int_range(first, first + batch.height, eager=True)
+                lines = numbers if self._lines is None else self._lines.gather(numbers - 1)
+                columns = [self._convert(batch[name], column, kind, lines) for name, (column, kind) in wanted.items()]
+                yield pl.DataFrame([*columns, lines.alias(LINE)])
                 first += batch.height
 
-    def _convert(self, cells: pl.Series, column: Column, kind: Kind, first: int) -> pl.Series:
+    def _convert(self, cells: pl.Series, column: Column, kind: Kind, lines: pl.Series) -> pl.Series:
         if kind is Kind.RAW:
             return cells
         if kind is Kind.LABEL:
@@ -47,11 +59,11 @@ class FrameTable(Table):
             wrong = values.is_infinite()
         else:
             text = cells.cast(pl.String)
-            values = to_numbers(text, "comma" if self.hints.decimal == "comma" else "point", column.unit)
+            values = to_numbers(text, "comma" if self.hints.decimal == "comma" else "point", column)
             wrong = values.is_null() & ~text.str.contains(MISSING)
         if wrong.any():
             row = wrong.arg_true()[0]
-            raise self.error(f"{column.title} holds {cells[row]!r}, which is not a finite number.", first + row)
+            raise self.error(f"{column.title} holds {cells[row]!r}, which is not a finite number.", lines[row])
         return values.alias(cells.name)
 
 

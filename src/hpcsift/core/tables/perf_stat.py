@@ -16,12 +16,16 @@ from hpcsift.core.words import plural
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _VALUE = rf"{_NUMBER}|<not [a-z]+>"
-# The seconds of an interval have nine decimals.
-_START = re.compile(r'(?m)^ *\d+[.,]\d{9}([,;|\t:])[^\n]*\d[.,]\d\d(?:\1|$)|"counter-value" *:')
+# The seconds of an interval have nine decimals. So have those of `date +%s.%N`, so the other fields must be there too:
+# a value, its unit, an event, the time for which it ran and the share of that.
+_START = re.compile(
+    rf"(?m)^ *\d{{1,9}}[.,]\d{{9}}([,;|\t:])(?:.{{0,200}}?\1)??(?:{_VALUE})\1[A-Za-z/%]*\1"
+    r'(?=.{0,200}[A-Za-z]).{1,400}\1\d+\1\d+[.,]\d\d(?:\1|$)|"counter-value" *:'
+)
 _UNTIMED = re.compile(rf"(?m)\A# started on .*\n\s*\n(?:.*[,;])?(?:{_VALUE})[,;]\w*[,;]")
 _JSON_FIELDS = {
     "time": rf'"interval" *: *({_NUMBER})',
-    "who": r'"(?:thread|cpu|core|die|socket|node)" *: *"(.*?)", *"(?:counter-value|aggregate-number)"',
+    "who": r'"(?:thread|cpu|core|die|socket|node)" *: *"(.*?)"(?:, *"[a-z-]+" *:| *\})',
     "value": rf'"counter-value" *: *"?({_VALUE})',
     "unit": r'"unit" *: *"([^"]*)"',
     "event": r'"event" *: *"([^"]+)"',
@@ -55,6 +59,8 @@ def read(path: Path, notices: list[Notice]) -> pl.DataFrame:
         pl.col("text").str.contains(r'^ *\d+[.,]\d{9}.*(,,,|;;;|\t\t\t|\|\|\|)|^\{[^}]*"metric-value"')
         & pl.col("value").is_null()
     )
+    if not rows.select(readable.any()).item():
+        raise InputError("no line holds a whole count. Give the output of perf stat as perf wrote it.", path)
     if (strays := rows.filter(~readable & ~metric)).height:
         skipped = f"skipped {plural(strays.height, 'line')} with no count, first at line {strays['line'][0]}"
         notices.append(Notice("skipped_lines", f"{path}: {skipped}."))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 
 import polars as pl
 
@@ -16,11 +17,16 @@ EXTRA = "extra"
 _BLANK_RUN = re.compile(rb"[ \t]+")
 
 
+def composed(block: bytes) -> str:
+    """The text with each accent in its letter. macOS keeps them apart, which would make two names of one."""
+    return unicodedata.normalize("NFC", decode(block))
+
+
 def split_block(block: bytes, separator: str, width: int, first_line: int) -> pl.DataFrame:
     """Columns "0", "1", ..., EXTRA and LINE, a row for each line. Empty cells are null."""
     names = [*map(str, range(width)), EXTRA]
     if not block.isascii():
-        block = decode(block).encode()
+        block = composed(block).encode()
     if not block.endswith(b"\n"):
         block += b"\n"
     if b'"' in block and (separator == BLANKS or f'{separator} "'.encode() in block):

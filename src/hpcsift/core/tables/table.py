@@ -29,6 +29,7 @@ class Table(ABC):
     """A table whose header is known and whose rows are still to be read. What was skipped collects in `notices`."""
 
     header_line: int | None = None
+    place = "line"  # what LINE counts
 
     def __init__(self, origin: str, columns: Sequence[Column], hints: Hints) -> None:
         self.origin = origin
@@ -40,6 +41,10 @@ class Table(ABC):
                 raise UsageError(f"--unit cannot be {spelling!r}. Write it like s, ms, us, W, mW, J, uJ or Wh.")
             column = self.named(hints.columns.get(name, name))
             self.columns[self.columns.index(column)] = replace(column, unit=spelling)
+
+    @abstractmethod
+    def sample(self, column: Column) -> list[str]:
+        """The first cells of a column of text, and none if it has another type."""
 
     @abstractmethod
     def batches(self, wanted: Wanted) -> Iterator[pl.DataFrame]:
@@ -101,9 +106,19 @@ class Table(ABC):
         self.warn("missing_values", f"left out {plural(frame.height - kept.height, 'row')} with no {what}", first)
         return kept
 
+    def check_spellings(self, frame: pl.DataFrame, name: str) -> None:
+        """Warns of a name that is a much commoner one in another case. `-r` beside `-R`, as often, is no slip."""
+        counts = frame[name].drop_nulls().alias("name").value_counts().sort("count", "name", descending=True)
+        key = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        rare = counts.with_columns(usual=pl.first("name").over(key)).filter(
+            2 * pl.col("count") < pl.max("count").over(key)
+        )
+        for spelling, usual in rare.select("name", "usual").head(1).rows():
+            line = frame.filter(pl.col(name) == spelling)[LINE][0]
+            self.warn("two_spellings", f"{shorten(spelling)!r} was kept apart from {shorten(usual)!r}", line)
+
     def warn(self, code: str, what: str, line: int) -> None:
-        place = "line" if self.header_line else "row"
-        self.notices.append(Notice(code, f"{self.origin}: {what}, first at {place} {line}."))
+        self.notices.append(Notice(code, f"{self.origin}: {what}, first at {self.place} {line}."))
 
     def _only(self, columns: list[Column], role: str) -> Column | None:
         if len(columns) > 1:

@@ -7,12 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from hpcsift.core.errors import Notice
-from hpcsift.core.files.opening import decode, line_blocks
+from hpcsift.core.files.opening import line_blocks
 from hpcsift.core.tables import cells
 from hpcsift.core.tables.cells import MISSING, Mark
 from hpcsift.core.tables.columns import Column, Hints, key_of
 from hpcsift.core.tables.layout import find_layout, split_line
-from hpcsift.core.tables.splitting import EXTRA, split_block
+from hpcsift.core.tables.splitting import EXTRA, composed, split_block
 from hpcsift.core.tables.table import LINE, Kind, Table, Wanted
 from hpcsift.core.words import plural, shorten
 
@@ -28,12 +28,15 @@ _EVIDENCE_CELLS = 2000
 class TextTable(Table):
     def __init__(self, path: Path, hints: Hints) -> None:
         start = b"".join(itertools.islice(line_blocks(path, [], 2**19), 2))
-        lines = decode(start).split("\n")
+        lines = composed(start).split("\n")
         self._path = path
         self._layout = find_layout(lines, path)
         self.header_line = self._layout.header_line
         self.preamble = lines[: self.header_line - 1]
         super().__init__(str(path), self._layout.columns, hints)
+
+    def sample(self, column: Column) -> list[str]:
+        return [row[column.index] for row in self._layout.sample]
 
     def batches(self, wanted: Wanted) -> Iterator[pl.DataFrame]:
         marks: dict[str, Mark] = {}
@@ -67,7 +70,7 @@ class TextTable(Table):
                 elif block.endswith(b"\n"):
                     yield held
                     held = rows
-                elif rows.height and self._is_cut(decode(body), held):
+                elif rows.height and self._is_cut(composed(body), held):
                     message = f"{self.origin}, line {line}: the last line is cut off. The file was read up to there."
                     self.notices.append(Notice("cut_off", message))
                 else:
@@ -131,8 +134,8 @@ class TextTable(Table):
     def _convert(self, rows: pl.DataFrame, column: Column, kind: Kind, mark: Mark) -> pl.Series:
         text = rows[str(column.index)]
         if kind is Kind.LABEL and column.numeric:
-            return cells.to_labels(text, [row[column.index] for row in self._layout.sample])
-        return cells.to_numbers(text, mark, column.unit) if kind is Kind.NUMBER else text
+            return cells.to_labels(text, self.sample(column))
+        return cells.to_numbers(text, mark, column) if kind is Kind.NUMBER else text
 
     def _strays(self, rows: pl.DataFrame, batch: pl.DataFrame, wanted: Wanted) -> list[int]:
         """The lines that are not rows of the table. A row of the table with a cell that cannot be read is an error."""

@@ -14,7 +14,7 @@ from hpcsift.numa.readers.tally import Tally
 _NAMED = r"(?:tid|thread)[\s:=]*"
 _LINE = (
     rf"(?i)^\s*(?:(?:{_NAMED})?\[?(?P<before>\d+)\]?[\s:;,]+)?0x{HEX}:\s+(?P<operation>[RW])\s+0x(?P<address>{HEX})"
-    rf"(?:\s+\d+(?:\s+(?:0x[0-9a-f]+|0))?)?(?:[\s;,]+{_NAMED}(?P<after>\d+))?$"
+    rf"(?:\s+\d+(?:\s+(?:0x[0-9a-f]+|0))?)?(?:[\s;,]+{_NAMED}(?P<after>\d+))?[;,]?$"
 )
 
 

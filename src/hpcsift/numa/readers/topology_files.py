@@ -1,4 +1,4 @@
-"""What `numactl -H`, `lscpu` or `lscpu -p` printed on the target machine."""
+"""What `numactl -H`, `lscpu`, `lscpu -p` or `lscpu -e` printed on the target machine."""
 
 import re
 from collections.abc import Iterator
@@ -71,15 +71,17 @@ def _take(line: str, found: _Found) -> None:
 
 
 def _parsable(lines: list[str], path: Path) -> Iterator[tuple[int, int]]:
-    """Each processor of `lscpu -p` with its node. An offline one has none."""
+    """Each processor of `lscpu -p` or `lscpu -e` with its node. An offline one has none."""
     names: list[str] = []
     for number, line in enumerate(lines, 1):
         cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", line.removeprefix("#"))]
-        if "cpu" in cells and "node" in cells:
+        if len(cells) == 1 or (names and " " in cells[0]):
+            cells = [cell.strip("-") for cell in line.split()]
+        if "cpu" in cells and "node" in cells and "numa" not in cells:
             names = cells
-        elif names and line[:1].isdecimal():
+        elif names and line.lstrip('"')[:1].isdecimal():
             row = dict(zip(names, cells, strict=False))
             if not re.fullmatch(r"[0-9]{1,9},[0-9]{0,9}", f"{row.get('cpu')},{row.get('node')}"):
-                raise InputError("this row of `lscpu -p` lacks the number of its CPU or node.", path, number)
+                raise InputError("this row of `lscpu` lacks the number of its CPU or node.", path, number)
             if row["node"]:
                 yield int(row["cpu"]), int(row["node"])

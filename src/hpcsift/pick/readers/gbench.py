@@ -9,7 +9,6 @@ import msgspec
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.documents import read_json
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import head_text, read_head
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import Kind
 from hpcsift.core.units import seconds_per
@@ -41,7 +40,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    is_json = head_text(read_head(path)).lstrip().startswith("{")
+    is_json = Head.of(path).is_json_with()
     rows = read_json(path, _Report, notices).benchmarks if is_json else _csv_rows(path, request, notices)
     names = {row.name for row in rows}
     runs: dict[str, list[float | None]] = {}
@@ -69,6 +68,9 @@ def _csv_rows(path: Path, request: Request, notices: list[Notice]) -> list[_Row]
     table = open_table(path, request.hints)
     kinds = {"name": Kind.LABEL, "real_time": Kind.NUMBER, "time_unit": Kind.LABEL, "error_occurred": Kind.LABEL}
     wanted = {name: (column, kind) for name, kind in kinds.items() if (column := table.find(name, name))}
+    for name in ("name", "real_time"):
+        if name not in wanted:
+            raise table.error(f"the column {name} of Google Benchmark is missing (found: {table.titles()}).")
     rows = table.complete(table.read(wanted), ["name"]).iter_rows(named=True)
     notices += table.notices
     return [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcsift.core.errors import Notice
-from hpcsift.core.files.formats import Head
+from hpcsift.core.files.formats import Head, plain_blanks
 from hpcsift.core.files.opening import read_text
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, number_in
 
@@ -36,7 +36,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    text = read_text(path, _MAX_BYTES, notices)
+    text = plain_blanks(read_text(path, _MAX_BYTES, notices))
     lines = text.split("\n")
     # A row with no line end may lack digits, unless it has as many decimals as the one above.
     if (

@@ -13,6 +13,7 @@ from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import seconds_per
 from hpcsift.core.words import listing, plural
 from hpcsift.pick.readers.annotations import is_identifier, is_outcome, is_rate, says_failed
+from hpcsift.pick.readers.durations import mark_durations
 from hpcsift.pick.readers.series import Request, Series, Sheet, is_size
 from hpcsift.pick.timings import MAX_CANDIDATES, MAX_CELLS
 
@@ -46,6 +47,7 @@ def read(path: Path, request: Request) -> Sheet:
 
 def from_table(table: Table, request: Request) -> Sheet:
     table.check_roles(ROLES)
+    mark_durations(table, table.find("time", _TIME))
     order = {"rank": _RANK, "iteration": _ITERATION, "sequence": _SEQUENCE}
     roles = {role: column for role, synonyms in order.items() if (column := table.find(role, synonyms))}
     chosen = [c for name in (*request.candidate, *request.group_by) for c in table.columns if c.is_called(name)]
@@ -137,7 +139,7 @@ def _rows(
 ) -> pl.DataFrame:
     """The rows, with their times in seconds and whether they `failed`."""
     wanted = {role: (c, Kind.NUMBER if c.numeric and role != "rank" else Kind.LABEL) for role, c in roles.items()}
-    wanted |= {f"field{column.index}": (column, Kind.LABEL) for column in labels}
+    wanted |= {f"field{column.index}": (table.named(column.title), Kind.LABEL) for column in labels}
     conditions = {f"other{column.index}": column for column in others[:_MOST_CONDITIONS]}
     frame = table.read(
         wanted
@@ -168,6 +170,8 @@ def _rows(
         table.notices.append(Notice("unit_assumed", message))
     frame = table.complete(frame.rename({f"field{c.index}": f"[{c.title}]" for c in labels}), [*roles])
     frame = table.complete(frame, [f"[{column.title}]" for column in labels])
+    for column in (column for column in labels if not column.numeric):
+        table.check_spellings(frame, f"[{column.title}]")
     _warn_of_pooling(table, frame, conditions, labels)
     return frame.with_columns(pl.col(name) * (scale or 1.0) for name, scale in scales.items()).drop(*conditions)
 

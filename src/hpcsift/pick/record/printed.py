@@ -1,22 +1,22 @@
 """Reading the time that a command prints."""
 
+import itertools
 import re
 
+from hpcsift.core.tables.cells import digits_of, marks_that_fit, number_of
+from hpcsift.core.tables.durations import leading_duration
 from hpcsift.core.units import seconds_per
 from hpcsift.core.words import shorten
 
-_SPACERS = "'\u2019_\u00a0\u202f"
 _WORD = r"[^\W\d_]+"
-_EXPONENT = r"(?:[eEdD][-+]?\d+)?"
-_PLAIN = re.compile(rf"\d+\.[eEdD][-+]?\d+|\d*[.,]?\d+{_EXPONENT}")
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_GROUPED = re.compile(
-    rf"[1-9]\d{{0,2}}(?P<by>[,. {_SPACERS}])\d{{3}}(?:(?P=by)\d{{3}})*(?:(?!(?P=by))[.,]\d+)?{_EXPONENT}(?!\d)"
-)
+# Fortran may write an exponent with D, and Python groups digits with underscores.
+_DIGITS = re.compile(r"\d+(?:\.?[eEdD][-+]?\d+)?")
+_AS_IN_TABLES = str.maketrans("dD_", "ee'")
+_MOST_GROUPS = 12
 _BRACKETED = rf"[\[(][ \t]*(?:in )?({_WORD})(?:/\w+)?\.?[ \t]*[\])]"
 _AFTER = re.compile(rf"\.?[ \t]*(?:({_WORD})|{_BRACKETED})")
 _BEFORE = re.compile(rf"{_BRACKETED}[ \t:=]*$")
-# As in 1:23.5, 1m23.5s and 1 min 23 s.
+# As in 1:23, which may be minutes or hours, and 1.5m23s.
 _SECOND_PART = re.compile(rf":\d|{_WORD}\d|[ \t]*(?:h|hours?|m|min|minutes?)[ \t]+[\d.]+[ \t]*(?:s|sec\w*|m|min\w*)\b")
 _LABEL_CHARACTERS = 80
 
@@ -36,6 +36,8 @@ def printed_time(pattern: re.Pattern[str], text: str) -> float:
     rest = text[match.end(1) - len(held) :].lstrip()
     before = text[: len(text) - len(rest)].rpartition("\n")[2][-_LABEL_CHARACTERS:]
     rest = rest.partition("\n")[0]
+    if duration := leading_duration(rest):
+        return duration[0]
     number, end = _number(rest, held)
     after = rest[end:]
     glued = re.match(_WORD, after)
@@ -51,16 +53,18 @@ def printed_time(pattern: re.Pattern[str], text: str) -> float:
 
 def _number(text: str, held: str) -> tuple[float, int]:
     """The number that starts the text, and its length. `held` is what the pattern's parentheses hold of it."""
-    found = _PLAIN.match(text)
-    if found is None:
-        raise Failed(f"--time-from finds {shorten(held)!r}, which is no time")
-    digits, end, grouped = found[0], found.end(), _GROUPED.match(text)
-    # Beyond the parentheses, a blank or a comma after a fraction may start the next number.
-    if grouped and grouped.end() > end and (grouped["by"] not in ". " or grouped.end() <= len(held)):
-        digits, end = grouped[0].replace(grouped["by"], ""), grouped.end()
-    elif _AMBIGUOUS.fullmatch(digits):
-        raise Failed(
-            f"--time-from finds {digits!r}, and cannot tell whether it has a decimal mark or a thousands separator. "
-            "Print it with a decimal point, perhaps by LC_ALL=C"
-        )
-    return float(re.sub("[dD]", "e", digits).replace(",", ".")), end
+    ends = [found.end() for found in itertools.islice(_DIGITS.finditer(text), _MOST_GROUPS)]
+    for end in reversed(ends):
+        digits = text[:end].translate(_AS_IN_TABLES)
+        # Beyond the parentheses, a blank or a comma after a fraction may start the next number.
+        runs_on = end > len(held) and re.search(r" |\..*[.,]", digits)
+        if runs_on or not re.match(r"[.,]?\d", digits) or digits_of(digits) != digits:
+            continue
+        marks = marks_that_fit(digits)
+        if len(marks) > 1 and "," in digits:
+            raise Failed(
+                f"--time-from finds {digits!r}, and cannot tell whether it has a decimal mark or a thousands "
+                "separator. Print it with a decimal point, perhaps by LC_ALL=C"
+            )
+        return number_of(digits, "point" if "point" in marks else "comma"), end
+    raise Failed(f"--time-from finds {shorten(held)!r}, which is no time")

@@ -20,13 +20,14 @@ def sniff_energibridge(head: Head) -> bool:
 
 
 def sniff_power_gadget(head: Head) -> bool:
-    return bool(re.search(r"(?i)Elapsed Time.*Cumulative Processor Energy", head.text[:8192]))
+    return bool(re.search(r"(?im)^(?=.*Elapsed Time).*Cumulative Processor Energy", head.text[:8192]))
 
 
 def read(path: Path, request: Request) -> Log:
     table = open_table(path, request.hints)
     # GEOPM's signals with a prefix, such as MSR::PKG_ENERGY_STATUS:ENERGY, repeat the plain ones.
-    return from_table(table, request, in_si=True, ignored=[column for column in table.columns if "::" in column.title])
+    repeats = [column for column in table.columns if "::" in column.title]
+    return from_table(table, request, in_si=True, ignored=repeats, energies=Meaning.COUNTER)
 
 
 def read_power_gadget(path: Path, request: Request) -> Log:

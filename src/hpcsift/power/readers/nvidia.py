@@ -10,28 +10,30 @@ import polars as pl
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import head_text, read_head
 from hpcsift.core.tables.frames import FrameTable
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.words import plural
 from hpcsift.power.readers import clock
-from hpcsift.power.readers.lines import from_cells, number, read_lines
+from hpcsift.power.readers.lines import from_cells, number, read_lines, rows_among
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
 
 _DRAW = re.compile(r"(?i)(module.)?power.draw(.instant|.average)?")
-_HEADERLESS = re.compile(r"(?m)\A\s*(?:[^,\n]*, )*[\d.]+ W(,|$)")
+_WATTS = r"([\d.]+) W"
 _STAMP = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d"
+# Lines with no comma, such as a job script echoes, are no header of rows that have nvidia-smi's time stamp.
+_HEADERLESS = re.compile(rf"(?m)\A\s*(?:(?:[^,\n]*\n){{1,20}}(?=.*{_STAMP}))?(?:[^,\n]*, )*{_WATTS} *(,|$)")
 _DMON = r"^#\s*(Date\s+)?(Time\s+)?gpu\s.*\bpwr\b"
 _MOST_GPUS = 16
 
 
 def sniff(head: Head) -> bool:
-    return bool(_DRAW.search(head.text[:4096]) or _HEADERLESS.match(head.text))
+    return bool(_DRAW.search(head.text[:4096]) or _HEADERLESS.match(head.text[:4096]))
 
 
 def read(path: Path, request: Request) -> Log:
-    table = _named(path, request) if _HEADERLESS.match(head_text(read_head(path))) else open_table(path, request.hints)
+    bare = _HEADERLESS.match(Head.of(path).text[:4096])
+    table = _named(path, request) if bare else open_table(path, request.hints)
     draws = [column for column in table.columns if _DRAW.fullmatch(column.label)]
     if not draws:
         raise table.error(f"no column is power.draw (found: {table.titles()}). Try --format table.")
@@ -66,17 +68,17 @@ def read(path: Path, request: Request) -> Log:
 def _named(path: Path, request: Request) -> Table:
     """A log with no header. Its draw is the first column of watts that is not a limit, which hardly varies."""
     notices: list[Notice] = []
-    lines = read_lines(path, notices).to_frame().filter(pl.col("text").str.contains(","))
-    cells = lines["text"].head(200).str.split(", ").to_list()
-    columns = [
-        lines.select(pl.col("text").str.split(", ").list.get(at, null_on_oob=True)).to_series()
-        for at in range(len(cells[0]))
-    ]
-    watts = [
-        own.str.extract(r"^([\d.]+) W").cast(pl.Float64, strict=False)
-        for own in columns
-        if own.str.ends_with(" W").any()
-    ]
+    lines = read_lines(path, notices)
+    widths = lines.str.count_matches(",") + 1
+    first = lines.str.contains(rf"(^|, )\s*{_WATTS} *(,|$)").arg_true()
+    if first.is_empty():
+        raise InputError("holds no whole row of readings.", path)
+    width = widths[first[0]]
+    rows = rows_among(lines, (widths == width) & lines.str.contains(r"\d W|\[.*\]|N/A"), "^#", path, notices)
+    cells = rows["text"].str.split(",")
+    columns = [cells.list.get(at).str.strip_chars() for at in range(width)]
+    watts = [own.str.extract(f"^{_WATTS}$").cast(pl.Float64, strict=False) for own in columns]
+    watts = [own for own in watts if own.null_count() < len(own)] or watts
     named = {
         "power.draw [W]": next(
             (own for own in watts if own.n_unique() > _MOST_GPUS), max(watts, key=pl.Series.n_unique)
@@ -84,7 +86,7 @@ def _named(path: Path, request: Request) -> Table:
     }
     if stamps := [own for own in columns if own.head(1).str.contains(_STAMP).all()]:
         named["timestamp"] = stamps[0]
-    table = FrameTable(pl.LazyFrame(named), str(path), request.hints)
+    table = FrameTable(pl.LazyFrame(named), str(path), request.hints, rows[LINE])
     table.notices += notices
     return table
 
@@ -128,16 +130,23 @@ def sniff_dmon(head: Head) -> bool:
 def read_dmon(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
     lines = read_lines(path, notices)
-    if (header := next(iter(lines.filter(lines.str.contains(_DMON))), None)) is None:
+    titles = next(iter(lines.filter(lines.str.contains(_DMON))), "").lstrip("# ").split()
+    if not {"gpu", "pwr"} <= set(titles):
         raise InputError("has no header with gpu and pwr, as nvidia-smi dmon prints it.", path)
-    titles = header.lstrip("# ").split()
-    words = lines.str.extract_all(r"\S+").filter(lines.str.contains(r"^\s*\d"))
-    whole = words.filter(words.list.len() > titles.index("pwr"))
+    # A row that lacks a cell may have its watts in another place.
+    widths, numeric = lines.str.count_matches(r"\S+"), lines.str.contains(r"^\s*\d")
+    usual = max([*widths.filter(numeric).mode(), titles.index("gpu") + 1, titles.index("pwr") + 1])
+    rows = rows_among(lines, numeric & (widths == usual), "^#", path, notices)
+    whole = rows["text"].str.extract_all(r"\S+")
     frame = pl.DataFrame(
-        {title: whole.list.get(titles.index(title)) for title in ("Date", "Time", "gpu", "pwr") if title in titles}
+        {
+            title: whole.list.get(titles.index(title))
+            for title in ("Date", "Time", "gpu", "pwr")
+            if title in titles[:usual]
+        }
     )
     frame = frame.with_columns(gpu="gpu" + pl.col("gpu"), pwr=number(pl.col("pwr"))).rename({"pwr": "pwr [W]"})
-    log = from_cells(path, frame, request, notices)
+    log = from_cells(path, frame, rows[LINE], request, notices)
     return replace(
         log,
         readings=[replace(one, name=f"{one.name}:pwr" if "gpu" in one.name else "gpu0:pwr") for one in log.readings],

@@ -7,7 +7,8 @@ import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.power.readers.lines import from_cells, number, read_lines
+from hpcsift.core.tables.table import LINE
+from hpcsift.power.readers.lines import from_cells, number, read_lines, rows_among
 from hpcsift.power.readers.log import Log, Request
 
 
@@ -20,7 +21,8 @@ def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
     lines = read_lines(path, notices)
     names = lines[0].split()[1:]
-    cells = lines.filter(lines.str.contains(r"^\d")).str.extract_all(r"\S+")
+    rows = rows_among(lines, lines.str.contains(r"^\d"), "^M |^timestamp ", path, notices)
+    cells = rows["text"].str.extract_all(r"\S+")
     if (uneven := lines.str.contains(r"^\d") & (lines.str.count_matches(r"\S+") != len(names) + 1)).any():
         raise InputError(f"this row does not have the header's {len(names) + 1} cells.", path, uneven.arg_true()[0] + 1)
     # Each socket has a dram of its own, under the same name.
@@ -28,4 +30,4 @@ def read(path: Path, request: Request) -> Log:
     frame = pl.DataFrame(
         {title: cells.list.get(at) for at, title in enumerate(["time [s]", *(f"{name} [W]" for name in unique)])}
     )
-    return from_cells(path, frame.select(number(pl.all())), request, notices)
+    return from_cells(path, frame.select(number(pl.all())), rows[LINE], request, notices)

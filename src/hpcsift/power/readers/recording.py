@@ -38,7 +38,12 @@ def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
     # Lines are written whole, so one with no end was cut by a full disk or a crash.
     blocks = [pl.Series(decode(block).split("\n")[:-1], dtype=pl.String) for block in line_blocks(path, notices)]
-    lines = pl.concat(blocks).to_frame("text").with_row_index("line", 1)
+    lines = (
+        pl.concat([pl.Series(dtype=pl.String), *blocks])
+        .str.strip_chars_end()
+        .to_frame("text")
+        .with_row_index("line", 1)
+    )
     header = _header(lines["text"][0] if lines.height else "", path)
     readings, used = [], 1
     for source, sensors in enumerate(header.sources):
@@ -80,7 +85,7 @@ def _header(text: str, path: Path) -> _Header:
     try:
         document = json.loads(text)
         version = int(document["format_version"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError("the header of this recording is damaged.", path, 1) from error
     if version > VERSION:
         raise InputError(f"is version {version} of {FORMAT}, and this hpcsift reads up to version {VERSION}.", path)

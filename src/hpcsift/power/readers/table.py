@@ -39,8 +39,14 @@ def read(path: Path, request: Request) -> Log:
     return from_table(open_table(path, request.hints), request)
 
 
-def from_table(table: Table, request: Request, in_si: bool = False, ignored: Collection[Column] = ()) -> Log:
-    """`in_si` says that bare numbers are seconds, watts and joules, and that energies are counters."""
+def from_table(
+    table: Table,
+    request: Request,
+    in_si: bool = False,
+    ignored: Collection[Column] = (),
+    energies: Meaning | None = None,
+) -> Log:
+    """`in_si` says that bare numbers are seconds, watts and joules, and `energies` what the format's joules mean."""
     table.check_roles(ROLES)
     measured = _measured(table, request, ignored)
     wanted = clock.wanted(table, request.interval_s)
@@ -68,7 +74,7 @@ def from_table(table: Table, request: Request, in_si: bool = False, ignored: Col
     for host, names, rows in groups:
         for column in chosen:
             name = ":".join([*names, column.label] if len(chosen) > 1 or not names else names)
-            readings.append(replace(_readings(table, column, name, rows, interval, in_si), host=host))
+            readings.append(replace(_readings(table, column, name, rows, interval, in_si, energies), host=host))
     return Log(table.origin, readings, list(dict.fromkeys(table.notices)))
 
 
@@ -192,6 +198,8 @@ def _by_channel(
         adds = count > (frame.n_unique(list(keys)) if keys else 1)
         if 2 * count <= frame.height and (adds or not (is_host or column.numeric)):
             keys[name] = column
+    for name in (name for name, column in keys.items() if not column.numeric):
+        table.check_spellings(frame, name)
     if not keys:
         yield "", [], frame
         return
@@ -219,7 +227,13 @@ def _agree(frame: pl.DataFrame, measured: list[Column]) -> bool:
 
 
 def _readings(
-    table: Table, column: Column, name: str, rows: pl.DataFrame, interval: Column | None, in_si: bool
+    table: Table,
+    column: Column,
+    name: str,
+    rows: pl.DataFrame,
+    interval: Column | None,
+    in_si: bool,
+    energies: Meaning | None,
 ) -> Readings:
     cells = rows[f"value{column.index}"]
     present = rows.filter(cells.is_not_null())
@@ -235,7 +249,7 @@ def _readings(
     if role or _dimension(table, column) != "energy":
         meaning = _MEANINGS[role or "power"]
     else:
-        meaning = Meaning.COUNTER if (in_si and not interval) or _counts_up(times, values) else Meaning.INTERVAL
+        meaning = energies or (Meaning.COUNTER if _counts_up(times, values) else Meaning.INTERVAL)
     if meaning is Meaning.INTERVAL and interval and present.height and present["interval"][0] is not None:
         scale = unit(interval.unit or "")
         length = present["interval"][0] * (scale.scale if scale else 1)

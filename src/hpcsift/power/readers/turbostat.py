@@ -27,6 +27,10 @@ def read(path: Path, request: Request) -> Log:
     period = request.interval_s or elapsed
     if _CLOCK in rows[0] and len(rows) > 1 and request.interval_s is None:
         times = np.array([row.get(_CLOCK, np.nan) for row in rows])
+        if (stuck := np.flatnonzero(np.diff(times) <= 0)).size:
+            raise InputError(
+                f"{_CLOCK} does not rise here. Split the file if it holds two runs.", path, lines[stuck[0] + 1]
+            )
         start = float(times[0] - np.median(np.diff(times)))
     elif period:
         times, start = period * np.arange(1.0, len(rows) + 1), 0.0

@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError
+from hpcsift.threads.readers.rows import LARGEST
 from hpcsift.threads.run import MAX_THREADS, Run, offsets_of
 
 _SHAPES = "Give an array for each thread, or a mapping from each counter's name to such arrays."
@@ -38,6 +39,8 @@ def from_arrays(source: Any) -> Run:
 def _joined(name: str, rows: list[Floats], counts: list[int]) -> Floats:
     pairs = zip(rows, counts, strict=True)
     values = np.concatenate([row if len(row) == n else np.append(row, [np.nan] * (n - len(row))) for row, n in pairs])
-    if np.isinf(values).any():
-        raise InputError(f"{name} holds an infinite value. Use NaN for one that is missing.")
+    if (np.abs(values) > LARGEST).any():
+        raise InputError(
+            f"{name} holds an infinite value, or one too large to be a count. Use NaN for one that is missing."
+        )
     return values

@@ -8,7 +8,7 @@ from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables import perf_stat
 from hpcsift.core.words import listing
 from hpcsift.threads.readers.request import Request
-from hpcsift.threads.readers.rows import run_from_rows, widened
+from hpcsift.threads.readers.rows import check_values, run_from_rows, widened
 from hpcsift.threads.run import Run
 
 sniff = perf_stat.sniff
@@ -22,6 +22,7 @@ def read(path: Path, request: Request) -> Run:
     counted = rows.drop_nulls(["thread", "value"])
     if counted.is_empty():
         raise InputError("perf counted nothing: every event is not supported or not counted.", path)
+    check_values(str(path), counted, ["value"])
     for column, code, what in (("counter", "not_counted", "events"), ("thread", "threads_left_out", "threads")):
         seen = set(counted[column].unique())
         if lost := [name for name in rows[column].drop_nulls().unique(maintain_order=True) if name not in seen]:

@@ -1,12 +1,23 @@
 """From a frame with a row for each sample, or for each sample and counter, to a Run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.tables.table import LINE
 from hpcsift.threads.run import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
+
+# Far above any count, and low enough that sums of squares and of ratios stay finite.
+LARGEST = 1e30
+
+
+def check_values(origin: str, frame: pl.DataFrame, names: Iterable[str], place: str = "line") -> None:
+    for name in names:
+        if (absurd := (frame[name].abs() > LARGEST).arg_true()).len():
+            message = f"{frame[name][absurd[0]]:g} is too large to be a count. Mend or remove it."
+            raise InputError(message, f"{origin}, {place} {frame[LINE][absurd[0]]}")
 
 
 def widened(origin: str, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:

@@ -8,7 +8,7 @@ from hpcsift.core.tables.columns import Column, key_of
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.threads.readers.request import Request
-from hpcsift.threads.readers.rows import run_from_rows, widened
+from hpcsift.threads.readers.rows import check_values, run_from_rows, widened
 from hpcsift.threads.run import MAX_COUNTERS, Run
 
 ROLES = ("thread", "rank", "node", "counter", "value")
@@ -35,6 +35,8 @@ def from_table(table: Table) -> Run:
     if counter and value:
         frame = table.read({**wanted, "counter": (counter, Kind.LABEL), "value": (value, Kind.NUMBER)})
         frame = _identified(table, table.complete(frame, ["counter", "value"]))
+        check_values(table.origin, frame, ["value"], table.place)
+        table.check_spellings(frame, "counter")
         # A thread's k-th value of each counter is taken to be of the same sample.
         frame, names = widened(
             table.origin, frame.with_columns(sample=pl.int_range(pl.len()).over("thread", "counter"))
@@ -43,6 +45,7 @@ def from_table(table: Table) -> Run:
         columns = _counter_columns(table, [column for column in labels.values() if column])
         frame = _identified(table, table.read({**wanted, **{str(c.index): (c, Kind.NUMBER) for c in columns}}))
         names = {str(c.index): c.title for c in columns if _is_measured(frame, c)}
+        check_values(table.origin, frame, names, table.place)
         _report_gaps(table, frame, names)
     if not names:
         raise table.error(f"no column holds a counter (found: {table.titles()}).")

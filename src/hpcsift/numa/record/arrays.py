@@ -21,6 +21,8 @@ _ALLOCATION = np.dtype(
 _ACCESS = np.dtype([("address", "i8"), ("ready", "u4")])
 _TOUCHES, _SERIAL, _FIRST_THREAD = 1, 2, 3
 _NEXT_SHIFT, _ORDER_SHIFT, _THREAD_MASK = 13, 27, 0x1FFF
+# Of one thread to one page: days of doing nothing else.
+_MOST_ACCESSES = 2**48
 _BATCH_BYTES = 24 * 2**20
 
 
@@ -42,7 +44,8 @@ def _blocks(part: Path, header: Header) -> Iterator[Any]:
     for blocks in _batches(part / "counts", _BLOCK, "column"):
         columns, pages = blocks["column"], blocks["first_page"]
         wrong = (columns < 0) | (columns >= _FIRST_THREAD + header.threads) | (pages >> (63 - PAGE_BITS) != 0)
-        if wrong.any() or (blocks["cells"] < 0).any():
+        counted = blocks["cells"][columns != _TOUCHES]
+        if wrong.any() or (blocks["cells"] < 0).any() or counted.max(initial=0) > _MOST_ACCESSES:
             raise _damaged(part / "counts")
         yield blocks
 

@@ -157,6 +157,15 @@ def test_a_sender_that_computes_while_its_pieces_stand_still_does_not_blame_the_
     assert link.bit_per_s == pytest.approx(8 * SIZE / 0.0001)
 
 
+@pytest.mark.parametrize(
+    ("whole_wait_s", "unanswered_s", "slow"), [(0.003, 0.5, True), (0.5, 0.003, True), (0.5, 1e-4, False)]
+)
+def test_a_message_that_came_with_its_envelope_is_timed_by_the_side_that_was_late(whole_wait_s, unanswered_s, slow):
+    link = Link(5e9)
+    link.learn(Timing(37_500, waited_s=1e-5, whole_wait_s=whole_wait_s, unanswered_s=unanswered_s))
+    assert link.bit_per_s == pytest.approx(1e8 if slow else 3e10)
+
+
 def test_a_stated_speed_is_never_timed():
     link = Link(5e9, 1e9)
     link.expire()

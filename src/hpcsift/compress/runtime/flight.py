@@ -37,10 +37,10 @@ class Flight(Outgoing):
         self._channel, self._dest, self._tag = channel, dest, envelope.tag
         # The receiver answers once it has asked for all pieces, and again with its wait for the timed ones.
         self._claim = channel.private.Irecv(bytearray(), dest, envelope.tag + 1)
-        self._waited_s = bytearray(REPORT.size)
+        self._waits = bytearray(REPORT.size)
         self._report = MPI.Request()
         if envelope.timed_pieces:
-            self._report = channel.private.Irecv(self._waited_s, dest, envelope.tag + 1)
+            self._report = channel.private.Irecv(self._waits, dest, envelope.tag + 1)
         self._pieces: deque[tuple[MPI.Request, int]] = deque()
         self.held_bytes = 0
         self.timed_pieces_here = envelope.timed_pieces
@@ -51,6 +51,8 @@ class Flight(Outgoing):
         self._patient_until: float | None = None
         self._seen: tuple[float, float] | None = None
         self._present_s = self._absent_s = 0.0
+        # The last look but one counts: the first after a pause may miss a report that has long arrived.
+        self._started, self._unanswered_s = time.perf_counter(), deque([0.0], maxlen=2)
         self._unclaimed = pieces
         channel.hold()
         with progress.lock:
@@ -84,10 +86,10 @@ class Flight(Outgoing):
         if self.timed_pieces_here > 0 and self._seen and not reported:
             self._note_absence(*self._seen)
         self._reap()
-        if reported and self.timing:
-            (link, timing), self.timing = self.timing, None
-            (waited_s,) = REPORT.unpack(self._waited_s)
-            link.learn(timing._replace(waited_s=waited_s, present_s=self._present_s, absent_s=self._absent_s))
+        if self.timing and reported:
+            self._learn(*self.timing)
+        elif self.timing:
+            self._unanswered_s.append(time.perf_counter() - self._started)
         if reported and not (self._posting or self._pieces or self._envelope):
             self._over = True
             self._channel.release()
@@ -122,6 +124,12 @@ class Flight(Outgoing):
             self.held_bytes -= size
             Outgoing.pending_bytes -= size
             self.timed_pieces_here -= 1
+
+    def _learn(self, link: Link, timing: Timing) -> None:
+        waited_s, whole_wait_s = REPORT.unpack(self._waits)
+        timing = timing._replace(waited_s=waited_s, present_s=self._present_s, absent_s=self._absent_s)
+        link.learn(timing._replace(whole_wait_s=whole_wait_s, unanswered_s=self._unanswered_s[0]))
+        self.timing = None
 
     def _note_absence(self, wall_before: float, attention_before: float) -> None:
         self._seen = wall, attention = time.perf_counter(), progress.attention.now()

@@ -101,8 +101,8 @@ class Learning:
         self._learners: OrderedDict[Hashable, Learner] = OrderedDict()
 
     def ceiling(self, size: int) -> float:
-        """A message that travels in twice our overhead has nothing to gain."""
-        return min(max(CANDIDATES.values()), 8 * size / (2 * _OVERHEAD_S))
+        """A message that travels in four times our overhead has next to nothing to gain."""
+        return min(max(CANDIDATES.values()), 8 * size / (4 * _OVERHEAD_S))
 
     def chooser(self, peer: int, tag: int | str, dtype: np.dtype[Any], size: int) -> Learner:
         """A stream's first message goes with the earliest stream of its kind, since its tag may never come again."""

@@ -14,7 +14,10 @@ _SURELY_DELIVERED_BYTES = 16 * 2**20
 _SURPRISE = 2.0
 # The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
 _AHEAD, _AHEAD_S = 2.0, 100e-6
-_SHORTEST_S = 1e-6
+# A shorter round trip may be nothing but Python at both ends.
+_SHORTEST_TRIP_S = 250e-6
+# What is reported for a transfer that nobody had to wait for.
+_FASTEST = 2e11
 # In bits per second: what shared memory shows while it touches new pages.
 _NEARLY_FAST = 3e9
 # Shared memory is above this even for the shortest messages that are timed.
@@ -31,10 +34,20 @@ class Timing(NamedTuple):
     # While the pieces had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
     present_s: float = 0.0
     absent_s: float = 0.0
+    # A short message may arrive in one burst with its envelope. What is left then are two times that are too long: the
+    # receiver's whole wait if the sender was late, and the sender's for the report if the receiver was. Not both were.
+    whole_wait_s: float = 0.0
+    unanswered_s: float = 0.0
 
     @property
     def link_s(self) -> float:
-        return max(self.waited_s - self.absent_s, min(self.waited_s, self.present_s), _SHORTEST_S)
+        trip_s = min(self.whole_wait_s, self.unanswered_s - self.absent_s)
+        return max(
+            self.waited_s - self.absent_s,
+            min(self.waited_s, self.present_s),
+            trip_s if trip_s > _SHORTEST_TRIP_S else 0.0,
+            8 * self.sent_bytes / _FASTEST,
+        )
 
 
 class Link:

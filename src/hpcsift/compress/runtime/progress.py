@@ -12,6 +12,8 @@ from typing import Protocol
 _TURN = 16
 # A program that tests again this soon is waiting, and not working in between.
 _STILL_WAITING_S = 1e-3
+# After this, a wait offers its core: with more ranks than cores, the one that it waits for may need it.
+_SPIN_S = 500e-6
 
 
 class Transfer(Protocol):
@@ -33,7 +35,10 @@ class Attention:
         self._waiters = 0
 
     def now(self) -> float:
-        return self._total + (time.perf_counter() - self._since if self._waiters else 0.0)
+        return self._total + self.present_wait_s()
+
+    def present_wait_s(self) -> float:
+        return time.perf_counter() - self._since if self._waiters else 0.0
 
     def __enter__(self) -> None:
         with lock:
@@ -77,9 +82,11 @@ def advance_all() -> None:
 
 def wait_until(done: Callable[[], object]) -> None:
     with attention:
+        spin_until = time.perf_counter() + _SPIN_S
         while True:
             with lock:
                 if done():
                     return
                 advance_all()
-            os.sched_yield()  # with more ranks than cores, the one that we wait for may need this core
+            if time.perf_counter() > spin_until:
+                os.sched_yield()

@@ -1,5 +1,6 @@
 """Receiving into the user's buffer, and decoding there if what came is an envelope."""
 
+import time
 from collections import deque
 from typing import Any
 
@@ -26,13 +27,14 @@ def receive(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int, 
     if status is None:
         status = MPI.Status()
     nonce = _nonce_in(array)  # before the message comes, when nobody waits for this rank yet
+    started = time.perf_counter()
     try:
         MPI.Comm.Recv(comm, spec, source, tag, status)
     except MPI.Exception as error:
         _after_failure(channel, error, buffers.capacity(spec))
         raise
     if nonce == channel.nonce and status.count >= wire.ENVELOPE_BYTES:
-        arrival = Arrival(channel, buffers.capacity(spec), status)
+        arrival = Arrival(channel, buffers.capacity(spec), status, time.perf_counter() - started)
         with progress.attention:
             arrival.advance(blocking=True)
 
@@ -64,12 +66,13 @@ def _after_failure(channel: Channel, error: MPI.Exception, data: Bytes) -> None:
 class Arrival:
     """The message that an envelope announces. No piece is longer than its place in the buffer, so it lands there."""
 
-    def __init__(self, channel: Channel, data: Bytes, status: MPI.Status) -> None:
+    def __init__(self, channel: Channel, data: Bytes, status: MPI.Status, waited_s: float) -> None:
         self._envelope = envelope = wire.Envelope.read(data)
         self._private, self._source = channel.private, status.source
         self._pieces: deque[tuple[MPI.Request, Bytes]] = deque()
         self._fits = envelope.size <= len(data)
         self._timed_pieces, self._opened = envelope.timed_pieces, progress.attention.now()
+        self._waited_before_s = waited_s
         data[wire.NONCE] = 0
         if envelope.tag != wire.ENCLOSED:
             # A message that is too long is received all the same, so that its sender can finish.
@@ -88,7 +91,8 @@ class Arrival:
             self._pieces.popleft()
             self._timed_pieces -= 1
             if not self._timed_pieces:
-                self._answer(wire.REPORT.pack(progress.attention.now() - self._opened))
+                waited_s = progress.attention.now() - self._opened
+                self._answer(wire.REPORT.pack(waited_s, self._waited_before_s + waited_s))
             wire.unpack(place[: status.count], self._envelope.width, place)
         if not self._fits:
             raise MPI.Exception(MPI.ERR_TRUNCATE)
@@ -113,6 +117,7 @@ class Receive:
         self._error: Exception | None = None
         self._status = MPI.Status()
         self._over = False
+        self._posted = time.perf_counter(), progress.attention.now()
         if buffers.plain_array(spec) is not None:
             self._request = MPI.Comm.Irecv(comm, spec, source, tag)
             self.data = buffers.capacity(spec)
@@ -133,7 +138,7 @@ class Receive:
                 if not (self._request.Wait(self._status) if blocking else self._request.Test(self._status)):
                     return False
                 if _nonce_in(self.data) == self._channel.nonce and self._status.count >= wire.ENVELOPE_BYTES:
-                    self._arrival = Arrival(self._channel, self.data, self._status)
+                    self._arrival = Arrival(self._channel, self.data, self._status, self._waited_s())
             if self._arrival and not self._arrival.advance(blocking):
                 return False
             if self._target and not self._status.cancelled:
@@ -157,13 +162,12 @@ class Receive:
     def wait(self) -> None:
         with progress.lock:
             progress.receives.pop(self, None)
-        if progress.receives:
+        if progress.receives or progress.flights:
             progress.wait_until(self.poll)
-            return
-        with progress.attention:
-            self.poll(blocking=True)
-            if progress.flights:
-                progress.advance(progress.flights)
+            progress.advance_all()
+        else:
+            with progress.attention:
+                self.poll(blocking=True)
 
     def conclude(self, status: MPI.Status | None) -> None:
         if status is not None:
@@ -180,6 +184,11 @@ class Receive:
     def free(self) -> None:
         if not self._over:
             raise UsageError("Free would leave a compressed message undecoded. Finish the receive with Wait or Test.")
+
+    def _waited_s(self) -> float:
+        """In this call, or else in all since the posting, as in `Irecv; Send; Wait`. Other work counts against it."""
+        elapsed, attended = time.perf_counter() - self._posted[0], progress.attention.now() - self._posted[1]
+        return max(progress.attention.present_wait_s(), attended - (elapsed - attended))
 
     def _place(self, spec: Any) -> Bytes:
         """The sender cannot know of a derived type or a device here. Such a buffer is filled from one of our own."""

@@ -44,6 +44,9 @@ class Sender:
         message = self._dispatch(comm, spec, dest, tag, tag, True)
         if type(message) is Flight:
             message.wait()
+        elif progress.receives:
+            with progress.attention:  # they are under way too while this waits
+                MPI.Comm.Send(comm, message, dest, tag)
         else:
             MPI.Comm.Send(comm, message, dest, tag)
 

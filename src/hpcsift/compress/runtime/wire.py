@@ -24,7 +24,7 @@ SMALLEST_BYTES = 4096
 # Libraries older than MPI 4 count bytes in 31 bits.
 LONGEST_PIECE = 2**30
 ENCLOSED = 0
-REPORT = struct.Struct("<d")
+REPORT = struct.Struct("<dd")
 
 
 class Envelope(NamedTuple):

@@ -12,8 +12,6 @@ from typing import Protocol
 _TURN = 16
 # A program that tests again this soon is waiting, and not working in between.
 _STILL_WAITING_S = 1e-3
-# After this, a wait offers its core: with more ranks than cores, the one that it waits for may need it.
-_SPIN_S = 500e-6
 
 
 class Transfer(Protocol):
@@ -82,11 +80,9 @@ def advance_all() -> None:
 
 def wait_until(done: Callable[[], object]) -> None:
     with attention:
-        spin_until = time.perf_counter() + _SPIN_S
         while True:
             with lock:
                 if done():
                     return
                 advance_all()
-            if time.perf_counter() > spin_until:
-                os.sched_yield()
+            os.sched_yield()  # with more ranks than cores, the one that we wait for may need this core

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, suggestion
 from hpcsift.core.tables.columns import Column, Hints
 from hpcsift.core.units import unit
@@ -14,6 +15,8 @@ from hpcsift.core.words import listing, plural, shorten
 
 # The column that every read adds: a row's line in a text file, else its number from 1.
 LINE = "line"
+# What a reader takes to sort and group a table that it holds whole, as measured on the dearest of them.
+_ROW_BYTES, _CELL_BYTES, _COPIES = 200, 32, 4
 
 
 class Kind(enum.Enum):
@@ -51,7 +54,12 @@ class Table(ABC):
         """The wanted columns under their new names, and LINE, some rows at a time. A missing value is null."""
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
-        batches = list(self.batches(wanted))
+        batches, rows, size = [], 0, 0.0
+        for batch in self.batches(wanted):
+            rows, size = rows + batch.height, size + batch.estimated_size()
+            needed = max(rows * (_ROW_BYTES + _CELL_BYTES * len(wanted)), _COPIES * size)
+            memory.check(needed, f"{rows:,} rows of {plural(len(wanted), 'column')}", self.origin)
+            batches.append(batch)
         if not any(batch.height for batch in batches):
             raise self.error("the table has no rows.")
         return pl.concat(batches)

@@ -80,6 +80,8 @@ def harmless() -> None:
         plain, ours = _job(*job)
         verdict = f"{ours / plain:.3f} of it (target {target}, {_verdict(ours / plain <= target)})"
         print(f"{case}: {si(ours, 's')}; plain mpi4py: {si(plain, 's')}; {verdict}")
+    plain, ours = _job(None, "exchange")
+    print(f"1 MiB each way by Irecv, Isend and Waitall: {si(ours, 's')}; {ours / plain:.3f} of plain's (no target)")
 
 
 def adaptation() -> None:

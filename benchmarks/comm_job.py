@@ -12,7 +12,8 @@ import imagecodecs
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress import Comm, synthetic
+from benchmarks.timing import seconds
+from hpcsift.compress import Comm, Request, synthetic
 from tests.rigs import link
 
 WORLD, ACKNOWLEDGEMENT = MPI.COMM_WORLD, np.zeros(1)
@@ -46,11 +47,11 @@ def acknowledged(comm: MPI.Comm, array: np.ndarray, sends: int, out: np.ndarray 
         else:
             comm.Recv(out, 0)
             comm.Send(ACKNOWLEDGEMENT, 0)
-    seconds = (time.perf_counter() - started) / sends
+    mean_s = (time.perf_counter() - started) / sends
     if WORLD.rank == 1 and not np.array_equal(out.reshape(-1).view(np.uint8), array.reshape(-1).view(np.uint8)):
         raise AssertionError("the message arrived changed")
     WORLD.Barrier()
-    return seconds
+    return mean_s
 
 
 def speedups(files: list[str], heuristics: str, sends_without_state: int, rounds: int) -> object:
@@ -84,10 +85,21 @@ def in_batches(work: Callable[[MPI.Comm], float], batches: int) -> list[float]:
 
 
 def one_mebibyte(random: bool, sends: int, batches: int) -> object:
-    """A batch holds a timed message and a retry of a codec at their usual rate, so the median hides neither."""
+    """A batch is longer than the time between two timed messages or two retries, so the median hides neither."""
     array = RNG.integers(0, 256, 2**20, np.uint8) if random else np.arange(2**17) // 7
     out = np.ones_like(array)
     return in_batches(lambda comm: acknowledged(comm, array, sends, out), batches)
+
+
+def exchange() -> object:
+    array, out, other = np.arange(2**17) // 7, np.ones(2**17, int), 1 - WORLD.rank
+
+    def batch(comm: MPI.Comm) -> float:
+        waitall = MPI.Request.Waitall if comm is WORLD else Request.Waitall
+        WORLD.Barrier()
+        return seconds(lambda: [waitall([comm.Irecv(out, other), comm.Isend(array, other)]) for _ in range(64)]) / 64
+
+    return in_batches(batch, 101)
 
 
 def ping_pong() -> object:

@@ -69,8 +69,10 @@ class Communicator(Comm, MPI.Intracomm):
             tally = self._tally
             tally.messages += 1
             tally.bytes += size
+        elif not receives and self._sender.passes_raw(size, dest):
+            _SEND(self, buf, dest, tag)
         else:
-            self._sender.send(self, buf, size, dest, tag)
+            self._sender.send(self, buf, dest, tag)
 
     def Recv(
         self, buf: Any, source: int = MPI.ANY_SOURCE, tag: int = MPI.ANY_TAG, status: MPI.Status | None = None
@@ -86,11 +88,8 @@ class Communicator(Comm, MPI.Intracomm):
             raise
 
     def Isend(self, buf: Any, dest: int, tag: int = 0) -> Request:  # type: ignore[override]
-        if type(buf) is _ARRAY and buf.nbytes < SMALLEST_BYTES and dest >= 0:
-            request = Request(_ISEND(self, buf, dest, tag))
-            self._tally.messages += 1
-            self._tally.bytes += buf.nbytes
-            return request
+        if self._sender.passes_raw(buf.nbytes if type(buf) is _ARRAY else buffers.size_of(buf), dest):
+            return Request(_ISEND(self, buf, dest, tag))
         return self._sender.start(self, buf, dest, tag, tag, False)
 
     def Irecv(self, buf: Any, source: int = MPI.ANY_SOURCE, tag: int = MPI.ANY_TAG) -> Request:  # type: ignore[override]
@@ -106,8 +105,8 @@ class Communicator(Comm, MPI.Intracomm):
         recvtag: int = MPI.ANY_TAG,
         status: MPI.Status | None = None,
     ) -> None:
-        if type(sendbuf) is _ARRAY and sendbuf.nbytes < SMALLEST_BYTES:
-            outgoing = self.Isend(sendbuf, dest, sendtag)
+        if self._sender.passes_raw(sendbuf.nbytes if type(sendbuf) is _ARRAY else buffers.size_of(sendbuf), dest):
+            outgoing = Request(_ISEND(self, sendbuf, dest, sendtag))
             try:
                 self.Recv(recvbuf, source, recvtag, status)
             finally:

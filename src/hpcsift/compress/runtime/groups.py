@@ -83,7 +83,9 @@ class Group:
             waiting[:] = [operation for operation in waiting if not operation.is_complete()]
             return not waiting
 
-        if waiting:
+        if len(waiting) == 1:
+            waiting[0].wait()  # which may block in MPI, and that is cheaper than polling
+        elif waiting:
             progress.wait_until(none_left)
 
     def _complete(self) -> list[int]:

@@ -12,6 +12,7 @@ TIME_EVERY, TIME_EVERY_IF_FAST = 16, 61
 _SURELY_DELIVERED_BYTES = 16 * 2**20
 # A sample this far from the estimate is a new speed or an accident, and the next message tells which.
 _SURPRISE = 2.0
+_RECENT = 3
 # The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
 _AHEAD, _AHEAD_S = 2.0, 100e-6
 # A shorter round trip may be nothing but Python at both ends.
@@ -64,7 +65,7 @@ class Link:
         self._ceiling, self._clock = ceiling, clock
         self._interval = TIME_EVERY
         self._timed_at, self._bytes_since = clock(), 0
-        self._samples: deque[float] = deque(maxlen=3)
+        self._samples: deque[float] = deque(maxlen=2 * _RECENT)
 
     def start_from(self, other: "Link | None") -> None:
         """If it is clearly slow for another size, this one need not begin with an uncoded message."""
@@ -93,8 +94,9 @@ class Link:
             return
         sample = 8 * timing.sent_bytes / timing.link_s
         self._samples.append(sample)
-        # The median. Of two it is the faster, since an accident only ever delays.
-        self.bit_per_s = sorted(self._samples)[len(self._samples) // 2]
+        # The median. An accident only ever delays, so of two it is the faster, and a link long fast gets the fastest.
+        recent = sorted(list(self._samples)[-_RECENT:])
+        self.bit_per_s = recent[-1 if self.fast and self._interval >= TIME_EVERY else len(recent) // 2]
         was_fast, self.fast = self.fast, self.bit_per_s > self._ceiling
         matters = min(sample, self.bit_per_s) <= self._ceiling
         doubted = matters and not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE

@@ -32,15 +32,23 @@ class Sender:
         self._stated = options.bit_per_s if self.policy.needs_speed else math.inf
         self._links: dict[tuple[int, int], Link] = {}
 
-    def send(self, comm: MPI.Comm, spec: Any, size: int | None, dest: int, tag: int) -> None:
-        link = self._links.get((dest, min(size.bit_length(), _LARGEST_CLASS))) if size else None
-        if size and link and link.fast and link.until_timed > 1 and not progress.flights:
-            # A long message empties the caches, so what is done before it costs several times its usual.
-            MPI.Comm.Send(comm, spec, dest, tag)
+    def passes_raw(self, size: int | None, dest: int) -> bool:
+        """The short way, which counts the message if it says yes.
+
+        A long message empties the caches, so each line that runs beside it costs several times its usual.
+        """
+        if size is None or dest < 0:
+            return False
+        if size >= wire.SMALLEST_BYTES:
+            link = self._links.get((dest, min(size.bit_length(), _LARGEST_CLASS)))
+            if not link or not link.fast or link.until_timed <= 1 or progress.flights:
+                return False
             link.is_due(size)
-            self.tally.messages += 1
-            self.tally.bytes += size
-            return
+        self.tally.messages += 1
+        self.tally.bytes += size
+        return True
+
+    def send(self, comm: MPI.Comm, spec: Any, dest: int, tag: int) -> None:
         message = self._dispatch(comm, spec, dest, tag, tag, True)
         if type(message) is Flight:
             message.wait()

@@ -12,11 +12,11 @@ import polars as pl
 import pytest
 
 from hpcsift import numa as analysis
+from hpcsift.core.native.binaries import source_name
 from hpcsift.numa import apply, rules
 from hpcsift.numa.apply.measuring import comparison
 from hpcsift.numa.apply.placement import mapped
 from hpcsift.numa.counts import PageCounts
-from hpcsift.numa.native.binaries import source_name
 from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.sites import features
 from tests.rigs.native import EXAMPLES, build, call, numa, plan_of, rule, saved_plan, site, succeeded

@@ -36,9 +36,9 @@ def run(
         export: Run nothing, but write a folder whose script `run` applies the plan with no Python.
     """
     from hpcsift.core.native import children
+    from hpcsift.core.native.children import check_command
     from hpcsift.numa.apply import launching, measuring
     from hpcsift.numa.apply.placement import Placement, mapped
-    from hpcsift.numa.native.preloading import check_command
     from hpcsift.numa.plan import read_plan
 
     check_range("--measure", 1 if measure is None else measure, 1, measuring.MAX_ROUNDS)

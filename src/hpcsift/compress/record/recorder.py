@@ -7,9 +7,10 @@ from pathlib import Path
 
 from hpcsift.compress.record import launchers, layout, symbols
 from hpcsift.compress.record.callers import read_callers
-from hpcsift.core.errors import InputError, MissingToolError, OutputError, UsageError
+from hpcsift.core.errors import InputError, MissingToolError, OutputError
 from hpcsift.core.native import children
 from hpcsift.core.native.building import built
+from hpcsift.core.native.preloading import preloading
 
 SOURCES = sorted(Path(__file__).with_name("native").glob("*.[ch]"))
 
@@ -18,13 +19,12 @@ def record(
     command: Sequence[str], output: str | os.PathLike[str], *, mpicc: str | os.PathLike[str] | None = None
 ) -> int:
     """Record the messages of `command` into the new folder `output`, and return the command's exit code."""
-    if not command:
-        raise UsageError("give the command to record after --, such as: -- mpiexec -n 4 ./program")
-    if shutil.which(command[0]) is None:
-        raise MissingToolError(f"{command[0]}: no such program.")
+    children.check_command(command)
     folder, rank = Path(output), children.rank()
     _check_new(folder, rank)
-    library = _library(launchers.compiler_for(command) if mpicc is None else os.fspath(mpicc))
+    variables = preloading(
+        _library(launchers.compiler_for(command) if mpicc is None else os.fspath(mpicc)), first=False
+    )
     writer = f"{children.as_file_name(children.host())}.{os.getpid()}"
     try:
         # The samples are the user's data.
@@ -33,8 +33,7 @@ def record(
         layout.write_document(folder / layout.HEADER, writer, command=list(command))
     except OSError as error:
         raise OutputError(f"cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from error
-    preloaded = ":".join(filter(None, [os.environ.get("LD_PRELOAD"), str(library)]))
-    variables = {"LD_PRELOAD": preloaded, "HPCSIFT_RECORDING": str(folder.resolve())}
+    variables["HPCSIFT_RECORDING"] = str(folder.resolve())
     words, further = launchers.forwarding(command, variables)
     code = children.run(words, variables | further)
     if not rank:
@@ -58,10 +57,7 @@ def _library(mpicc: str) -> Path:
     # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
     wrapper = Path(found).stat()
     flags = ["-shared", "-pthread", "-ldl", f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"]
-    library = built("libhpcsift-recorder.so", SOURCES, [mpicc], flags)
-    if set(str(library)) & set(" :"):
-        raise OutputError(f"LD_PRELOAD cannot name {library}. Set HPCSIFT_CACHE to a path with no blank or colon.")
-    return library
+    return built("libhpcsift-recorder.so", SOURCES, [mpicc], flags)
 
 
 def _save_names(folder: Path, writer: str) -> None:

@@ -1,1 +1,1 @@
-"""Building the C parts, and running the programs that use them."""
+"""Building the C parts, running the programs that use them, and naming places in those programs."""

@@ -4,12 +4,12 @@ import hashlib
 import platform
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, OutputError
 from hpcsift.core.files.cache import cache_folder
+from hpcsift.core.files.staging import scratch_in
 
 _FLAGS = ("-O2", "-g", "-fPIC", "-Wall", "-Wextra")
 
@@ -29,7 +29,7 @@ def built(name: str, sources: Sequence[Path], compiler: Sequence[str], flags: Se
     if folder is None:
         raise OutputError(f"there is no place to keep {name}. Set HPCSIFT_CACHE to a folder of your own.")
     if not (folder / name).exists():
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        with scratch_in(folder) as scratch:
             units = [str(source) for source in sources if source.suffix == ".c"]
             outcome = _call([program, *compiler[1:], *_FLAGS, "-o", f"{scratch}/{name}", *units, *flags])
             if outcome.returncode:

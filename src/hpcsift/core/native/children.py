@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from hpcsift.core.errors import MissingToolError
+from hpcsift.core.errors import MissingToolError, UsageError
 
 # The launcher's own come first: under mpiexec in a Slurm job, Slurm's are those of its daemon.
 _RANK = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID")
@@ -35,6 +36,14 @@ def host() -> str:
 
 def as_file_name(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name)
+
+
+def check_command(command: Sequence[str]) -> None:
+    if not command:
+        raise UsageError("give the program and its arguments after --.")
+    if shutil.which(command[0]) is None:
+        here = f" For the one in this folder, write ./{command[0]}." if shutil.which(command[0], path=".") else ""
+        raise MissingToolError(f"{command[0]}: no such program.{here}")
 
 
 def run(command: Sequence[str], variables: Mapping[str, str]) -> int:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from hpcsift.core.errors import OutputError
 from hpcsift.core.native import children
-from hpcsift.numa.native.preloading import library, preloading
+from hpcsift.core.native.preloading import preloading
+from hpcsift.numa.native.libraries import library
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.[ch]"))
 _SHIM, _PLACEMENT = "libhpcsift-place.so", "placement.txt"

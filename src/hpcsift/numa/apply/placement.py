@@ -19,10 +19,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcsift.core.errors import InputError
+from hpcsift.core.native import binaries
+from hpcsift.core.native.binaries import Span
+from hpcsift.core.native.lines import Lines
 from hpcsift.core.words import listing, percent
-from hpcsift.numa.native import binaries
-from hpcsift.numa.native.binaries import Span
-from hpcsift.numa.native.lines import Lines
 from hpcsift.numa.plan import ALONG, Plan
 
 FORMAT, VERSION = "hpcsift.numa.placement", 1

@@ -12,7 +12,7 @@ from pathlib import Path
 from hpcsift.core.errors import MissingToolError, UsageError
 from hpcsift.core.native import children
 from hpcsift.core.native.building import built
-from hpcsift.numa.native.preloading import plain_compiler
+from hpcsift.numa.native.libraries import plain_compiler
 
 _HERE = Path(__file__).parent
 # The variable that names each compiler, the usual ones, and the package to install.

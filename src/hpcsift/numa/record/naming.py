@@ -9,8 +9,8 @@ import msgspec
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.documents import converted, read_json
-from hpcsift.numa.native import binaries
-from hpcsift.numa.native.lines import Lines
+from hpcsift.core.native import binaries
+from hpcsift.core.native.lines import Lines
 from hpcsift.numa.record import layout
 
 NAME = "sites.json"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from hpcsift.core.errors import InputError, Notice, OutputError, UsageError, check_choice, check_range
 from hpcsift.core.native import children
-from hpcsift.numa.native.preloading import check_command, library, preloading
+from hpcsift.core.native.preloading import preloading
+from hpcsift.numa.native.libraries import library
 from hpcsift.numa.record import layout, naming
 
 _SOURCES = [path for path in sorted(Path(__file__).parent.glob("*.[ch]")) if path.name != "hooks.c"]
@@ -29,7 +30,7 @@ def record(
     if every is not None and mode != "sample":
         raise UsageError("--every is for --mode sample.")
     check_range("--every", 1 if every is None else every, 1, 10**9)
-    check_command(command)
+    children.check_command(command)
     variables = preloading(library("libhpcsift-record.so", _SOURCES))
     folder, token = _claimed(Path(output)), secrets.token_hex(8)
     variables |= {

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import time
@@ -38,10 +37,7 @@ def record(
     period, pause = parse_duration(interval, "--interval"), parse_duration(idle, "--idle")
     check_range("--interval, in seconds,", period, 0.0005, 3600)
     settings = _settings(sweeps or {}, rounds, seed)
-    if not command:
-        raise UsageError("give the command to record after --.")
-    if shutil.which(program := _filled(command, settings[0])[0]) is None:
-        raise MissingToolError(f"{program}: no such program.")
+    children.check_command(_filled(command, settings[0]))
     place, host = children.local_rank(), children.host()
     path = Path(output, children.as_file_name(host) + SUFFIX)
     # Under a launcher the other hosts are writing their files now.

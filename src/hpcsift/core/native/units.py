@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from elftools.dwarf.ranges import BaseAddressEntry
 
-from hpcsift.numa.native.binaries import Span
+from hpcsift.core.native.binaries import Span
 
 _SYSTEM = re.compile(
     r"^/usr/(local/)?(include|lib\w*)/|/lib\w*/(gcc|clang)/|/include/(c\+\+|eigen3|Eigen|boost|thrust|tbb|oneapi)/"

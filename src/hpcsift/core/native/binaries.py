@@ -114,11 +114,11 @@ def source_name(symbol: str) -> str:
     name = re.sub(r"(\.(\d+|lto_priv|llvm))+$|@.*", "", symbol).rpartition(".")[2] or symbol
     if in_module := re.fullmatch(r"__(\w+?)_MOD_(\w+)", name):
         return f"{in_module[1]}::{in_module[2]}"
-    return _demangled(name) if name.startswith("_Z") else name
+    return demangled(name)
 
 
-def _demangled(symbol: str) -> str:
-    runtime = _cxx_runtime()
+def demangled(symbol: str) -> str:
+    runtime = _cxx_runtime() if symbol.startswith("_Z") else None
     text = runtime and runtime["__cxa_demangle"]
     if not text:
         return symbol

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from hpcsift.numa.native.binaries import Span
-from hpcsift.numa.native.units import Unit, address_ranges, painted, referred, site_in
+from hpcsift.core.native.binaries import Span
+from hpcsift.core.native.units import Unit, address_ranges, painted, referred, site_in
 
 _NAMES = ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name", "DW_AT_name")
 

@@ -126,8 +126,8 @@ def adaptation() -> object:
             before = comm.stats()["codecs"].get("raw", 0)
             acknowledged(comm, array, 1)
             as_expected.append((comm.stats()["codecs"].get("raw", 0) == before) == pays)
-        # A probe or a retry is one message in many. Two in a row are the old choice.
-        found[change] = max((at + 1 for at in range(1, 160) if not any(as_expected[at - 1 : at + 1])), default=0)
+        # Probes and retries come up to three in a row. Four are the old choice.
+        found[change] = max((at + 1 for at in range(3, 160) if not any(as_expected[at - 3 : at + 1])), default=0)
     return found
 
 

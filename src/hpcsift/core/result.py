@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, ClassVar, Literal, get_origin, get_type_hints
 
 import msgspec
@@ -44,6 +45,7 @@ class Result:
 
     format: ClassVar[str]
     format_version: ClassVar[int] = 1
+    _loaded_from: ClassVar[Path | None] = None
 
     verdict: str
     summary: str
@@ -53,6 +55,9 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.verdict}: {self.summary}>"
+
+    def _note_loaded(self, folder: Path) -> None:
+        object.__setattr__(self, "_loaded_from", folder)
 
     @classmethod
     def layout(cls) -> Iterator[tuple[dataclasses.Field[Any], Any, Storage]]:

@@ -1,6 +1,7 @@
 """A result's folder: `result.json`, `data/` for programs and `tables/` for people."""
 
 import dataclasses
+import tokenize
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,13 +9,20 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from hpcsift.core.arrays import Array
 from hpcsift.core.errors import InputError
 from hpcsift.core.result import Result
+from hpcsift.core.words import shorten
 
 R = TypeVar("R", bound=Result)
 
 # A spreadsheet shows about a million rows; longer frames are only in data/.
 MAX_CSV_ROWS = 1_000_000
+# What numpy, polars and msgspec raise for a file that is damaged.
+_DAMAGE = (
+    *(KeyError, OSError, ValueError, TypeError, EOFError, ArithmeticError, SyntaxError, tokenize.TokenError),
+    *(msgspec.MsgspecError, pl.exceptions.PolarsError, pl.exceptions.PanicException),
+)
 
 
 def write_result(result: Result, folder: Path) -> None:
@@ -73,15 +81,23 @@ def read_result(kind: type[R], document: dict[str, Any], folder: Path) -> R:
     for field, hint, storage in kind.layout():
         try:
             if storage == "array":
-                values[field.name] = np.load(folder / "data" / f"{field.name}.npy", allow_pickle=False)
+                values[field.name] = _array(folder / "data" / f"{field.name}.npy")
             elif storage == "frame":
                 values[field.name] = pl.read_parquet(folder / "data" / f"{field.name}.parquet", glob=False)
             else:
                 values[field.name] = msgspec.convert(document[field.name], hint)
-        except (KeyError, OSError, ValueError, EOFError, msgspec.MsgspecError, pl.exceptions.PolarsError) as error:
+        except _DAMAGE as error:
             # A field with a default is one that earlier results may lack.
             absent = isinstance(error, KeyError | FileNotFoundError)
             if not absent or (field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING):
-                problem = "is missing" if absent else f"is damaged ({error})"
+                problem = "is missing" if absent else f"is damaged ({shorten(str(error), 160)})"
                 raise InputError(f"the result's {field.name!r} {problem}. Run the analysis again.", folder) from error
-    return kind(**values)
+    result = kind(**values)
+    result._note_loaded(folder)
+    return result
+
+
+def _array(path: Path) -> Array:
+    """Mapping it first checks the size that its header declares, before any memory is taken."""
+    with np.errstate(over="raise"):
+        return np.array(np.lib.format.open_memmap(path, "r"))

@@ -1,6 +1,8 @@
 """A report as one HTML file that asks the network for nothing."""
 
 import functools
+import itertools
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +16,7 @@ from hpcsift.report.model import Number, Report
 
 MOST_ROWS = 200
 MOST_WARNINGS = 30
+_INNER_OPENING = re.compile(r"""(?<=[\s(="'`])`(?=[\w/$~]|\.+/)""")
 # Keywords that are plural in Python because their flag may repeat.
 FLAGS = {
     "counters": "counter",
@@ -37,7 +40,18 @@ def _templates() -> jinja2.Environment:
     )
     environment.tests["number"] = lambda cell: isinstance(cell, Number)
     environment.filters["shorten"] = shorten
+    environment.filters["spans"] = spans
     return environment
+
+
+def spans(text: str) -> list[str]:
+    """Prose and code by turns. A command of the user's keeps its own backticks, and so does a text with a stray one."""
+    cuts, depth = [-1], 0
+    for at in (found.start() for found in re.finditer("`", text)):
+        opens = not depth or _INNER_OPENING.match(text, at) is not None
+        depth += 1 if opens else -1
+        cuts += [at] * (depth == opens)
+    return [text] if depth else [text[start + 1 : end] for start, end in itertools.pairwise([*cuts, len(text)])]
 
 
 def fill(template: str, **values: Any) -> str:

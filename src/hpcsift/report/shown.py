@@ -2,15 +2,18 @@
 
 import html
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsift.core.compute import progress
-from hpcsift.core.errors import check_choice
+from hpcsift.core.errors import Error, InputError, check_choice
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.output import check_destination, replacing
 from hpcsift.core.result import Result
 from hpcsift.core.storage import write_result
+from hpcsift.core.words import shorten
 from hpcsift.report.model import Report
 
 if TYPE_CHECKING:
@@ -30,20 +33,22 @@ class ShownResult(Result, ABC):
         """Each figure of the page, by name."""
         from hpcsift.report import style
 
-        return {plot.name: style.draw(plot) for plot in self.report().plots}
+        with self._doubting():
+            return {plot.name: style.draw(plot) for plot in self.report().plots}
 
     def page(self) -> str:
         """The text of `report.html`."""
         from hpcsift.report import page, style
 
-        svgs = {name: style.render(figure, name, "svg") for name, figure in self.figures().items()}
-        return page.page(self, self.report(), svgs)
+        with self._doubting():
+            svgs = {name: style.render(figure, name, "svg") for name, figure in self.figures().items()}
+            return page.page(self, self.report(), svgs)
 
     def save(self, folder: PathLike, figures: str = "svg") -> Path:
         """Write the result, its tables, its figures (svg, png or pdf) and page, all or nothing. Returns the page."""
         check_choice("--figures", figures, FIGURE_KINDS)
         check_destination(Path(folder), self.format, self.provenance.inputs)
-        with replacing(Path(folder), self.format) as staging:
+        with replacing(Path(folder), self.format) as staging, self._doubting():
             self.write(staging, figures)
         return Path(folder) / "report.html"
 
@@ -64,6 +69,25 @@ class ShownResult(Result, ABC):
                 reach(len(svgs))
         (folder / "report.html").write_text(page.page(self, report, svgs), encoding="utf-8")
         return svgs
+
+    def _note_loaded(self, folder: Path) -> None:
+        super()._note_loaded(folder)
+        with self._doubting():
+            self.report()
+
+    @contextmanager
+    def _doubting(self) -> Iterator[None]:
+        """Each part of a loaded result has its type, but only showing it tells whether the parts fit together."""
+        try:
+            yield
+        except (Error, OSError, MemoryError):
+            raise
+        except Exception as error:
+            if self._loaded_from is None:
+                raise
+            cause = shorten(f"{type(error).__name__}: {error}", 160)
+            message = f"the result cannot be shown, as when it was damaged or edited ({cause}). Run the analysis again."
+            raise InputError(message, self._loaded_from) from error
 
     def _repr_html_(self) -> str:
         """In a notebook the page stands in a frame, where its styles and the notebook's cannot meet."""

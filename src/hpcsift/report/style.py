@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ HEAT = "viridis"
 WIDTH = 9.0  # inches
 # Dense layers are rasterised at this resolution, which keeps a page small whatever the input.
 DPI = 130
+# Characters that a name may hold and XML may not, even escaped.
+_NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -86,7 +89,7 @@ def render(figure: Figure, name: str, kind: str) -> bytes:
     with _styled(name):
         file = io.BytesIO()
         figure.savefig(file, format=kind, dpi=DPI if kind == "svg" else 200, metadata=undated.get(kind))
-    return file.getvalue()
+    return _NOT_XML.sub(b" ", file.getvalue()) if kind == "svg" else file.getvalue()
 
 
 def with_unit(axis: Axis, unit: str = "", most_ticks: int = 9) -> None:

@@ -1,6 +1,7 @@
 """JSON files, checked against the shape that a reader expects."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,22 +9,31 @@ from typing import Any, TypeVar
 import msgspec
 
 from hpcsift.core.errors import InputError, Notice
-from hpcsift.core.files.formats import JSON_START
+from hpcsift.core.files.formats import JSON_START, check_name
 from hpcsift.core.files.opening import read_text
 
 Shape = TypeVar("Shape")
 MAX_JSON_BYTES = 512 * 2**20
+_HALF_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}")
 
 
 def read_json(path: Path, shape: type[Shape], notices: list[Notice], mend: Callable[[str], str] | None = None) -> Shape:
     """`mend` may close a text that its tool leaves open. A number in quotes is a number."""
-    text = read_text(path, MAX_JSON_BYTES, notices)
+    check_name(path)
+    text = whole_characters(read_text(path, MAX_JSON_BYTES, notices))
     try:
         return converted(_parsed(text, mend), shape, path)
     except json.JSONDecodeError as error:
         raise InputError(_problem(text, error), path, error.lineno) from error
     except (RecursionError, ValueError) as error:
         raise InputError("the JSON is nested too deeply, or holds a number of thousands of digits.", path) from error
+
+
+def whole_characters(text: str) -> str:
+    """Python escapes a byte that is no UTF-8 as half of a surrogate pair, which no later step could write."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
+    return _HALF_CHARACTER.sub(lambda match: match[1] or "\N{REPLACEMENT CHARACTER}", text)
 
 
 def converted(document: Any, shape: type[Shape], path: Path) -> Shape:

@@ -1,5 +1,6 @@
 """Recognising a file by its contents."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ _KNOWN = {
 
 def detect(path: Path, formats: Sequence[Format[Reader]], name: str | None = None) -> Format[Reader]:
     """The format called `name`, or else the first of `formats` that recognises the file."""
+    check_name(path)
     by_name = {known.name: known for known in formats}
     if name is not None:
         check_choice("--format", name, by_name)
@@ -65,6 +67,15 @@ def detect(path: Path, formats: Sequence[Format[Reader]], name: str | None = Non
             return known
     kind = known_kind(head) or ("text of an unknown kind" if head.text else "a binary file of an unknown kind")
     raise InputError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
+
+
+def check_name(path: Path) -> None:
+    """A result names its inputs, and neither JSON nor a page can hold bytes that are no text."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(path).decode(errors="backslashreplace")
+        raise InputError("the name is not UTF-8. Rename it, or give a link to it.", shown) from None
 
 
 def plain_blanks(text: str) -> str:

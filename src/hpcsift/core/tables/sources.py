@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from hpcsift.core.errors import InputError
+from hpcsift.core.files.formats import check_name
 from hpcsift.core.files.opening import open_bytes, read_head
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import FrameTable, as_polars, is_frame
@@ -20,6 +21,7 @@ MAX_PACKED_PARQUET_BYTES = 2**30
 
 def open_table(path: Path, hints: Hints) -> Table:
     """A text or Parquet file."""
+    check_name(path)
     if not read_head(path).startswith(b"PAR1"):
         return TextTable(path, hints)
     with path.open("rb") as file:

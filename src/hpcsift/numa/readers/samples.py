@@ -40,7 +40,7 @@ def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
     for rows in _of_one_process(lines, parse):
         named |= rows["fault"].is_not_null().any()
         rows = rows.with_columns(pl.col("fault").fill_null(False))
-        cpus |= set(rows["cpu"].drop_nulls().unique().cast(pl.Int64))
+        cpus |= set(rows["cpu"].unique().cast(pl.Int64, strict=False).drop_nulls())
         faults.append(rows.filter("fault").select("thread", page=pl.col("address") // request.page_size))
         loads += rows.height - faults[-1].height
         weights = (_misses(path, rows) if request.events == "misses" else ~rows["fault"]).cast(pl.Int64)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcsift.core.errors import InputError
+from hpcsift.core.files.formats import check_name
 from hpcsift.core.files.opening import read_text
 from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.topology import Topology, cpu_list
@@ -28,6 +29,7 @@ class _Found:
 
 def read(path: Path) -> Topology:
     """lscpu tells neither sizes nor distances, so there every node is taken to have memory."""
+    check_name(path)
     lines = [line.strip().lower() for line in read_text(path, _MAX_BYTES, []).split("\n")]
     found = _Found()
     for number, line in enumerate(lines, 1):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
-from hpcsift.core.files.documents import converted
+from hpcsift.core.files.documents import converted, whole_characters
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import decode, line_blocks
 from hpcsift.core.words import listing, plural
@@ -83,7 +83,7 @@ def read(path: Path, request: Request) -> Log:
 
 def _header(text: str, path: Path) -> _Header:
     try:
-        document = json.loads(text)
+        document = json.loads(whole_characters(text))
         version = int(document["format_version"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError("the header of this recording is damaged.", path, 1) from error
@@ -98,7 +98,10 @@ def _stretches(marks: list[tuple[str, ...]], path: Path, notices: list[Notice]) 
         if kind == "start":
             stretches.append(
                 Stretch(
-                    str(json.loads(name, strict=False)), float(start), float(end), (following, code) == ("end", "0")
+                    str(json.loads(whole_characters(name), strict=False)),
+                    float(start),
+                    float(end),
+                    (following, code) == ("end", "0"),
                 )
             )
             if not stretches[-1].whole:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError
-from hpcsift.threads.readers.rows import LARGEST
+from hpcsift.threads.readers.rows import LARGEST, flushed
 from hpcsift.threads.run import MAX_THREADS, Run, offsets_of
 
 _SHAPES = "Give an array for each thread, or a mapping from each counter's name to such arrays."
@@ -43,4 +43,4 @@ def _joined(name: str, rows: list[Floats], counts: list[int]) -> Floats:
         raise InputError(
             f"{name} holds an infinite value, or one too large to be a count. Use NaN for one that is missing."
         )
-    return values
+    return flushed(values)

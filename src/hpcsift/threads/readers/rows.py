@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables.table import LINE
 from hpcsift.threads.run import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
 
 # Far above any count, and low enough that sums of squares and of ratios stay finite.
 LARGEST = 1e30
+# Anything less counts as nothing, since a ratio to it could overflow.
+_SMALLEST = 1e-100
 
 
 def check_values(origin: str, frame: pl.DataFrame, names: Iterable[str], place: str = "line") -> None:
@@ -18,6 +21,11 @@ def check_values(origin: str, frame: pl.DataFrame, names: Iterable[str], place: 
         if (absurd := (frame[name].abs() > LARGEST).arg_true()).len():
             message = f"{frame[name][absurd[0]]:g} is too large to be a count. Mend or remove it."
             raise InputError(message, f"{origin}, {place} {frame[LINE][absurd[0]]}")
+
+
+def flushed(values: Floats) -> Floats:
+    values[np.abs(values) < _SMALLEST] = 0
+    return values
 
 
 def widened(origin: str, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -48,7 +56,7 @@ def run_from_rows(origin: str, frame: pl.DataFrame, names: dict[str, str], notic
         origin=origin,
         threads=threads.to_list(),
         offsets=offsets,
-        counters={title: frame[name].to_numpy()[order] for name, title in names.items()},
+        counters={title: flushed(frame[name].to_numpy()[order]) for name, title in names.items()},
         nodes=frame["node"].fill_null("").gather(order[offsets[:-1]]).to_list() if "node" in frame.columns else None,
         notices=notices,
     )

@@ -1,6 +1,7 @@
 """An OTF2 archive, read location by location through the library's low-level callbacks."""
 
 import contextlib
+import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
@@ -28,7 +29,9 @@ def read(path: Path, request: Request) -> Run:
     except (ImportError, OSError) as error:
         raise missing_extra("reading OTF2", "otf2") from error
     try:
-        with otf2.reader.open(str(path)) as trace:
+        with _quietly():
+            opened = otf2.reader.open(str(path))
+        with opened as trace:
             threads = [one for one in trace.definitions.locations if one.type == otf2.LocationType.CPU_THREAD]
             if not 0 < len(threads) <= MAX_THREADS:
                 raise InputError(f"has {len(threads):,} threads. From 1 to {MAX_THREADS:,} can be read.", path)
@@ -39,6 +42,11 @@ def read(path: Path, request: Request) -> Run:
     except (_otf2.Error, otf2.error.Error, OSError, KeyError) as error:
         parts = f"{path.stem}.def and the folder {path.stem}"
         raise InputError(f"the archive cannot be read ({error}). Are {parts} beside it, and whole?", path) from error
+
+
+def _quietly() -> contextlib.AbstractContextManager[object]:
+    """The bindings print a traceback for damage that a callback meets, and then raise their own error."""
+    return contextlib.redirect_stderr(io.StringIO())
 
 
 def _regions(definitions: Any, sites: dict[str, int]) -> dict[int, Region]:
@@ -94,7 +102,8 @@ def _events(trace: Any, threads: Sequence[Any], sites: dict[str, int]) -> Iterat
         for done, thread in enumerate(threads, 1):
             location = Location(regions, metrics, world)
             if thread.number_of_events:
-                _read_location(handle, thread, location)
+                with _quietly():
+                    _read_location(handle, thread, location)
             reach(done)
             yield location
 

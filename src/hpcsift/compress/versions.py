@@ -8,6 +8,7 @@ import msgspec
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.documents import converted, read_json
 from hpcsift.core.files.opening import PathLike, checked
+from hpcsift.core.files.staging import replacing_files
 
 Shape = TypeVar("Shape")
 
@@ -31,4 +32,5 @@ def read_versioned(source: PathLike, name: str, kind: str, version: int, shape: 
 
 def write_versioned(path: PathLike, kind: str, version: int, content: object) -> None:
     document = {"format": kind, "format_version": version, **msgspec.to_builtins(content)}
-    Path(path).write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n")
+    with replacing_files(Path(path)) as (draft,):
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n")

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from hpcsift.core.arrays import Ints
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice, check_choice, check_range
@@ -17,7 +18,7 @@ from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa import frames, notices, policies, scoring, wording
 from hpcsift.numa.advice import advice
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.counts import MAX_CELLS, PageCounts, bytes_needed
 from hpcsift.numa.granularity import GRANULARITIES, of_dataset, of_units, one_rule
 from hpcsift.numa.learning import learn
 from hpcsift.numa.machine import Machine
@@ -144,6 +145,12 @@ class _Study:
     seed: int
 
     def demand(self, trace: PageCounts) -> Demand:
+        pages, nodes = len(trace.pages), self.machine.nodes
+        what = f"{pages:,} pages of {trace.threads:,} threads on {nodes:,} nodes"
+        if pages * nodes <= MAX_CELLS:
+            memory.check(
+                bytes_needed(pages, trace.threads, nodes, trace.sampled), what, trace.origin, "Raise --page-size"
+            )
         return policies.demand(trace, self.machine, self.binding)
 
     def rules(self, need: Demand, pages: pl.DataFrame, workers: Workers) -> tuple[Rule, ...]:

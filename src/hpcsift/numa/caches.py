@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcsift.core.arrays import Bools, Ints
+from hpcsift.core.compute import memory
 from hpcsift.core.compute.kernel import inlined, kernel
 from hpcsift.core.errors import InputError, UsageError, check_range
 from hpcsift.core.units import Quantity, parse_size
@@ -63,10 +64,14 @@ class Caches:
         """Which of these accesses miss both levels. Threads are uint16, and addresses int64 from 0."""
         missed = np.zeros(len(threads), np.bool_)
         if (added := int(threads.max(initial=0)) + 1 - self._l1.shape[1]) > 0:
-            if sum(len(level) * level.shape[2] for level in (self._l1, self._l2)) * int(threads.max()) > MAX_LINES:
+            each = sum(len(level) * level.shape[2] for level in (self._l1, self._l2))
+            lines = each * (int(threads.max()) + 1)
+            if lines - each > MAX_LINES or each > MAX_LINES:
                 raise InputError(
                     f"the caches would hold over {MAX_LINES:,} lines. Lower --l2, or use --events accesses."
                 )
+            # Growing copies them.
+            memory.check(16 * lines, f"{lines:,} lines of cache", remedy="Lower --l2")
             grown = (
                 np.pad(level, ((0, 0), (0, added), (0, 0)), constant_values=_EMPTY) for level in (self._l1, self._l2)
             )

@@ -9,7 +9,7 @@ from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import Notice
 from hpcsift.numa.plan import MAX_NODES, MAX_THREADS
 
-__all__ = ["MAX_CELLS", "MAX_NODES", "MAX_THREADS", "PageCounts"]
+__all__ = ["MAX_CELLS", "MAX_NODES", "MAX_THREADS", "PageCounts", "bytes_needed", "bytes_to_place"]
 
 # Pages times threads, and pages times nodes: 1 GiB.
 MAX_CELLS = 2**27
@@ -34,3 +34,13 @@ class PageCounts:
     @property
     def threads(self) -> int:
         return int(self.counts.shape[1])
+
+
+def bytes_needed(pages: int, threads: int, nodes: int, sampled: bool = False) -> int:
+    """For a whole analysis, as measured: the counts, each page's row among the sites, the outcomes, and placing."""
+    return 8 * pages * threads + 600 * pages + 64 * nodes * threads + bytes_to_place(pages, threads, nodes, sampled)
+
+
+def bytes_to_place(pages: int, threads: int, nodes: int, sampled: bool) -> int:
+    """For all policies on one machine. Samples are split in two, and each half is placed."""
+    return (100 * pages + 32 * pages * nodes + 80 * nodes * threads + 8 * pages * threads * sampled) * (1 + sampled)

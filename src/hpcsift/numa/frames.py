@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Ints
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.numa import policies, scoring
-from hpcsift.numa.counts import MAX_NODES, PageCounts
+from hpcsift.numa.counts import MAX_NODES, PageCounts, bytes_to_place
 from hpcsift.numa.granularity import EVERYTHING
 from hpcsift.numa.machine import Machine
 from hpcsift.numa.policies import Demand
@@ -57,7 +58,8 @@ def scaling(need: Demand, binding: str, costs: Costs, seed: int, workers: Worker
     counts = sorted({need.nodes} | {2**power for power in range(1, most.bit_length())})
     machines = [need.machine if count == need.nodes else Machine.uniform(count) for count in counts]
     scaled = partial(_scaled, trace=need.trace, binding=binding, costs=costs, seed=seed)
-    return pl.concat(pool.map(scaled, machines, workers, "Other numbers of nodes"))
+    each = bytes_to_place(len(need.pages), need.trace.threads, counts[-1], need.trace.sampled)
+    return pl.concat(pool.map(scaled, machines, memory.fitting(workers, each), "Other numbers of nodes"))
 
 
 def _scaled(machine: Machine, trace: PageCounts, binding: str, costs: Costs, seed: int) -> pl.DataFrame:

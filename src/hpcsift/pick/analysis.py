@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
@@ -14,7 +15,11 @@ from hpcsift.pick.contest import crossovers, judge
 from hpcsift.pick.methods import METHODS, Parameters
 from hpcsift.pick.reading import read
 from hpcsift.pick.result import VERDICTS, PickResult
+from hpcsift.pick.timings import Timings
 from hpcsift.pick.verification import verify
+
+# As measured: a time, a time of the candidate that is being sorted, and a candidate's draws from its posterior.
+_TIME_BYTES, _SORTED_BYTES, _DRAWN_BYTES, _MOST_DRAWN_BYTES = 32, 64, 200_000, 10**9
 
 
 def analyze(
@@ -44,7 +49,7 @@ def analyze(
     others = validate if isinstance(validate, list | tuple) else [validate]
     long_runs = [read(one, candidates=candidates, group_by=group_by, decimal=decimal) for one in others]
     tasks = [(group, method, parameters, generator(seed, at)) for at, group in enumerate(timings.groups)]
-    judged = pool.map(lambda task: judge(*task), tasks, workers, "Ranking")
+    judged = pool.map(lambda task: judge(*task), tasks, _fitting(timings, workers), "Ranking")
     changes = tuple(crossovers(judged))
     contested = [one for one in judged if one.contest.winner]
     # Groups rise in size, and the largest job is the one that matters most.
@@ -71,3 +76,11 @@ def analyze(
         rounds=frames.rounds(focus),
         ranks=frames.ranks(focus),
     )
+
+
+def _fitting(timings: Timings, workers: Workers) -> Workers:
+    sizes = [[one.times.size for one in group.candidates] or [0] for group in timings.groups]
+    each = max(_SORTED_BYTES * max(own) + min(_DRAWN_BYTES * len(own), _MOST_DRAWN_BYTES) for own in sizes)
+    times = sum(map(sum, sizes))
+    memory.check(_TIME_BYTES * times + each, f"{times:,} ranks times rounds", next(iter(timings.origins), None))
+    return memory.fitting(workers, each)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_range, suggestion
@@ -15,7 +16,7 @@ from hpcsift.core.units import Quantity, parse_duration, parse_frequency
 from hpcsift.core.words import listing, si
 from hpcsift.power import frames, wording
 from hpcsift.power.cleaning import adding_up
-from hpcsift.power.decomposition import MAX_MEMBERS, check_sifting
+from hpcsift.power.decomposition import MAX_MEMBERS, MAX_SAMPLES, SAMPLE_BYTES, check_sifting
 from hpcsift.power.reading import read
 from hpcsift.power.result import ChannelResult, PowerResult
 from hpcsift.power.rhythm import Settings, study, totals
@@ -75,7 +76,8 @@ def analyze(
     chosen, notices = _chosen(trace, channels, settings)
     # An ensemble keeps the workers busy by itself.
     one = partial(study, settings=settings if members else replace(settings, workers=1))
-    studied = pool.map(one, chosen, 1 if members else workers, "Decomposing")
+    each = SAMPLE_BYTES * min(MAX_SAMPLES, max(len(channel.times) for channel in chosen))
+    studied = pool.map(one, chosen, 1 if members else memory.fitting(workers, each), "Decomposing")
     by_name = {one.channel.name: one.channel for one in studied}
     results = tuple(by_name.get(channel.name) or totals(channel, settings) for channel in trace.channels)
     energy = sum(one.energy_j for one in results if one.in_total)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Floats
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
@@ -17,6 +18,8 @@ MAX_SAMPLES = 2**22
 MAX_SIFTS, MAX_MEMBERS = 1000, 10_000
 # Of the largest value: what is left below this is rounding error, which has extrema of its own.
 _ROUNDING = 1e-12
+# For each sample, as measured: a decomposition with its spectra, and the modes of a pair of members.
+SAMPLE_BYTES, _PAIR_BYTES = 500, 450
 
 
 def emd(x: ArrayLike, sifts: int = 10, max_modes: int | None = None, *, sd: float | None = None) -> Floats:
@@ -50,6 +53,11 @@ def eemd(
     check_range("noise", noise, 0, 100)
     most = max_modes or max(1, len(signal).bit_length() - 2)
     pairs, spread = (members + 1) // 2, noise * signal.std() * (np.ptp(signal) > 0)
+    # Beside the pairs at work stand the sum, the pair that is being added to it, and two that wait.
+    memory.check(
+        3 * _PAIR_BYTES * len(signal), f"{len(signal):,} samples in an ensemble", remedy="Use --start and --end"
+    )
+    workers = memory.fitting(workers, 3 * _PAIR_BYTES * len(signal))
     pair = partial(_pair, signal, spread, seed, most, sifts, sd)
     total, used = np.zeros((most + 1, len(signal))), 0
     for both in pool.each(pair, range(pairs), workers, "Sifting the ensemble"):

@@ -60,7 +60,8 @@ class Measure:
             return self.counts(run)
         if self.summed:
             return run.whole.counts[self.summed[0]]
-        return np.rint(self.counts(run) * run.whole.samples / np.maximum(np.diff(run.offsets), 1)).astype(np.int64)
+        share = self.counts(run) / np.maximum(np.diff(run.offsets), 1)
+        return np.asarray(np.rint(share * run.whole.samples), np.int64)
 
     def _sums(self, run: Run) -> Floats:
         return _sums(self.numerator, np.empty(0) if self.denominator is None else self.denominator, run.offsets)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Floats, Ints
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, UsageError, check_choice, check_range
@@ -34,6 +35,7 @@ def distances(
         raise InputError(f"the samples are not arrays of numbers ({error}).") from error
     if len(arrays) > MAX_MATRIX_THREADS:
         raise InputError(f"a matrix of {len(arrays):,} samples is too large. The limit is {MAX_MATRIX_THREADS:,}.")
+    memory.check((8 if distance == "ks" else 12) * len(arrays) ** 2, f"the distances of {len(arrays):,} samples")
     for index, array in enumerate(arrays):
         if array.ndim != 1 or not array.size or np.isnan(array).any():
             raise InputError(f"sample {index} must be one-dimensional, not empty, and free of NaN.")

@@ -26,5 +26,6 @@ def hellinger_matrix(samples: list[Floats], worker_count: Workers, bins: int | N
 
     edges = shared_edges(samples, bins)
     shares = [np.bincount(np.searchsorted(edges, sample), minlength=len(edges) + 1) / len(sample) for sample in samples]
-    matrix: Floats = np.minimum(squareform(pdist(np.sqrt(shares))) / np.sqrt(2), 1)
-    return matrix
+    matrix: Floats = squareform(pdist(np.sqrt(shares)))
+    matrix /= np.sqrt(2)
+    return np.minimum(matrix, 1, out=matrix)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcsift.core.arrays import Ints
-from hpcsift.core.compute import workers
+from hpcsift.core.compute import memory, workers
 from hpcsift.core.compute.workers import Workers
 from hpcsift.threads.contrast import Gap, widest_gap
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.noise import Banded, with_bands
-from hpcsift.threads.profiles import clock_of, profiles_of
+from hpcsift.threads.profiles import cell_bytes, cells_for, clock_of, profiles_of
 from hpcsift.threads.run import Run
 
 # The pattern that threads share, and the number of independent looks, are learned from at most this many.
@@ -21,6 +21,8 @@ FEWEST_SAMPLES = 12
 _BLIND_THRESHOLD = 0.8
 # The bootstrap's own chance moves the bands by a percent or two, and another run of the program moves them more.
 _CLOSE = 0.2
+# As measured: a sample of the measure at hand, a thread's names and rows, and the cells that partitioning copies.
+_SAMPLE_BYTES, _THREAD_BYTES, _CELLS_IN_POINTS = 64, 1000, 96
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,16 @@ def weigh(
 ) -> Evidence:
     everyone = np.arange(len(run.threads))
     probed: Ints = np.sort(rng.choice(everyone, min(len(everyone), _MOST_PROBED), replace=False))
+    cells, samples = cells_for(run, len(measures), len(probed)), int(run.offsets[-1])
+    tables = cell_bytes(run, len(measures), len(probed)) * (cells + min(cells, _CELLS_IN_POINTS))
+    needed = tables + samples * (8 * len(run.counters) + _SAMPLE_BYTES) + len(everyone) * _THREAD_BYTES
+    what = f"{len(everyone):,} threads with {samples:,} samples of {len(measures)} counters"
+    memory.check(needed, what, run.origin, "Choose fewer with --counter")
     clock = clock_of(run)
     profiles = workers.map(
-        lambda each: profiles_of(run, each, tolerance, probed, clock),
+        lambda each: profiles_of(run, each, tolerance, probed, clock, cells),
         measures,
-        workers.local(worker_count),
+        memory.fitting(workers.local(worker_count), _SAMPLE_BYTES * samples + tables / len(measures)),
         "Tabulating",
     )
     views = with_bands([profile for three in profiles for profile in three], probed, rng)

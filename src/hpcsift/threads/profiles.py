@@ -32,6 +32,8 @@ _CELL_BUDGET = 16_000_000
 _FEWEST_CELLS = 128
 # A thinned run of so many threads has few samples in each, which need fewer cells.
 _THINNED_BY = 4
+# Only hundreds of counters, or of thousands of threads, come to this.
+_ALL_TABLES_BYTES = 10**9
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,22 @@ class Profile:
     residuals: Floats  # [probed thread, cell, wave]
 
 
-def profiles_of(run: Run, measure: Measure, tolerance: float, probed: Ints, clock: Ints | None) -> list[Profile]:
-    """`probed` are the threads from which the shared pattern is learned, and whose residuals are kept."""
+def cells_for(run: Run, measures: int, probed: int) -> int:
+    """The most cells that a grid may have."""
     fewer = 1 if run.whole is None else _THINNED_BY
-    most_cells = int(np.clip(_CELL_BUDGET // fewer // len(run.threads), _FEWEST_CELLS // fewer, _MOST_CELLS))
+    cells = np.clip(_CELL_BUDGET // fewer // len(run.threads), _FEWEST_CELLS // fewer, _MOST_CELLS)
+    return int(np.clip(_ALL_TABLES_BYTES // cell_bytes(run, measures, probed), _FEWEST_CELLS // _THINNED_BY, cells))
+
+
+def cell_bytes(run: Run, measures: int, probed: int) -> int:
+    """What one more cell adds to the tables and residuals of both distributions of every measure."""
+    return 2 * 4 * measures * (len(run.threads) + WAVES * probed)
+
+
+def profiles_of(
+    run: Run, measure: Measure, tolerance: float, probed: Ints, clock: Ints | None, most_cells: int
+) -> list[Profile]:
+    """`probed` are the threads from which the shared pattern is learned, and whose residuals are kept."""
     grid = grid_of(measure.values(), tolerance, most_cells)
     present = grid.cells != MISSING
     counts = measure.counts(run)

@@ -1,19 +1,20 @@
 """A Paraver trace with the records of a few threads only. They keep their ids, so the header and the .row stay true."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from hpcsift.core.errors import OutputError, UsageError
-from hpcsift.core.files.opening import beside, line_blocks, open_bytes, read_head
+from hpcsift.core.files.opening import beside, line_blocks, pieces_of, read_head
+from hpcsift.core.files.staging import replacing_files
 from hpcsift.threads.readers.paraver.header import parse_header
 from hpcsift.threads.readers.paraver.labels import PRESETS
 
 # A comment, as Paraver's own cutter leaves one. It also tells a file that may be replaced.
 _MARK = b"#hpcsift representatives:"
-_SUFFIXES = (".pcf", ".row", ".prv")
+# The trace comes first, since its mark vouches for the other two.
+_SUFFIXES = (".prv", ".pcf", ".row")
 
 
 def check(source: Path | None, target: Path) -> None:
@@ -22,7 +23,7 @@ def check(source: Path | None, target: Path) -> None:
         raise UsageError("--representatives cuts down a Paraver trace, and this input is none.")
     if target.suffix != ".prv":
         raise UsageError(f"--representatives needs a name that ends in .prv, not {target}.")
-    taken = next((path for suffix in _SUFFIXES[::-1] if (path := target.with_suffix(suffix)).exists()), None)
+    taken = next((path for suffix in _SUFFIXES if (path := target.with_suffix(suffix)).exists()), None)
     if taken and (not target.is_file() or target.samefile(source) or not _is_ours(target)):
         raise OutputError(f"{taken} exists, and is not from --representatives. Choose another name.")
     try:
@@ -39,20 +40,12 @@ def _is_ours(path: Path) -> bool:
 
 def write(source: Path, target: Path, threads: Sequence[str]) -> None:
     """With its .pcf and .row. A communication is kept where both of its ends are."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".hpcsift-partial-", dir=target.parent) as folder:
-            staged = Path(folder, target.name)
-            header = _write_records(source, staged, threads)
-            for suffix, fallback in ((".pcf", _plain_labels()), (".row", _plain_rows(header, source))):
-                staged.with_suffix(suffix).write_text(fallback)
-                if found := beside(source, suffix):
-                    with open_bytes(found) as original, staged.with_suffix(suffix).open("wb") as copy:
-                        shutil.copyfileobj(original, copy)
-            for suffix in _SUFFIXES:
-                staged.with_suffix(suffix).replace(target.with_suffix(suffix))
-    except OSError as error:
-        raise OutputError(f"cannot write {target}: {error.strerror}.") from error
+    with replacing_files(*map(target.with_suffix, _SUFFIXES)) as (trace, labels, rows):
+        header = _write_records(source, trace, threads)
+        for draft, suffix, fallback in ((labels, ".pcf", _plain_labels()), (rows, ".row", _plain_rows(header, source))):
+            with draft.open("wb") as copy:
+                found = beside(source, suffix)
+                copy.writelines(pieces_of(found) if found else [fallback.encode()])
 
 
 def _write_records(source: Path, target: Path, threads: Sequence[str]) -> str:

@@ -58,12 +58,11 @@ class Whole:
     seconds: Callable[[Ints], Seconds | None]  # of those threads; it may read the file again
 
     def only(self, keep: Bools) -> "Whole":
-        counts, sums, periods = (
-            {name: rows[keep] for name, rows in by_counter.items()}
-            for by_counter in (self.counts, self.sums, self.periods)
-        )
+        def kept(by_counter: Mapping[str, Array]) -> dict[str, Array]:
+            return {name: rows[keep] for name, rows in by_counter.items()}
+
         own = (self.threads[keep], self.samples[keep], self.busy_s[keep], self.places[keep])
-        return Whole(*own, counts, sums, periods, self.seconds)
+        return Whole(*own, kept(self.counts), kept(self.sums), kept(self.periods), self.seconds)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hpcsift.compress.cluster.keys import FORMAT_VERSION, KEYS, Value
-from hpcsift.core.errors import OutputError
+from hpcsift.core.files.staging import replacing_files
 
 _HEAD = f"""\
 # A cluster, for `hpcsift compress simulate --model FILE` and `hpcsift compress DATA --model FILE`.
@@ -34,15 +34,7 @@ def text_of(values: Mapping[str, Value]) -> str:
 
 def write_all(texts: Mapping[Path, str]) -> None:
     """Each file appears whole, and none before all are written."""
-    partials = {path: path.with_name(f".{path.name}.partial") for path in texts}
-    try:
-        for path, partial in partials.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_text(texts[path], encoding="utf-8", errors="replace")
-        for path, partial in partials.items():
-            partial.replace(path)
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}.") from error
-    finally:
-        for partial in filter(Path.exists, partials.values()):
-            partial.unlink()
+    if texts:
+        with replacing_files(*texts) as drafts:
+            for draft, text in zip(drafts, texts.values(), strict=True):
+                draft.write_text(text, encoding="utf-8", errors="replace")

@@ -4,15 +4,18 @@ Numba's own cache notices neither a changed callee in another file nor another p
 module's code is kept in a folder named for the processor and for the sources of the module and all that it imports.
 """
 
+import contextlib
 import functools
 import hashlib
+import os
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config, event
+from numba.core import config, event, serialize
 
 from hpcsift.core.compute import machine, progress
 from hpcsift.core.files.cache import cache_folder
@@ -41,11 +44,47 @@ def _compile(function: Function, inline: str) -> Function:
         config.CACHE_DIR = str(root / source_key(Path(function.__code__.co_filename)))
         try:
             compiled.enable_caching()
-        except RuntimeError:  # numba found nowhere to write
+            compiled._cache._cache_file = _Shelf(Path(compiled._cache.cache_path), compiled._cache._impl.filename_base)
+        except (RuntimeError, OSError):  # numba found nowhere to write
             pass
         finally:
             config.CACHE_DIR = theirs
     return cast(Function, compiled)
+
+
+class _Shelf:
+    """A kernel's compiled forms, each in a file that is named for its signature.
+
+    Numba numbers them in an index, in which processes that compile at once can give two forms one number. It also lets
+    a full disk or a damaged file end the run, where compiling again would do.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def load(self, key: Any) -> Any:
+        try:
+            digest, content = (data := self._path(key).read_bytes())[:32], data[32:]
+        except OSError:
+            return None
+        stored, code = pickle.loads(content) if hashlib.sha256(content).digest() == digest else (None, None)
+        return code if stored == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        content, draft = serialize.dumps((key, code)), self._folder / f"{os.urandom(8).hex()}.draft"
+        with contextlib.suppress(OSError):
+            try:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
+                draft.replace(self._path(key))
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def flush(self) -> None:
+        for path in self._folder.glob(f"{self._name}.*"):
+            path.unlink(missing_ok=True)
+
+    def _path(self, key: Any) -> Path:
+        return self._folder / f"{self._name}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
 
 
 @functools.cache

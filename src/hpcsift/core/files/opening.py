@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from hpcsift.core.compute import progress
+from hpcsift.core.compute import memory, progress
 from hpcsift.core.errors import InputError, Notice
 
 if sys.version_info >= (3, 14):
@@ -29,6 +29,10 @@ HEAD_BYTES = 256 * 1024
 MAX_LINE_BYTES = 32 * 2**20
 # What a decompressor has decoded in one call is lost if the stream then turns out to be cut, so calls stay small.
 _PIECE_BYTES = 256 * 1024
+# Measurements as text shrink by a factor of 5 to 100. Past this one, and past a size that does no harm, it is a bomb.
+MAX_PACKING, _HARMLESS_BYTES = 500, 64 * 2**20
+# What a byte of text costs once it is parsed into Python's objects.
+_PARSED_BYTES = 16
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": igzip.open,
@@ -88,6 +92,11 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         yield stream
 
 
+def pieces_of(path: Path) -> Iterator[bytes]:
+    """The same a piece at a time, so that an error in writing them is not taken for one in reading."""
+    return _pieces(path, [], _PIECE_BYTES)
+
+
 def read_head(path: Path) -> bytes:
     """The start of the contents, for recognising the format."""
     head = b""
@@ -136,6 +145,7 @@ def read_text(path: Path, most_bytes: int, notices: list[Notice]) -> str:
         size += len(block)
         if size > most_bytes:
             raise InputError(f"is larger than {most_bytes >> 20} MiB, the limit for a file of this kind.", path)
+        memory.check(_PARSED_BYTES * size, f"{size:,} bytes and more", path)
         blocks.append(block)
     return decode(b"".join(blocks))
 
@@ -189,7 +199,10 @@ def _pieces(
         try:
             while piece := stream.read1(size):
                 delivered += len(piece)
-                reach(file.tell())
+                reach(packed := file.tell())
+                if delivered > max(_HARMLESS_BYTES, MAX_PACKING * packed):
+                    problem = f"unpacks to over {MAX_PACKING} times its size, which is the limit. If it is real data"
+                    raise InputError(f"{problem}, decompress it first.", path)
                 yield piece
         except EOFError:
             if not delivered:

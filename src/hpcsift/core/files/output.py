@@ -3,18 +3,16 @@
 import ctypes
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hpcsift.core.errors import OutputError
+from hpcsift.core.files.staging import PREFIX, flush, move_all, scratch_in, tidy
 
 # Lists what we wrote into a folder, so that a later run can tell it from what the user put there.
 MANIFEST = ".hpcsift-files"
 _MANIFEST_VERSION = 1
-_STAGING_PREFIX = ".hpcsift-partial-"
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
@@ -25,12 +23,13 @@ def check_destination(folder: Path, kind: str, inputs: Iterable[str | os.PathLik
     for source in inputs:
         if os.path.exists(source) and Path(source).resolve().is_relative_to(target):  # noqa: PTH110
             raise OutputError(f"{folder} holds the input {source}. Choose another folder with -o.")
+    tidy(target.parent)
     try:
         nearest = next(place for place in (target, *target.parents) if place.exists())
         if not nearest.is_dir():
             raise OutputError(f"cannot write to {folder}: {nearest} is a file. Choose another folder with -o.")
-        Path(tempfile.mkdtemp(prefix=_STAGING_PREFIX, dir=nearest)).rmdir()
-        foreign = _foreign_file(target, kind) if target.exists() else None
+        with scratch_in(nearest):
+            foreign = _foreign_file(target, kind) if target.exists() else None
     except OSError as error:
         raise OutputError(f"cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from error
     if foreign:
@@ -49,26 +48,24 @@ def replacing(folder: Path, kind: str) -> Iterator[Path]:
     in_place = target.exists() and (
         Path.cwd().is_relative_to(target) or target.is_mount() or not os.access(target.parent, os.W_OK)
     )
-    scratch = None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=_STAGING_PREFIX, dir=target if in_place else target.parent))
-        staging = scratch / "new"
-        staging.mkdir()
-        yield staging
-        manifest = {"format": kind, "format_version": _MANIFEST_VERSION, "files": sorted(_files(staging))}
-        (staging / MANIFEST).write_text(json.dumps(manifest))
-        (_refill if in_place else _swap)(staging, target, scratch / "old")
+        with scratch_in(target if in_place else target.parent) as scratch:
+            staging = scratch / "new"
+            staging.mkdir()
+            yield staging
+            manifest = {"format": kind, "format_version": _MANIFEST_VERSION, "files": sorted(_files(staging))}
+            (staging / MANIFEST).write_text(json.dumps(manifest))
+            for name in [*_files(staging), MANIFEST]:
+                flush(staging / name)
+            (_refill if in_place else _swap)(staging, target, scratch / "old")
     except OSError as error:
         raise OutputError(f"cannot write to {folder}: {error.strerror or error}.") from error
-    finally:
-        if scratch is not None:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _files(folder: Path) -> Iterator[str]:
     for root, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(_STAGING_PREFIX)]
+        folders[:] = [name for name in folders if not name.startswith(PREFIX)]
         links = [name for name in folders if Path(root, name).is_symlink()]
         yield from (str(Path(root, name).relative_to(folder)) for name in files + links if name != MANIFEST)
 
@@ -90,24 +87,13 @@ def _swap(new: Path, target: Path, old: Path) -> None:
     if exchange and exchange(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE) == 0:
         return
     # NFS and Lustre have no atomic exchange.
-    _rename_all([(target, old), (new, target)])
+    move_all([(target, old), (new, target)], new.parent)
 
 
 def _refill(new: Path, target: Path, old: Path) -> None:
+    """Files at the top leave first and come last, so that no result.json ever stands beside another run's data."""
     old.mkdir()
-    moves = [(entry, old / entry.name) for entry in target.iterdir() if entry != new.parent]
-    _rename_all(moves + [(entry, target / entry.name) for entry in new.iterdir()])
-
-
-def _rename_all(moves: list[tuple[Path, Path]]) -> None:
-    """Make every move or, if one fails or is interrupted, take back those that were made."""
-    done: list[tuple[Path, Path]] = []
-    try:
-        for source, destination in moves:
-            done.append((source, destination))
-            source.rename(destination)
-    except BaseException:
-        for source, destination in reversed(done):
-            if not source.exists():
-                destination.rename(source)
-        raise
+    leaving = sorted((entry for entry in target.iterdir() if not entry.name.startswith(PREFIX)), key=Path.is_dir)
+    coming = sorted(new.iterdir(), key=Path.is_file)
+    moves = [(entry, old / entry.name) for entry in leaving] + [(entry, target / entry.name) for entry in coming]
+    move_all(moves, new.parent)

@@ -4,17 +4,21 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Bools, Ints
+from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.numa.caches import Caches
-from hpcsift.numa.counts import MAX_CELLS, PageCounts
+from hpcsift.numa.counts import MAX_CELLS, PageCounts, bytes_needed
 from hpcsift.numa.readers.request import Request
 
-_MOST_PARTS = 16
+# Parts are merged once they hold this many rows, and half as many as the merged one: merging then takes linear time.
+_LEAST_MERGED, _MOST_PARTS = 2**21, 256
 # A program that starts a thread for each task has far more in its trace than ever run at once.
 MAX_TRACED_THREADS = 2**14
 # Past this many threads, private caches for each are no model of any machine.
 MOST_CACHED_THREADS = 1024
 _LOWEST_REUSED_ID = 300
+# To group a row of a page and a thread with those that follow.
+_ROW_BYTES = 250
 
 
 class TooManyCachesError(InputError):
@@ -46,7 +50,8 @@ class Tally:
         self._accesses += np.bincount(threads[skipped:], minlength=MAX_TRACED_THREADS)
         rows = rows.with_columns(count=pl.lit(1, pl.Int64) if weights is None else weights).filter(kept)
         self._counts.append(rows.group_by("page", "thread").sum())
-        if len(self._counts) > _MOST_PARTS:
+        merged, fresh = self._counts[0].height, sum(map(len, self._counts[1:] + self._nexts[1:]))
+        if fresh > max(_LEAST_MERGED, merged // 2) or len(self._counts) > _MOST_PARTS:
             self._compact()
 
     def _numbered(self, names: pl.Series) -> Ints:
@@ -66,10 +71,12 @@ class Tally:
         self._counts = [pl.concat(self._counts).group_by("page", "thread").sum()]
         self._firsts = [pl.concat(self._firsts).unique("page", keep="first")]
         self._nexts = [pl.concat(self._nexts).unique("page", keep="first")]
-        if self._firsts[0].height * len(self.names) > MAX_CELLS:
-            fine = self._request.page_size == 1
-            units, remedy = ("addresses", "Use --granularity page") if fine else ("pages", "Raise --page-size")
+        pages, threads, fine = self._firsts[0].height, len(self.names), self._request.page_size == 1
+        units, remedy = ("addresses", "Use --granularity page") if fine else ("pages", "Raise --page-size")
+        if pages * threads > MAX_CELLS:
             raise InputError(f"has over {MAX_CELLS:,} {units} times threads, the limit. {remedy}.", self._origin)
+        needed = max(bytes_needed(pages, threads, 1), _ROW_BYTES * self._counts[0].height)
+        memory.check(needed, f"{pages:,} {units} of {threads:,} threads", self._origin, remedy)
 
     def finish(self, notices: list[Notice], knows_first: bool = True, by_node: bool = False) -> PageCounts:
         if not self._counts:

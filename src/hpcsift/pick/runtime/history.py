@@ -6,7 +6,6 @@ import json
 import os
 import platform
 import sys
-import uuid
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,8 @@ import msgspec
 import numpy as np
 
 from hpcsift.core.compute import machine
+from hpcsift.core.errors import OutputError
+from hpcsift.core.files.staging import replacing_files
 
 _MOST_ENTRIES, _MAX_BYTES = 1000, 64 * 2**20
 _START = b'{\n  "format": "hpcsift.pick.history",\n  "format_version": 1,'
@@ -59,7 +60,6 @@ def recall(path: Path, key: Key) -> Entry | None:
 
 def remember(path: Path, entry: Entry) -> None:
     """Under a lock, where the file system has any, and by renaming, so that no reader sees half a file."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_name(f".{path.name}.lock").open("a") as lock:
@@ -68,11 +68,11 @@ def remember(path: Path, entry: Entry) -> None:
             if (entries := _entries(path, warn=False)) is not None:
                 kept = [*(one for one in entries if one.key != entry.key), entry][-_MOST_ENTRIES:]
                 document = msgspec.to_builtins(_File("hpcsift.pick.history", 1, kept))
-                scratch.write_text(json.dumps(document, indent=2) + "\n")
-                scratch.replace(path)
+                with replacing_files(path) as (draft,):
+                    draft.write_text(json.dumps(document, indent=2) + "\n")
+    except OutputError as error:
+        warnings.warn(f"the history is not kept: {error}", stacklevel=2)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
         warnings.warn(f"the history {path} cannot be written: {error.strerror}.", stacklevel=2)
 
 

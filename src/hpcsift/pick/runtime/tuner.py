@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcsift.core.compute.seeds import generator
-from hpcsift.core.errors import InputError, OutputError, UsageError, check_choice, check_range
+from hpcsift.core.errors import InputError, UsageError, check_choice, check_range
+from hpcsift.core.files.staging import replacing_files
 from hpcsift.pick.methods import METHODS
 from hpcsift.pick.runtime import history as past
 from hpcsift.pick.runtime.logbook import KEPT_CALLS, Logbook, Plan
@@ -145,23 +146,15 @@ class Tuner:
             raise UsageError(f"cannot write {path}: the timings are saved as plain CSV, so end the name in .csv.")
         if self._ranks.rank:
             return
-        candidates, scratch = (
-            self.timings().groups[0].candidates,
-            Path(path).with_name(f".{Path(path).name}.{os.getpid()}"),
-        )
-        try:
-            with scratch.open("w", newline="", encoding="utf-8") as file:
-                table = csv.writer(file, lineterminator="\n")
-                table.writerow(["candidate", "rank", "sequence", "time_s"])
-                for one in candidates:
-                    name = "'" * one.name.startswith(tuple("=+-@")) + one.name
-                    numbers = np.asarray(one.when, int).tolist()
-                    for rank, times in zip(one.ranks, one.times.tolist(), strict=True):
-                        table.writerows((name, rank, *pair) for pair in zip(numbers, times, strict=True))
-            scratch.replace(path)
-        except OSError as error:
-            scratch.unlink(missing_ok=True)
-            raise OutputError(f"cannot write {path}: {error.strerror}.") from error
+        candidates = self.timings().groups[0].candidates
+        with replacing_files(Path(path)) as (draft,), draft.open("w", newline="", encoding="utf-8") as file:
+            table = csv.writer(file, lineterminator="\n")
+            table.writerow(["candidate", "rank", "sequence", "time_s"])
+            for one in candidates:
+                name = "'" * one.name.startswith(tuple("=+-@")) + one.name
+                numbers = np.asarray(one.when, int).tolist()
+                for rank, times in zip(one.ranks, one.times.tolist(), strict=True):
+                    table.writerows((name, rank, *pair) for pair in zip(numbers, times, strict=True))
 
     def _failed(self, function: Callable[..., Any]) -> None:
         """With one rank the caller may go on. The failed call has no time, so the candidate has the next one too."""

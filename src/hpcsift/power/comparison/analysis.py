@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, suggestion
@@ -19,6 +21,7 @@ from hpcsift.power import frames
 from hpcsift.power.comparison import distances
 from hpcsift.power.comparison.result import CompareResult, Configuration
 from hpcsift.power.comparison.runs import Run, gather
+from hpcsift.power.decomposition import SAMPLE_BYTES
 from hpcsift.power.hilbert import Bins
 
 # The powers of energy and of time in each objective.
@@ -77,15 +80,18 @@ def compare(
 
     longest, period = max(run.time_s for run in every), min(run.total.update_s for run in every)
     bins = Bins.of(int(longest / period) + 1, period, None, None)
-    drawn = pool.map(
-        partial(distances.portrait, bins=bins),
-        [run for own in repeats.values() for run in own[:_MOST_PORTRAYED]],
-        workers,
-        "Decomposing",
-    )
-    portraits = {name: [one for one in drawn if one.run.name == name] for name in repeats}
-    rows = {name: _configuration(name, facts, name in allowed, portraits[name], portraits[base]) for name in order}
     shown = list(dict.fromkeys([shortlist[0], base, *order]))[:_MOST_HISTOGRAMS]
+    chosen = [
+        (run, not at and name in shown) for name, own in repeats.items() for at, run in enumerate(own[:_MOST_PORTRAYED])
+    ]
+    workers = memory.fitting(workers, SAMPLE_BYTES * max(len(run.total.times) for run in every))
+    portraits: dict[str, list[distances.Portrait]] = {name: [] for name in repeats}
+    for one in pool.each(partial(_portrait, bins=bins), chosen, workers, "Decomposing"):
+        portraits[one.run.name].append(one)
+    means, may = np.array([own.mean(axis=0) for own in facts.values()]).T.copy(), set(allowed)
+    rows = {
+        name: _configuration(name, facts[name], means, name in may, portraits[name], portraits[base]) for name in order
+    }
     histograms = [
         frames.joined([portraits[name][0].studied.tables])["histogram"].with_columns(channel=pl.lit(name))
         for name in shown
@@ -112,6 +118,13 @@ def compare(
     )
 
 
+def _portrait(task: tuple[Run, bool], bins: Bins) -> distances.Portrait:
+    """Only a run that is drawn keeps its tables, which are most of its size."""
+    run, drawn = task
+    whole = distances.portrait(run, bins)
+    return whole if drawn else replace(whole, studied=replace(whole.studied, tables={}))
+
+
 def _tied(scores: Floats, best: Floats) -> bool:
     """Within the spread of the repeats, taken as two standard deviations."""
     variances = [own.var(ddof=1) for own in (scores, best) if len(own) > 1]
@@ -121,20 +134,22 @@ def _tied(scores: Floats, best: Floats) -> bool:
 
 def _configuration(
     name: str,
-    facts: Mapping[str, Floats],
+    facts: Floats,
+    means: Floats,
     allowed: bool,
     own: Sequence[distances.Portrait],
     base: Sequence[distances.Portrait],
 ) -> Configuration:
-    means, mine = np.array([runs.mean(axis=0) for runs in facts.values()]), facts[name].mean(axis=0)
-    beaten = ((means <= mine).all(axis=1) & (means < mine).any(axis=1)).any()
-    spreads = facts[name].std(axis=0, ddof=1).tolist() if len(facts[name]) > 1 else [None, None]
+    """`facts` are its runs' energy and time, and `means` the rows of those two over all configurations."""
+    mine = facts.mean(axis=0)
+    beaten = ((means <= mine[:, None]).all(axis=0) & (means < mine[:, None]).any(axis=0)).any()
+    spreads = facts.std(axis=0, ddof=1).tolist() if len(facts) > 1 else [None, None]
     level, duration, shape = (
         distances.distance(one, own, base) for one in (distances.level, distances.duration, distances.shape)
     )
     return Configuration(
         name,
-        len(facts[name]),
+        len(facts),
         float(mine[0]),
         float(mine[1]),
         spreads[0],

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.opening import uncompressed_name
@@ -54,7 +55,7 @@ def gather(
     """The runs, and the arguments that name them."""
     named = list(_named(sources))
     usual = iter(short_names([source for name, source in named if name is None and is_path(source)]))
-    runs, arguments, totals = [], [], set()
+    runs, arguments, totals, held = [], [], set(), 0
     listed = [source for _, source in named]
     # A trace may take a gigabyte, so on one machine they are read in turn.
     readers = pool.readers(workers, listed)
@@ -69,6 +70,9 @@ def gather(
         for stretch, total in trace.totals:
             title = ", ".join(filter(None, [name, stretch * (trace.several or name is None)])) or fallback
             runs.append(Run(title, trace.origin, total))
+            held += total.times.nbytes + total.joules.nbytes
+        # As much again is left for reading the next.
+        memory.check(2 * held, f"{len(runs):,} runs of this length", trace.origin)
         if len(runs) > MAX_RUNS:
             raise InputError(f"there are more than {MAX_RUNS:,} runs, which is the limit.", trace.origin)
     if len(totals) > 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcsift.core.arrays import Array
+from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError
 from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.folding import Folds
@@ -21,6 +22,8 @@ _MOST_PER_SECOND = 1e12
 _LARGE_BYTES = 32 * 2**20
 # What a mark costs, with the arrays that sort it at the end.
 _MARK_BYTES = 128
+# The store is copied into columns, and has spare room and a ledger beside it.
+_COPIES = 3
 # The store is weighed at line numbers that are fixed in advance, so that what is kept does not depend on the blocks.
 _BYTES_PER_LINE_BETWEEN_CHECKS = 2**15
 
@@ -72,6 +75,8 @@ class Collector:
         while self._check_at < self._line + tokens.line_count:
             record = self._absorb(tokens, record, bisect_left(tokens.lines, self._check_at - self._line))
             self._check_at += self._check_every
+            what = f"the samples of {len(self.store.threads):,} threads and {len(self.types)} counters"
+            memory.check(_COPIES * self._bytes_held(), what, self._path)
             if self._bytes_held() > self._allowed:
                 self._fold(last=False)
         self._absorb(tokens, record, len(tokens.lines))
@@ -83,6 +88,13 @@ class Collector:
     def finish(self) -> None:
         if self.folds or self._plan:
             self._fold(last=True)
+            for rows, used in (
+                (self.store.bursts, self.store.used[records.BURSTS]),
+                (self.store.readings, self.store.used[records.READINGS]),
+                (self.store.marks, 0),
+                (self.store.values, self.sample_count),
+            ):
+                rows.resize((used, rows.shape[1]), refcheck=False)
 
     def _absorb(self, tokens: Tokens, record: int, stop: int) -> int:
         while True:

@@ -25,7 +25,8 @@ def marks_that_count(marks: Ints, header: Header, communicators: Mapping[int, in
     )
     ranks = np.repeat(np.diff(header.first_task), np.diff(header.first_task))[task]
     by_master = marks[:, records.THREAD] == header.first_thread[task]
-    return np.where(kind == records.COLLECTIVE, (members == ranks) | (members < 0), by_master)
+    counting: Bools = np.where(kind == records.COLLECTIVE, (members == ranks) | (members < 0), by_master)
+    return counting
 
 
 class Folds:

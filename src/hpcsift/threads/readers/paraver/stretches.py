@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     barriers: int
 
     def equals(self, other: "Plan") -> bool:
-        return all(map(np.array_equal, self, other))
+        return all(np.array_equal(self[at], other[at]) for at in range(len(self)))
 
 
 class Tally(NamedTuple):

@@ -56,6 +56,7 @@ def read(path: Path, request: Request) -> Run:
     order, burst_offsets = records.by_thread(store.bursts[: store.used[records.BURSTS]], header.first_thread[-1])
     offsets = burst_offsets
     sites, begin_s, end_s = _columns(store.bursts[:, 1:], order, request.workers)
+    store.bursts.resize((0, 4), refcheck=False)
     begin_s *= header.tick_s
     end_s *= header.tick_s
     if collector.as_readings:

@@ -1,6 +1,7 @@
 """A result's folder: `result.json`, `data/` for programs and `tables/` for people."""
 
 import dataclasses
+import io
 import tokenize
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,7 +34,9 @@ def write_result(result: Result, folder: Path) -> None:
         if storage == "array":
             np.save(folder / "data" / f"{field.name}.npy", value, allow_pickle=False)
         elif storage == "frame":
-            value.write_parquet(folder / "data" / f"{field.name}.parquet")
+            # Polars would report a full disk as a fault of the format.
+            value.write_parquet(packed := io.BytesIO())
+            (folder / "data" / f"{field.name}.parquet").write_bytes(packed.getbuffer())
             if 0 < value.height <= MAX_CSV_ROWS:
                 write_csv(value, folder / "tables" / f"{field.name}.csv")
     (folder / "result.json").write_text(result.to_json() + "\n", encoding="utf-8")

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz, and bare bytes. Only the sampled chunks are kept, so an array may be larger than memory."""
 
+import io
 import math
 import tokenize
 import zipfile
@@ -15,7 +16,7 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import open_bytes, uncompressed_name
 
-_MAX_BYTES = 2**50
+_MAX_BYTES, _MOST_HEADER_BYTES = 2**50, 2**16
 
 
 def is_npy(head: Head) -> bool:
@@ -60,7 +61,10 @@ def _array(file: IO[bytes], name: str, path: Path, place: str) -> Stream:
     try:
         major, _ = np.lib.format.read_magic(file)
         header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-        shape, _, dtype = header(file)
+        # NumPy reads as much as the header's length says before it checks that length.
+        declared = file.read(2 if major == 1 else 4)
+        text = file.read(min(int.from_bytes(declared, "little"), _MOST_HEADER_BYTES))
+        shape, _, dtype = header(io.BytesIO(declared + text))
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError) as error:
         raise InputError(f"its NumPy header cannot be read ({str(error).splitlines()[0][:100]}).", place) from error
     check_plain(dtype, place)

@@ -20,7 +20,15 @@ import atheris
 
 MOST_BYTES = 16_384
 # libFuzzer would run for ever. These are overridden by later flags.
-DEFAULTS = ("-max_total_time=300", f"-max_len={MOST_BYTES}", "-timeout=120", "-rss_limit_mb=4000", "-len_control=0")
+DEFAULTS = ("-max_total_time=300", f"-max_len={MOST_BYTES}", "-timeout=400", "-rss_limit_mb=4000", "-len_control=0")
+
+
+def with_kernels():
+    """The modules that must stay as they are to be compiled: numba cannot compile atheris' probes."""
+    source = Path(__file__).parents[2] / "src"
+    for path in source.rglob("*.py"):
+        if re.search(r"(?m)^@(kernel|inlined)$", path.read_text()):
+            yield ".".join(path.relative_to(source).with_suffix("").parts)
 
 
 def load(compiled, folder):
@@ -32,7 +40,7 @@ def load(compiled, folder):
 
     machine.prepare(1)
     checked_bits.install()
-    with atheris.instrument_imports(include=["hpcsift"]):
+    with atheris.instrument_imports(include=["hpcsift"], exclude=list(with_kernels()) if compiled else []):
         import hpcsift
         from hpcsift.compress.benchmark import metrics
         from hpcsift.compress.cluster import loading

@@ -53,7 +53,7 @@ def test_every_text_format_survives_another_system(name, tmp_path):
         (made.pcm(), lambda text: text.replace(",", ", ")),
         (made.pcm(), lambda text: text.replace("Proc Energy ", "Proc\u00a0Energy\u00a0")),
         (made.pmt(), lambda text: text.replace(" ", "\u00a0")),
-        (made.nvidia_smi(header=False), lambda text: "Job 7 starts\n\n" + text + ",,\n"),
+        (made.nvidia_smi(header=False), lambda text: "Job 7 starts\nGPUs, , \n\n" + text + ",,\n"),
         (made.nvidia_smi(header=False), lambda text: text.replace("\n", ",\n")),
         (made.power_gadget(), lambda text: re.sub(r"(?m)^(.*),(.*)$", r"\2,\1", text)),
     ],
@@ -172,6 +172,11 @@ def test_a_long_run_that_lacks_the_groups_column_is_named(saved):
 def test_a_file_whose_name_is_no_text_is_refused(saved, name):
     with pytest.raises(Error, match=r"caf\\xe9: the name is not UTF-8"):
         INPUTS[name].use(saved(INPUTS[name].files()["input"], os.fsdecode(b"caf\xe9")))
+
+
+def test_a_command_that_is_no_text_is_refused_before_it_is_timed():
+    with pytest.raises(Error, match="is not UTF-8"):
+        pick.run(["true", os.fsdecode(b"cat caf\xe9")])
 
 
 def test_half_a_character_in_json_is_replaced(saved):

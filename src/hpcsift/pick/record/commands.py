@@ -1,5 +1,6 @@
 """`pick run`: measure shell commands, and answer."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 
@@ -48,6 +49,9 @@ def run(
     everyone, notices = [one for group in groups for one in group], []
     if len(everyone) < 2:
         raise UsageError("give two different commands or more, or one with a --sweep.")
+    # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
+    if odd := next((one.command for one in everyone if re.search("[\ud800-\udfff]", one.command)), None):
+        raise UsageError(f"the command {shorten(odd, 80)!r} is not UTF-8. Put it in a script, and time that.")
     try:
         race(groups, limits, pattern, generator(seed))
     except KeyboardInterrupt:

@@ -21,8 +21,8 @@ from hpcsift.power.readers.log import Log, Meaning, Readings, Request
 _DRAW = re.compile(r"(?i)(module.)?power.draw(.instant|.average)?")
 _WATTS = r"([\d.]+) W"
 _STAMP = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d"
-# Lines with no comma, such as a job script echoes, are no header of rows that have nvidia-smi's time stamp.
-_HEADERLESS = re.compile(rf"(?m)\A\s*(?:(?:[^,\n]*\n){{1,20}}(?=.*{_STAMP}))?(?:[^,\n]*, )*{_WATTS} *(,|$)")
+# Lines of one cell, such as a job script echoes, are no header of rows that have nvidia-smi's time stamp.
+_HEADERLESS = re.compile(rf"(?m)\A\s*(?:(?:[^,\n]*(?:, *)*\n){{1,20}}(?=.*{_STAMP}))?(?:[^,\n]*, )*{_WATTS} *(,|$)")
 _DMON = r"^#\s*(Date\s+)?(Time\s+)?gpu\s.*\bpwr\b"
 _MOST_GPUS = 16
 

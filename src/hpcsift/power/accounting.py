@@ -54,12 +54,15 @@ def counted(energies: Mapping[str, float]) -> list[str]:
     best: dict[tuple[str, ...], str] = {}
     for name in sorted(energies, key=_preference):
         best.setdefault(sensor_of(name), name)
-    outer = [name for name in energies if name in best.values() and not _is_inner(name)]
+    preferred = set(best.values())
+    outer = [name for name in energies if name in preferred and not _is_inner(name)]
     whole = {part_of(name) for name in outer}
-    parts = outer + [name for name in best.values() if name not in outer and part_of(name) not in whole]
-    parts = [name for name in parts if not any(_sums(other, name, energies) for other in parts)]
+    parts = outer + [name for name in best.values() if _is_inner(name) and part_of(name) not in whole]
+    # One of a numbered row sums no other, so thousands of those need no look at their pairs.
+    sums = [name for name in parts if _is_total(name) or not any(map(str.isdecimal, sensor_of(name)))]
+    parts = [name for name in parts if not any(_sums(other, name, energies) for other in sums)]
     boards = [name for name in parts if part_of(name) == "board"]
-    rest = [name for name in parts if name not in boards]
+    rest = [name for name in parts if part_of(name) != "board"]
     # Boards of one kind add up. Those of different kinds, such as psys and a node's meter, are inside each other.
     kinds: dict[tuple[str, ...], list[str]] = {}
     for name in boards:

@@ -53,7 +53,7 @@ def adding_up(channels: Sequence[Channel]) -> list[Channel]:
     by_host: dict[str, dict[str, float]] = {}
     for one in channels:
         by_host.setdefault(one.host, {})[one.sensor] = float(one.joules[-1])
-    chosen = {host: counted(energies) for host, energies in by_host.items()}
+    chosen = {host: set(counted(energies)) for host, energies in by_host.items()}
     return [one for one in channels if one.sensor in chosen[one.host]]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -21,8 +22,8 @@ _TOTAL = r"(?i)^((grand |sub)?totals?|gesamt|summe):?$"
 # These may also be a name of the user's, so they mark a footer only in a row that is unlike the others.
 _STATISTIC = r"(?i)^(sum|mean|average|avg|median|min|max|std(dev)?|count):?$"
 _FOOTER_ROWS = 8
-# Cells of a column that are examined for its decimal mark.
-_EVIDENCE_CELLS = 2000
+# Cells of a column that are examined for its decimal mark, and of all columns of a very wide table.
+_EVIDENCE_CELLS, _ALL_EVIDENCE_CELLS = 2000, 200_000
 
 
 class TextTable(Table):
@@ -113,13 +114,12 @@ class TextTable(Table):
             return "comma" if self.hints.decimal == "comma" else "point"
         own = rows[str(column.index)]
         marked = own.filter(own.str.contains_any([".", ","]))
-        proved, doubtful = cells.decimal_evidence(marked.gather_every(len(marked) // _EVIDENCE_CELLS + 1))
+        examined = min(_EVIDENCE_CELLS, _ALL_EVIDENCE_CELLS // len(self.columns))
+        proved, doubtful = cells.decimal_evidence(marked.gather_every(len(marked) // examined + 1))
         if not proved and doubtful is None:
             return None
         if not proved:
-            proved, _ = cells.decimal_evidence(
-                row[other.index] for other in self.columns if other.numeric for row in self._layout.sample
-            )
+            proved = set(self._marks_of_all_columns)
         if len(proved) == 1:
             return proved.pop()
         if not proved and doubtful and ("," in doubtful) == (self._layout.separator == ";"):
@@ -130,6 +130,11 @@ class TextTable(Table):
             "Say which mark the file uses with --decimal point or --decimal comma.",
             rows.filter(own == example)[LINE][0],
         )
+
+    @cached_property
+    def _marks_of_all_columns(self) -> set[Mark]:
+        sampled = (row[column.index] for column in self.columns if column.numeric for row in self._layout.sample)
+        return cells.decimal_evidence(sampled)[0]
 
     def _convert(self, rows: pl.DataFrame, column: Column, kind: Kind, mark: Mark) -> pl.Series:
         text = rows[str(column.index)]

@@ -236,6 +236,8 @@ def _readings(
     energies: Meaning | None,
 ) -> Readings:
     cells = rows[f"value{column.index}"]
+    # Filtering all columns for each of them would grow with their square.
+    rows = pl.DataFrame([cells, rows["time"], rows[LINE], *([rows["interval"]] if interval else [])])
     present = rows.filter(cells.is_not_null())
     if 0 < present.height < rows.height:
         table.warn(

@@ -141,7 +141,8 @@ def decode(data: bytes) -> str:
 def read_text(path: Path, most_bytes: int, notices: list[Notice]) -> str:
     """All of a text file that is expected to be small."""
     blocks, size = [], 0
-    for block in line_blocks(path, notices):
+    # JSON often stands on one line.
+    for block in line_blocks(path, notices, longest=max(most_bytes, MAX_LINE_BYTES)):
         size += len(block)
         if size > most_bytes:
             raise InputError(f"is larger than {most_bytes >> 20} MiB, the limit for a file of this kind.", path)
@@ -150,13 +151,15 @@ def read_text(path: Path, most_bytes: int, notices: list[Notice]) -> str:
     return decode(b"".join(blocks))
 
 
-def line_blocks(path: Path, notices: list[Notice], size: int = 4 * 2**20) -> Iterator[bytes]:
+def line_blocks(
+    path: Path, notices: list[Notice], size: int = 4 * 2**20, longest: int | None = None
+) -> Iterator[bytes]:
     """The text in blocks of about `size` bytes, with newline as the only line end, no BOM and no NUL.
 
     Every block ends in a newline, except that a last line without one is a block of its own.
     """
     pending: list[bytes] = []
-    held = 0
+    held, longest = 0, longest or MAX_LINE_BYTES
     with progress.task(f"Reading {path.name}", path.stat().st_size) as reach:
         for piece in _recoded(path, _pieces(path, notices, min(size, _PIECE_BYTES), reach)):
             pending.append(piece)
@@ -168,8 +171,8 @@ def line_blocks(path: Path, notices: list[Notice], size: int = 4 * 2**20) -> Ite
             if cut:
                 yield _plain_lines(b"".join([*pending[:-1], piece[:cut]]))
                 pending, held = [piece[cut:]], len(piece) - cut
-            elif held > MAX_LINE_BYTES + size:
-                raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.", path)
+            elif held > longest + size:
+                raise InputError(f"has a line of more than {longest >> 20} MiB, which is the limit.", path)
     whole, newline, rest = _plain_lines(b"".join(pending)).rpartition(b"\n")
     yield from (block for block in (whole + newline, rest.rstrip(b"\x1a")) if block)
 

@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN = $(UV) run --frozen
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench fuzz
 
 demo: $(UV)
 	$(RUN) hpcsift demo
@@ -19,6 +19,11 @@ lint: $(UV)
 # One part alone: make bench ONLY=power
 bench: $(UV)
 	$(RUN) --group bench python -m benchmarks $(ONLY)
+
+# Five minutes of the readers, then five of whole analyses with bounds checks.
+fuzz: $(UV)
+	$(RUN) --group fuzz python -m tests.fuzz.parsers .fuzz
+	$(RUN) --group fuzz python -m tests.fuzz.parsers .fuzz --compiled
 
 .tools/bin/uv:
 	python3 -m pip install --quiet --disable-pip-version-check --target .tools uv

@@ -16,9 +16,9 @@ from pathlib import Path
 from unittest import mock
 
 from hpcsift.compress.cluster.describing import model
-from hpcsift.compress.versions import write_versioned
 from hpcsift.core.errors import Error
 from hpcsift.core.files.output import check_destination, replacing
+from hpcsift.core.files.versions import write_versioned
 from hpcsift.pick.runtime import history
 from hpcsift.pick.runtime.tuner import Tuner
 from hpcsift.threads import representatives

@@ -14,9 +14,9 @@ from numpy.typing import DTypeLike
 
 from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.grid import TYPES, type_of
-from hpcsift.compress.versions import read_versioned, write_versioned
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
+from hpcsift.core.files.versions import read_versioned, write_versioned
 
 FILE, FORMAT, FORMAT_VERSION = "heuristics.json", "hpcsift.compress.heuristics", 1
 # The table starts at 100 kB. Far below that, a codec's fixed cost outweighs what it saves.

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Array
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, newer_version
 from hpcsift.core.result import Result
 from hpcsift.core.words import shorten
 
@@ -75,11 +75,7 @@ def read_document(folder: Path) -> dict[str, Any]:
 
 def read_result(kind: type[R], document: dict[str, Any], folder: Path) -> R:
     if document["format_version"] > kind.format_version:
-        raise InputError(
-            f"is version {document['format_version']} of {kind.format}, and this hpcsift reads up to version "
-            f"{kind.format_version}. Install a newer hpcsift.",
-            folder / "result.json",
-        )
+        raise newer_version(kind.format, document["format_version"], kind.format_version, folder / "result.json")
     values: dict[str, Any] = {}
     for field, hint, storage in kind.layout():
         try:

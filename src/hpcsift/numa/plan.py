@@ -1,14 +1,12 @@
 """`plan.json`: the rules of a result, with what they assume about the machine and the threads."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from hpcsift.core.errors import InputError
-from hpcsift.core.files.documents import converted, read_json
-from hpcsift.core.files.opening import PathLike, checked
+from hpcsift.core.files.opening import PathLike
+from hpcsift.core.files.versions import read_versioned
 
 FORMAT, VERSION, NAME = "hpcsift.numa.plan", 1, "plan.json"
 ALONG = ("offset", "position", "cycle")
@@ -57,13 +55,7 @@ class Plan:
 
 def read_plan(source: PathLike) -> Plan:
     """From the file, or from the folder of its result. People may edit it, so every value is checked."""
-    path = checked(Path(source, NAME) if Path(source).is_dir() else source)
-    document = read_json(path, dict[str, Any], [])
-    if document.get("format") != FORMAT:
-        raise InputError(f"is no plan. Give the {NAME} that `hpcsift numa TRACE -o DIR` writes.", path)
-    if isinstance(version := document.get("format_version"), int) and version > VERSION:
-        raise InputError(f"is version {version} of {FORMAT}, and this hpcsift reads up to {VERSION}.", path)
-    plan = converted(document, Plan, path)
+    plan, path = read_versioned(source, NAME, FORMAT, VERSION, Plan)
     checks = {
         f"nodes must be from 1 to {MAX_NODES:,}": 1 <= plan.nodes <= MAX_NODES,
         f"threads must be from 1 to {MAX_THREADS:,}": 1 <= plan.threads <= MAX_THREADS,

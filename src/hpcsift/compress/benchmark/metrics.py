@@ -9,9 +9,9 @@ from msgspec import Meta
 
 from hpcsift.compress.codecs import CODECS
 from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
-from hpcsift.compress.versions import read_versioned, write_versioned
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
+from hpcsift.core.files.versions import read_versioned, write_versioned
 
 FILE, FORMAT, FORMAT_VERSION = "metrics.json", "hpcsift.compress.metrics", 1
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, newer_version
 
 FORMAT, VERSION = "hpcsift.compress.recording", 1
 HEADER, NAMES, RANK_PREFIX = "recording.json", "names.json", "rank-"
@@ -42,5 +42,4 @@ def damaged(path: Path, line: int | None = None) -> InputError:
 
 
 def newer(version: int, path: Path) -> InputError:
-    message = f"is version {version} of {FORMAT}, and this hpcsift reads up to {VERSION}."
-    return InputError(f"{message} Install a newer hpcsift.", path)
+    return newer_version(FORMAT, version, VERSION, path)

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, newer_version
 
 FORMAT, VERSION = "hpcsift.numa.record", 1
 MODES = ("counts", "sample", "full")
@@ -61,7 +61,7 @@ def header(part: Path) -> Header:
     content = (part / "header").read_bytes()
     _, version, mode, every, threads, losses, exited, rank, token = _HEADER.unpack_from(content.ljust(_HEADER.size))
     if len(content) >= _HEADER.size and version > VERSION:
-        raise InputError(f"is version {version} of {FORMAT}, and this hpcsift reads up to {VERSION}.", part)
+        raise newer_version(FORMAT, version, VERSION, part)
     if len(content) < _HEADER.size or mode >= len(MODES) or not threads:
         raise InputError("is damaged. Record again.", part / "header")
     return Header(MODES[mode], every, threads, losses, bool(exited), rank, _text(token))

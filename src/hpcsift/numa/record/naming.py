@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.errors import Notice, newer_version
 from hpcsift.core.files.documents import converted, read_json
 from hpcsift.core.native import binaries
 from hpcsift.core.native.lines import Lines
@@ -38,8 +38,7 @@ def names_of(part: Path) -> Names:
         return _resolved(part)
     document = read_json(part / NAME, dict[str, Any], [])
     if isinstance(version := document.get("format_version"), int) and version > layout.VERSION:
-        message = f"is version {version} of {layout.FORMAT}, and this hpcsift reads up to {layout.VERSION}."
-        raise InputError(message, part / NAME)
+        raise newer_version(layout.FORMAT, version, layout.VERSION, part / NAME)
     return converted(document, Names, part / NAME)
 
 

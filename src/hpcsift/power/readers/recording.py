@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.errors import InputError, Notice, newer_version
 from hpcsift.core.files.documents import converted, whole_characters
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import decode, line_blocks
@@ -88,7 +88,7 @@ def _header(text: str, path: Path) -> _Header:
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError("the header of this recording is damaged.", path, 1) from error
     if version > VERSION:
-        raise InputError(f"is version {version} of {FORMAT}, and this hpcsift reads up to version {VERSION}.", path)
+        raise newer_version(FORMAT, version, VERSION, path)
     return converted(document, _Header, path)
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, newer_version
 from hpcsift.core.files.documents import converted, read_json
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.files.staging import replacing_files
@@ -23,10 +23,7 @@ def read_versioned(source: PathLike, name: str, kind: str, version: int, shape: 
     if type(found) is not int:
         raise InputError("its format_version is missing, or is not a whole number.", path)
     if found > version:
-        raise InputError(
-            f"is version {found} of {kind}, and this hpcsift reads up to version {version}. Install a newer hpcsift.",
-            path,
-        )
+        raise newer_version(kind, found, version, path)
     return converted(document, shape, path), path
 
 

@@ -16,7 +16,11 @@ def pareto(figure: Figure, result: CompareResult) -> None:
     front = sorted((one.time_s, one.energy_j) for one in result.configurations if one.pareto)
     (line,) = axes.plot(*zip(*front, strict=True), color=style.GREY, drawstyle="steps-post")
     entries = []
-    for index, one in enumerate(result.configurations):
+    own = [one for at, one in enumerate(result.configurations) if at < MOST_DRAWN or one.name == result.winner]
+    # Thousands could not be told apart by their looks, and a layer for each takes minutes.
+    if (rest := result.runs.filter(~result.runs["name"].is_in([one.name for one in own]))).height:
+        axes.scatter(rest["time_s"], rest["energy_j"], 14, color=style.GREY, alpha=0.6, rasterized=True)
+    for index, one in enumerate(own):
         look = {"color": style.colour(index), "marker": "os^Dv<>"[index % 7]}
         repeats = result.runs.filter(result.runs["name"] == one.name)
         axes.scatter(repeats["time_s"], repeats["energy_j"], 14, alpha=0.6, **look)  # type: ignore[arg-type]

@@ -5,7 +5,19 @@ import sys
 
 from hpcsift.core.compute import machine, workers
 
-SCRIPTS = ("startup", "threads", "pick", "tuning", "power", "numa", "compress")
+SCRIPTS = (
+    "startup",
+    "threads",
+    "pick",
+    "tuning",
+    "power",
+    "numa",
+    "numa_recording",
+    "compress",
+    "simulator",
+    "comm",
+    "scaling",
+)
 
 
 def main(names: list[str]) -> None:

@@ -76,3 +76,23 @@ def test_the_command_gives_the_expected_counts_and_rules(cli, data, expected):
         facts["remote_first_touch"],
     )
     assert {rule["site"] for rule in found["rules"]} == {"fft.c:254", "fft.c:257"}
+
+
+def test_neither_the_trace_itself_nor_another_program_validates_it():
+    own = trace(synthetic.stencil, 0, pages=64)
+    stranger = trace(synthetic.stencil, 1, pages=64)
+    stranger = replace(stranger, allocations=stranger.allocations.with_columns(site=stranger.allocations["site"] + "0"))
+    result = analyze(own, nodes=4, validate=[own, stranger])
+    assert {"same_trace", "no_site_matches"} <= {warning.code for warning in result.warnings}
+    assert ("other run" in result.summary, any("--validate" in line for line in result.advice)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("available: 1 nodes (0)\nnode 0 cpus: 0 1\n", "--topology"),
+        ("base,size,site\n4096,64,a.c:1\n", "--allocations"),
+    ],
+)
+def test_a_file_that_belongs_to_a_flag_names_that_flag(cli, saved, text, flag):
+    assert flag in cli("numa", saved(text)).err

@@ -70,7 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code = build()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        command = " ".join(["hpcsift", *(word for word in arguments[:1] if word in _COMMANDS)])
+        command = " ".join(["hpcsift", *(error.command_chain or [word for word in arguments[:1] if word in _COMMANDS])])
         return _fail(f"{str(error).strip()} See `{command} --help`.", 2)
     except Error as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)

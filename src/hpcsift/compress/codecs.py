@@ -1,5 +1,6 @@
 """The lossless codecs, each on one chunk of bytes whose values are `width` bytes wide."""
 
+import functools
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from hpcsift.core.arrays import Bytes
 
 Packed = bytes | bytearray | memoryview
-_FASTEST = 1
+_FASTEST = _SHUFFLE = 1
 _RICE = {"flags": 8, "blocksize": 16, "rsi": 128}  # the flag codes differences between neighbours
 _RICE_SLACK = 16 * 128 * 4
 
@@ -63,11 +64,22 @@ def _unfpc(data: Packed, width: int, out: Bytes) -> int:
     return fpc.unpack(np.frombuffer(data, np.uint8), out)
 
 
+@functools.cache
+def _blosc_keywords(compressor: str) -> dict[str, object]:
+    """imagecodecs has renamed them, and its last release for Python 3.11 has the old names. The bytes are the same."""
+    renamed: dict[str, object] = {"codec": compressor, "filters": [0, 0, 0, 0, 0, _SHUFFLE]}
+    try:
+        imagecodecs.blosc2_encode(bytes(64), numthreads=1, **renamed)
+    except TypeError:
+        return {"compressor": compressor, "shuffle": _SHUFFLE}
+    return renamed
+
+
 def _shuffled(compressor: str, level: int) -> Codec:
     """The first bytes of all values go first, then the second bytes: the slowly changing ones then lie together."""
     return Codec(
         lambda chunk, width: imagecodecs.blosc2_encode(
-            chunk, level, compressor=compressor, shuffle=1, typesize=width, numthreads=1
+            chunk, level, typesize=width, numthreads=1, **_blosc_keywords(compressor)
         ),
         lambda data, _, out: len(imagecodecs.blosc2_decode(data, numthreads=1, out=out)),
     )

@@ -135,7 +135,7 @@ def _plots(result: CompressResult, streams: list[StreamResult]) -> list[Plot]:
         ),
         Plot(
             "tradeoff",
-            f"The best ratio is {significant(best.ratio)}, by {best.name} at {si(best.encode_bytes_per_s, 'B/s', 2)}",
+            f"The best ratio is {significant(best.ratio)}, by {best.name} at {rate(8 * best.encode_bytes_per_s)}",
             "A point is a codec on a stream. One that encodes more slowly than the link carries cannot pay.",
             draw("tradeoff", shown),
             4.0,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
+from hpcsift.compress.runtime.learning import CANDIDATES
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 
 # Of a whole run, or of its transfers: what is less than this is not worth a sentence or a change.
@@ -104,7 +105,10 @@ def _choices(result: CompressResult) -> Iterator[str]:
 
 
 def _run_advice(result: CompressResult, run: RunResult) -> Iterator[str]:
-    if result.verdict != RAW and any(one.language == "python" for one in result.streams if one.codec != RAW):
+    in_python = result.verdict != RAW and any(one.language == "python" for one in result.streams if one.codec != RAW)
+    if in_python and result.link_bit_per_s > (fastest := max(CANDIDATES.values())):
+        yield f"`Comm` sends raw above {rate(fastest)}, where its own time for each message would take the gain."
+    elif in_python:
         yield "Get the gain with `comm = hpcsift.compress.Comm(comm)`. It compresses arrays, as in Send, not pickles."
     elif result.verdict != RAW:
         yield "This is what compression would gain. `Comm` serves Python, and cannot apply it to C, C++ or Fortran."

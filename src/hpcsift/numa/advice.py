@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from hpcsift.core.words import listing, percent, shorten, significant
+from hpcsift.core.words import listing, percent, plural, shorten, significant
 from hpcsift.numa.scoring import baseline, gain
 from hpcsift.numa.wording import LEAST_GAIN, Findings
 
@@ -23,6 +23,8 @@ def advice(found: Findings) -> Iterator[str]:
             "The threads do not use the same data in both runs, as when they take their roles at run time. "
             "Give each a fixed part, or let each touch its own data first."
         )
+    if found.verdict == "place" and found.trace.first is None:
+        yield "First touch may do as well, and this trace cannot tell. `hpcsift numa record` in its default mode can."
     if found.verdict == "place":
         yield from _rules(found)
     yield from _serial_sites(found)
@@ -39,20 +41,23 @@ def _rules(found: Findings) -> Iterator[str]:
         return
     yield from (f"Place `{rule.site}`{rule.text.removeprefix(rule.site)}." for rule in found.rules[:_MOST_RULES])
     if rest := found.rules[_MOST_RULES:]:
-        yield f"With {len(rest):,} more, another {percent(sum(rule.gain_share for rule in rest))} become local."
+        share = percent(sum(rule.gain_share for rule in rest))
+        yield f"The result has {plural(len(rest), 'further rule')}, by which another {share} become local."
     left = gain(found.scores, "best_page") - gain(found.scores)
     if len(found.rules) >= found.max_rules and left > 2 * LEAST_GAIN:
         yield f"Raise `--max-rules`: another {percent(left)} could become local."
     if small := sum(rule.gain_share for rule in found.rules if not rule.bindable):
         yield f"Rules that gain {percent(small)} are on allocations under a page, which only the source can place."
     if found.trace.allocations is not None and any(rule.bindable for rule in found.rules):
-        yield "Apply the plan that `-o DIR` saves: `hpcsift numa run DIR/plan.json --check -- PROGRAM`."
+        yield "Apply the plan with `hpcsift numa run DIR --check -- PROGRAM`, where DIR is the folder of `-o`."
 
 
 def _checks(found: Findings) -> Iterator[str]:
-    if not found.validation:
+    if not found.validated:
         shuffled = [rule.site for rule in found.rules if len(rule.nodes) > 2 and list(rule.nodes) != sorted(rule.nodes)]
-        why = "".join(f"The nodes of {shorten(site)} are in no order, which may change. " for site in shuffled[:1])
+        why = "".join(
+            f"The nodes of {shorten(site)} are not in rising order, which may change. " for site in shuffled[:1]
+        )
         yield f"{why}Check the rules on a second run with `--validate`."
     if found.events == "accesses":
         yield "Most accesses hit a cache, so a gain in accesses is no speed-up. A full trace gives the misses."

@@ -1,9 +1,10 @@
 """On which node should each page live?"""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -87,7 +88,7 @@ def analyze(
     # A full trace can also give its accesses, if that is all that the first one has.
     alike = reading | {"events": "accesses"} if trace.events == "accesses" and not trace.sampled else reading
     checked = pool.map(
-        partial(study.validated, rules=rules, events=trace.events, reading=alike),
+        partial(study.validated, rules=rules, learned_on=_Digest.of(trace), reading=alike),
         others,
         pool.readers(workers, others),
         "Validating",
@@ -133,6 +134,17 @@ def analyze(
     )
 
 
+class _Digest(NamedTuple):
+    """Enough of a trace to tell another from it. Two real runs differ at least in their addresses."""
+
+    events: str
+    checksum: int
+
+    @classmethod
+    def of(cls, trace: PageCounts) -> "_Digest":
+        return cls(trace.events, zlib.crc32(trace.pages.tobytes(), zlib.crc32(trace.counts.sum(axis=0).tobytes())))
+
+
 @dataclass(frozen=True)
 class _Study:
     """What stays the same for every trace of one analysis."""
@@ -169,12 +181,13 @@ class _Study:
         return scoring.tried(need, place, self.binding, self.seed)
 
     def validated(
-        self, source: Any, rules: Sequence[Rule], events: str, reading: Mapping[str, Any]
+        self, source: Any, rules: Sequence[Rule], learned_on: _Digest, reading: Mapping[str, Any]
     ) -> tuple[Validation, list[Notice]]:
         trace = read(source, **reading)
         need, pages = self.demand(trace), features(trace)
         outcomes = scoring.tried(need, policies.placements, self.binding, self.seed)
         outcomes["rules"] = scoring.served(need, apply(rules, pages, need))
         scores = scoring.scores(need, outcomes, self.costs)
-        validation = Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores)
-        return validation, list(notices.of_validation(trace, pages, rules, events))
+        doubts = list(notices.of_independence(trace, pages, rules, _Digest.of(trace) == learned_on))
+        validation = Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores, not doubts)
+        return validation, [*notices.of_validation(trace, learned_on.events), *doubts]

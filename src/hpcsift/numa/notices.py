@@ -34,9 +34,16 @@ def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[
         yield Notice("fits_in_cache", message)
 
 
-def of_validation(trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], events: str) -> Iterator[Notice]:
+def of_validation(trace: PageCounts, events: str) -> Iterator[Notice]:
     yield from trace.notices
     if trace.events != events:
         yield Notice("other_events", f"the shares of {trace.origin} are of its {trace.events}, and not of {events}.")
-    if rules and not {rule.site for rule in rules} & {EVERYTHING, *pages["site"].unique()}:
+
+
+def of_independence(trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], same: bool) -> Iterator[Notice]:
+    if same:
+        yield Notice(
+            "same_trace", f"{trace.origin} has the same pages and counts as the trace, so it validates nothing."
+        )
+    elif rules and not {rule.site for rule in rules} & {EVERYTHING, *pages["site"].unique()}:
         yield Notice("no_site_matches", f"{trace.origin} has none of the rules' sites, so it validates nothing.")

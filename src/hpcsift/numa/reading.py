@@ -10,7 +10,7 @@ import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Format, detect, is_table
-from hpcsift.core.files.opening import PathLike, checked
+from hpcsift.core.files.opening import PathLike, checked, head_text, read_head
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
@@ -18,7 +18,7 @@ from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.caches import Geometry, power_of_two
 from hpcsift.numa.counts import PageCounts
 from hpcsift.numa.readers import allocations as allocation_table
-from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, recording, table
+from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, recording, table, topology_files
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import TooManyCachesError
 
@@ -84,6 +84,8 @@ def _counted(source: Any, request: Request, format: str | None) -> PageCounts:
         raise InputError("is a folder that holds no recording of `hpcsift numa record`.", source)
     if is_path(source):
         path = checked(source)
+        if format is None and topology_files.looks_like_one(head_text(read_head(path))):
+            raise InputError("describes a machine. Give the trace, and this with --topology.", path)
         return detect(path, FORMATS, format).read(path, request)
     return table.from_table(frame_table(source if is_frame(source) else _as_frame(source), request.hints), request)
 

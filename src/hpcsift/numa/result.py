@@ -33,6 +33,7 @@ class Validation:
     events: int
     pages: int
     policies: dict[str, Score]
+    independent: bool = True  # false for the trace itself, and for one that has none of the rules' sites
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -50,7 +50,13 @@ def _table(result: NumaResult) -> Listing:
         if (score := result.policies.get(name))
     ]
     others = [f"in run {number}" for number in range(2, len(result.validation) + 2)]
-    headers = ["policy", f"remote {result.event_kind}", "share", "busiest node", *["modelled speed-up"] * timed]
+    headers = [
+        "policy",
+        f"remote {result.event_kind}",
+        "share",
+        "busiest node",
+        *[f"modelled, over {NAMES[result.baseline]}"] * timed,
+    ]
     return Listing("Policies", [*headers, *others], rows)
 
 
@@ -117,7 +123,8 @@ def _scaling(result: NumaResult) -> Iterator[Plot]:
     title = f"{start} has {percent(max(0, last['reduction']))} fewer remote {events} than all on node 0"
     yield Plot("scaling", title, caption, draw("scaling", "reduction", f"fewer remote {events}"), 3.4)
     if events == "misses":
-        title, label = f"{start} is {_times(last['speedup'])} as fast in the model", "modelled speed-up"
+        caption += " The times are modelled."
+        title, label = f"{start} is {_times(last['speedup'])} as fast as all on node 0", "modelled speed-up"
     else:
         title, label = f"{start} would be {_times(last['speedup'])} as fast if every access missed", "modelled speed-up"
         caption += " Most accesses hit a cache, so this is no forecast."

@@ -49,6 +49,10 @@ class Findings:
         return any(notice.code == "remote_only" for notice in self.trace.notices)
 
     @property
+    def validated(self) -> list[Validation]:
+        return [one for one in self.validation if one.independent]
+
+    @property
     def lost(self) -> list[Validation]:
         return [one for one in self.validation if gain(one.policies) < 0]
 
@@ -78,11 +82,12 @@ def summary(found: Findings) -> str:
     if found.one_sided:
         return "The trace holds remote accesses only, so it shows the traffic but cannot justify moving a page."
     if found.verdict == "place":
-        worst = max((one.policies["rules"].remote_share for one in found.validation), default=None)
-        others = "run" if len(found.validation) == 1 else "runs up to"
+        worst = max((one.policies["rules"].remote_share for one in found.validated), default=None)
+        others = "run" if len(found.validated) == 1 else "runs up to"
         held = "" if worst is None else f" On the other {others} {percent(worst)} stay remote."
         bound = "" if found.trace.sampled else f", where the best node for every page gives {found.share('best_page')}"
-        return f"{before}. {rules}{bound}.{held}"
+        small = not any(rule.bindable for rule in found.rules)
+        return f"{before}. {rules}{bound}.{held}{' Only the source can follow these rules.' * small}"
     if found.lost and gain(found.scores) >= LEAST_GAIN:
         other, name = found.lost[0].policies, shorten(PurePath(found.lost[0].trace).name)
         return (

@@ -9,6 +9,8 @@ import pytest
 
 from hpcsift.compress import CODECS, heuristics
 from hpcsift.compress.grid import TYPES
+from hpcsift.compress.runtime.links import Link
+from hpcsift.compress.runtime.policies import options
 from tests.rigs import link
 from tests.rigs.mpi import mpiexec
 
@@ -304,3 +306,8 @@ def test_the_example_gives_the_same_field_from_fewer_bytes():
     result, stats = ours.stdout.splitlines()
     assert result.split(" s, ")[1] == plain.stdout.strip().split(" s, ")[1]
     assert ast.literal_eval(stats)["ratio"] > 2
+
+
+def test_a_table_does_not_compress_for_a_peer_far_faster_than_its_link(table):
+    policy = options(None, table, None).new_policy()
+    assert [Link(policy.ceiling(2**20), speed).fast for speed in (1e12, 1e13)] == [False, True]

@@ -39,17 +39,21 @@ def run(
     from hpcsift.core.native.children import check_command
     from hpcsift.numa.apply import launching, measuring
     from hpcsift.numa.apply.placement import Placement, mapped
-    from hpcsift.numa.plan import read_plan
+    from hpcsift.numa.plan import NAME, read_plan
 
     check_range("--measure", 1 if measure is None else measure, 1, measuring.MAX_ROUNDS)
     if export is not None and (check or measure):
         raise UsageError("--export runs nothing, so it goes with neither --check nor --measure.")
     check_command(command)
+    if plan.is_dir() and not (plan / NAME).exists():
+        raise InputError(f"holds no {NAME}. `hpcsift numa TRACE -o DIR` writes one, but not for a whole dataset.", plan)
     rules = read_plan(plan)
     kept = rules.verdict == "keep" and not (measure and rules.rules)
     text, warnings = Placement(None, [_KEEP]) if kept else mapped(rules, command, program or ())
     if text is None and export is not None:
-        raise InputError(f"there is nothing to export: {warnings[0]}", plan)
+        raise InputError(
+            f"there is nothing to export: {warnings[0].replace('runs unplaced', 'would run unplaced')}", plan
+        )
     for warning in warnings if not children.rank() else ():
         print(f"warning: {warning}", file=sys.stderr)
     if text is None:

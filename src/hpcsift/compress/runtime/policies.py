@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # They give the share of zeros to 3%, and the table's steps are 25%.
 _SAMPLED_VALUES = 1024
+# A peer this much faster than the table's idle link is reached some other way, as through shared memory.
+_OTHER_LINK = 2
 
 
 class Chooser(Protocol):
@@ -69,6 +71,9 @@ class Table(_Rule):
 
     def __init__(self, heuristics: "Heuristics") -> None:
         self._heuristics = heuristics
+
+    def ceiling(self, size: int) -> float:
+        return _OTHER_LINK * self._heuristics.bit_per_s
 
     def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str:
         values = data.view(f"u{math.gcd(width_of(dtype), len(data))}")

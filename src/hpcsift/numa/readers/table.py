@@ -36,6 +36,8 @@ def read(path: Path, request: Request) -> PageCounts:
 def from_table(table: Table, request: Request) -> PageCounts:
     table.check_roles(ROLES)
     page = table.find("page", _PAGE)
+    if not (page or table.find("address", _ADDRESS)) and table.find("base", "base") and table.find("site", "site"):
+        raise table.error("this is a table of allocations. Give the trace, and this with --allocations.")
     address = table.find("address", _ADDRESS) or page or table.require("address", _ADDRESS)
     thread = table.find("thread", _THREAD)
     who = thread or table.find("node", _NODE)

@@ -27,6 +27,10 @@ class _Found:
     distances: dict[tuple[int, int], int] = field(default_factory=dict)
 
 
+def looks_like_one(text: str) -> bool:
+    return any(_COUNT.fullmatch(line.strip().lower()) for line in text.split("\n", 100)[:100])
+
+
 def read(path: Path) -> Topology:
     """lscpu tells neither sizes nor distances, so there every node is taken to have memory."""
     check_name(path)

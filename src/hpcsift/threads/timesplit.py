@@ -88,7 +88,8 @@ def _outermost(opens: Floats, closes: Floats, timeline: Timeline) -> tuple[Float
     times = np.concatenate([closes, opens])
     order = np.argsort(times, kind="stable")
     times, depth = times[order], np.cumsum(np.repeat([-1, 1], [len(closes), len(opens)])[order])
-    outside = min(0, depth.min(initial=0))
+    # A region of no length seems to close before it opens, so only the depth after each moment tells of a cut.
+    outside = depth[np.diff(times, append=np.inf) > 0].min(initial=0)
     inside = np.concatenate([[False, outside < 0], depth > outside, [False]])
     moments = np.concatenate([[0.0], times, [timeline.elapsed_s]])
     return moments[inside[1:] & ~inside[:-1]], moments[inside[:-1] & ~inside[1:]]

@@ -1,4 +1,4 @@
-"""The publication's methods as a person would write them with scipy, and the spec's way of scoring a recording."""
+"""The publication's methods as a person would write them with scipy, and a plain way of scoring a recording."""
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage, to_tree

@@ -36,7 +36,7 @@ def write_result(result: Result, folder: Path) -> None:
         elif storage == "frame":
             # Polars would report a full disk as a fault of the format.
             value.write_parquet(packed := io.BytesIO())
-            (folder / "data" / f"{field.name}.parquet").write_bytes(packed.getbuffer())
+            (folder / "data" / f"{field.name}.parquet").write_bytes(packed.getvalue())
             if 0 < value.height <= MAX_CSV_ROWS:
                 write_csv(value, folder / "tables" / f"{field.name}.csv")
     (folder / "result.json").write_text(result.to_json() + "\n", encoding="utf-8")

@@ -51,8 +51,10 @@ def _problem(text: str, error: json.JSONDecodeError) -> str:
         return f"other text stands before the JSON, which starts at line {line}. Remove it."
     if error.msg == "Extra data":
         return "more follows the end of the JSON. Remove it, or give each run a file of its own."
-    if text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
-        return f"JSON allows no comma before {text[error.pos]}. Remove it."
+    # Python points at the comma from 3.13 on, and before that at the bracket.
+    comma = re.compile(r",\s*([]}])").match(text, max(0, text.rfind(",", 0, error.pos + 1)))
+    if comma and error.pos < comma.end():
+        return f"JSON allows no comma before {comma[1]}. Remove it."
     return f"this is not valid JSON ({error.msg})."
 
 

@@ -154,3 +154,11 @@ def test_a_validation_counts_the_same_events_or_says_that_it_cannot():
     counts = read(full, events="accesses")
     assert analyze(counts, nodes=2, validate=[full]).validation[0].events == full.height
     assert "other_events" in {warning.code for warning in analyze(full, nodes=2, validate=[counts]).warnings}
+
+
+def test_a_plan_that_the_model_finds_slower_says_so():
+    # Thread 0 touches each page 20 times, and its owner 30 times.
+    counts = np.repeat(30 * np.eye(8), 8, axis=0) + 20 * np.eye(8)[0]
+    result = analyze(counted(counts), nodes=8)
+    assert (result.verdict, result.policies["rules"].speedup < 1) == ("place", True)
+    assert any("--phase parallel" in line for line in result.advice)

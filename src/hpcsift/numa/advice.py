@@ -59,6 +59,11 @@ def _checks(found: Findings) -> Iterator[str]:
             f"The nodes of {shorten(site)} are not in rising order, which may change. " for site in shuffled[:1]
         )
         yield f"{why}Check the rules on a second run with `--validate`."
+    if found.events == "misses" and (speedup := found.scores["rules"].speedup or 1) < 1:
+        yield (
+            f"In the model the rules take {significant(1 / speedup, 2)} times as long, as the slowest thread waits "
+            "more. If that is the one that initialises, a longer run earns it back: see `--phase parallel`."
+        )
     if found.events == "accesses":
         yield "Most accesses hit a cache, so a gain in accesses is no speed-up. A full trace gives the misses."
 

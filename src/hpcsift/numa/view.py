@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import polars as pl
 
-from hpcsift.core.words import percent, plural, significant
+from hpcsift.core.words import percent, significant
 from hpcsift.numa.result import NumaResult
 from hpcsift.numa.scoring import gain
 from hpcsift.numa.wording import NAMES
@@ -86,9 +86,8 @@ def _plots(result: NumaResult) -> Iterator[Plot]:
     height = 0.9 + len(result.policies) * (0.33 + 0.1 * min(4, len(result.validation)))
     yield Plot("policies", title, caption, draw("policies"), height)
     if result.rules:
-        title = (
-            f"The best of {plural(len(result.rules), 'rule')} gains {percent(max(r.gain_share for r in result.rules))}"
-        )
+        best = f"The best of {len(result.rules):,} rules" if len(result.rules) > 1 else "The rule"
+        title = f"{best} gains {percent(max(rule.gain_share for rule in result.rules))}"
         caption = f"The share of all {events} that each rule makes local, beyond {base}."
         yield Plot("rules", title, caption, draw("rules"), 0.8 + 0.3 * min(24, len(result.rules)))
     if sites := result.maps["site"].n_unique():

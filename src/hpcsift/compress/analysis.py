@@ -18,6 +18,7 @@ from hpcsift.compress.reading import read
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.result import BEST, CodecResult, CompressResult, LinkResult, RunResult, StreamResult
 from hpcsift.compress.streams import Stream
+from hpcsift.compress.thresholds import WORTH_IT
 from hpcsift.compress.traffic import CHOICES, Traffic
 from hpcsift.core.arrays import Floats
 from hpcsift.core.compute import machine
@@ -26,9 +27,6 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
-
-# Of all transfers together: a smaller gain is not worth changing a program for.
-_WORTH_IT = 1.05
 
 
 def analyze(
@@ -125,7 +123,7 @@ def _of_transfers(sent: Sequence[Traffic], network: Network, sharing: int, prove
     name = network.cluster.name if network.cluster else None
     columns = {"stream": pl.String, **{field.name: pl.Float64 for field in fields(CodecResult)}, "name": pl.String}
     return CompressResult(
-        verdict="compress" if speedup >= _WORTH_IT else RAW,
+        verdict="compress" if speedup >= WORTH_IT else RAW,
         summary="",
         advice=(),
         warnings=(),

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
+from hpcsift.compress.codec_style import marker_of
 from hpcsift.compress.codecs import CODECS
 from hpcsift.compress.result import CompressResult, StreamResult
 from hpcsift.compress.wording import saved_s
@@ -108,9 +109,9 @@ def codecs(figure: Figure, result: CompressResult, streams: Sequence[StreamResul
 
 def tradeoff(figure: Figure, result: CompressResult, streams: Sequence[StreamResult]) -> None:
     axes, entries = figure.subplots(), []
-    for index, same in enumerate(zip(*(one.codecs for one in streams), strict=True)):
+    for same in zip(*(one.codecs for one in streams), strict=True):
         speeds, ratios = [8 * codec.encode_bytes_per_s for codec in same], [codec.ratio for codec in same]
-        (points,) = axes.loglog(speeds, ratios, "x+*v^<>so"[index % 9], color=_colour(same[0].name), markersize=5)
+        (points,) = axes.loglog(speeds, ratios, marker_of(same[0].name), color=_colour(same[0].name), markersize=5)
         entries.append((points, same[0].name))
     entries.append((axes.axvline(result.link_bit_per_s, **_LINK), "this link"))
     axes.set(xlabel="encoding speed", ylabel="ratio")

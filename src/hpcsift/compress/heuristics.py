@@ -14,13 +14,12 @@ from numpy.typing import DTypeLike
 
 from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.grid import TYPES, type_of
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.versions import read_versioned, write_versioned
 
 FILE, FORMAT, FORMAT_VERSION = "heuristics.json", "hpcsift.compress.heuristics", 1
-# The table starts at 100 kB. Far below that, a codec's fixed cost outweighs what it saves.
-SMALLEST_BYTES = 4096
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, lt=1e30)]

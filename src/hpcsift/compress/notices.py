@@ -7,7 +7,7 @@ from hpcsift.compress.placement import Placement
 from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.streams import Stream
-from hpcsift.compress.traffic import SMALL_BYTES
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import binary, listing, percent
 
@@ -19,8 +19,8 @@ def of_arrays(streams: Sequence[Stream]) -> Iterator[Notice]:
     if sampled := [one for one in streams if sum(map(len, one.chunks)) < one.bytes]:
         names, size = listing([one.name for one in sampled], 3), binary(sum(map(len, sampled[0].chunks)))
         yield Notice("sampled", f"of {names}, a sample of {size} from all over the array was measured.")
-    if small := [one.name for one in streams if one.bytes < SMALL_BYTES]:
-        message = f"{listing(small, 3)}: under {binary(SMALL_BYTES)} latency rules, and no codec shortens it."
+    if small := [one.name for one in streams if one.bytes < SMALLEST_BYTES]:
+        message = f"{listing(small, 3)}: under {binary(SMALLEST_BYTES)} latency rules, and no codec shortens it."
         yield Notice("small_messages", message)
 
 

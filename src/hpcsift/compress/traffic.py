@@ -12,11 +12,10 @@ from hpcsift.compress.codecs import CODECS, RAW
 from hpcsift.compress.measuring import Measured
 from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.streams import Stream
+from hpcsift.compress.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.core.arrays import Floats, Ints
 
 CHOICES = (RAW, *CODECS)
-# Below this size latency rules, and `Comm` sends a Python program's messages raw.
-SMALL_BYTES = 4096
 
 
 class Batch(NamedTuple):
@@ -62,7 +61,7 @@ class Traffic:
     def choices(self, speeds: Floats) -> tuple[Floats, Ints]:
         """The seconds with each of `CHOICES`, and the index of the best one that pays, at each link speed."""
         each = np.array([self.seconds(codec, speeds) for codec in CHOICES])
-        return each, np.where(ratio(each[0], each.min(axis=0)) >= transfer.PAYS, each.argmin(axis=0), 0)
+        return each, np.where(ratio(each[0], each.min(axis=0)) >= PAYS, each.argmin(axis=0), 0)
 
 
 def ratio(before: Floats, after: Floats) -> Floats:
@@ -81,7 +80,7 @@ def of_sites(
     by_site = classes.rows_by_key(["site", "dtype"])
     traffic = []
     for stream, own in zip(streams, measured, strict=True):
-        batches, smallest = [], SMALL_BYTES if stream.recording.sites[stream.site].language == "python" else 1
+        batches, smallest = [], SMALLEST_BYTES if stream.recording.sites[stream.site].language == "python" else 1
         for power, messages, size in by_site.get((stream.site, stream.dtype.name), ()):
             chunks = np.equal(stream.size_classes, power)
             usable = own if size >= smallest * messages and chunks.any() else {}

@@ -6,10 +6,9 @@ import numpy as np
 
 from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.measuring import Measured
+from hpcsift.compress.thresholds import PAYS
 from hpcsift.core.arrays import Bools, Floats
 
-# A codec pays if it is faster by this factor. Less is within the noise of its timing.
-PAYS = 1.02
 # In a longer message the filling and draining of the pipeline no longer show.
 _MOST_CHUNKS = 512
 _SLOWEST, _FASTEST, _ROUNDS, _STEPS = 1e3, 1e15, 5, 32

@@ -12,7 +12,7 @@ from hpcsift.compress.runtime.channel import COLLECTIVE_TAG, Channel
 from hpcsift.compress.runtime.copying import copy, flat_copy
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.sending import Sender
-from hpcsift.compress.runtime.wire import SMALLEST_BYTES
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 
 # Calls between two votes on whose algorithm to use, and those of ours that time the links again after MPI's. Their sum
 # is a prime, so that the trial does not always fall on the same calls of a loop.

@@ -14,7 +14,8 @@ from hpcsift.compress.runtime.progress import flights, receives
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.sending import Sender
 from hpcsift.compress.runtime.tally import Stats, Tally
-from hpcsift.compress.runtime.wire import ENVELOPE_BYTES, SMALLEST_BYTES
+from hpcsift.compress.runtime.wire import ENVELOPE_BYTES
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import Error, UsageError
 from hpcsift.core.units import Quantity
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.codecs import RAW
+from hpcsift.compress.thresholds import PAYS
 from hpcsift.core.arrays import Bytes
 
 MOST_STREAMS = 1024
@@ -24,7 +25,6 @@ _OVERHEAD_S = 25e-6
 _DECODE_PER_ENCODE = 0.4
 # Coding that hides behind the link still takes the processor from the program and from the network stack.
 _PRICE_OF_PROCESSOR = 0.1
-_PAYS = 1.02
 _WEIGHT = 0.25
 # It is a surprise if the ratio moves by 15%, beyond four times what it usually does.
 _CHANGE, _SPREADS = math.log(1.15), 4
@@ -65,7 +65,7 @@ class Learner:
             self._changed, self._relearnt_at = False, self._count
         costs, size = self._costs, len(data)
         candidates = [codec for codec, fastest in CANDIDATES.items() if bit_per_s <= fastest]
-        best, least = RAW, 8 * size / bit_per_s / _PAYS
+        best, least = RAW, 8 * size / bit_per_s / PAYS
         for codec in candidates:
             if codec not in costs:
                 return codec

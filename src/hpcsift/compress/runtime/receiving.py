@@ -11,6 +11,7 @@ from hpcsift.compress.runtime import buffers, copying, progress, wire
 from hpcsift.compress.runtime.channel import Channel
 from hpcsift.compress.runtime.parcel import Parcel
 from hpcsift.compress.runtime.request import Request
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.arrays import Bytes
 from hpcsift.core.errors import Error, UsageError
 
@@ -44,7 +45,7 @@ def start(channel: Channel, comm: MPI.Comm, spec: Any, source: int, tag: int) ->
     if source == MPI.PROC_NULL or (size is not None and size < wire.ENVELOPE_BYTES):
         return Request(MPI.Comm.Irecv(comm, spec, source, tag), channel)
     operation = Receive(channel, comm, spec, source, tag)
-    if len(operation.data) >= wire.SMALLEST_BYTES or operation.is_staged:
+    if len(operation.data) >= SMALLEST_BYTES or operation.is_staged:
         with progress.lock:
             progress.receives[operation] = None
     return Request(operation)

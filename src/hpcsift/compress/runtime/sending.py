@@ -17,6 +17,7 @@ from hpcsift.compress.runtime.pipeline import Message, Pipeline
 from hpcsift.compress.runtime.policies import Options
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.tally import ZEROS, Stats, Tally
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 
 # While the process holds more than this in private copies, or more unfinished flights, messages go raw.
 MOST_PENDING_BYTES, MOST_FLIGHTS = 64 * 2**20, 1024
@@ -39,7 +40,7 @@ class Sender:
         """
         if size is None or dest < 0:
             return False
-        if size >= wire.SMALLEST_BYTES:
+        if size >= SMALLEST_BYTES:
             link = self._links.get((dest, min(size.bit_length(), _LARGEST_CLASS)))
             if not link or not link.fast or link.until_timed <= 1 or progress.flights:
                 return False
@@ -92,7 +93,7 @@ class Sender:
             return raw
         self.tally.messages += 1
         self.tally.bytes += size
-        if size < wire.SMALLEST_BYTES or (dest == self._channel.rank and self.policy.needs_speed):
+        if size < SMALLEST_BYTES or (dest == self._channel.rank and self.policy.needs_speed):
             return raw
         if progress.flights:
             progress.advance(progress.flights)
@@ -147,4 +148,4 @@ class Sender:
 
 def _is_zero(message: Message) -> bool:
     data = message.data
-    return not (data[0] or data[-1] or data[:: wire.SMALLEST_BYTES - 1].any() or data.max())
+    return not (data[0] or data[-1] or data[:: SMALLEST_BYTES - 1].any() or data.max())

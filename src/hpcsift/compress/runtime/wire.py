@@ -19,8 +19,6 @@ NONCE_BYTES = 16
 _LAYOUT = struct.Struct(f"<QIBBBB{NONCE_BYTES}s")
 ENVELOPE_BYTES = _LAYOUT.size
 NONCE = slice(ENVELOPE_BYTES - NONCE_BYTES, ENVELOPE_BYTES)
-# A shorter message always goes raw: at 1 Gb/s it travels in less time than Python needs to code it.
-SMALLEST_BYTES = 4096
 # Libraries older than MPI 4 count bytes in 31 bits.
 LONGEST_PIECE = 2**30
 ENCLOSED = 0

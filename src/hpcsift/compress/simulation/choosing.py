@@ -4,11 +4,12 @@ import numpy as np
 
 from hpcsift.compress import transfer
 from hpcsift.compress.codecs import RAW
-from hpcsift.compress.heuristics import SMALLEST_BYTES, Heuristics
+from hpcsift.compress.heuristics import Heuristics
 from hpcsift.compress.simulation.costs import chunks_in, per_byte
 from hpcsift.compress.simulation.fabric import Fabric
 from hpcsift.compress.simulation.plan import Coding
 from hpcsift.compress.simulation.workload import Messages, Payload
+from hpcsift.compress.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.core.arrays import Array, Bools, Floats
 
 # Speeds that differ by less than this share get the same codec.
@@ -39,7 +40,7 @@ def codec_for(payload: Payload, bit_per_s: float, table: Heuristics) -> str:
         codec: float(transfer.speedup(cost, payload.bytes, np.array(bit_per_s)))
         for codec, cost in payload.costs.items()
     }
-    return max((codec for codec in gains if gains[codec] >= transfer.PAYS), key=gains.__getitem__, default=RAW)
+    return max((codec for codec in gains if gains[codec] >= PAYS), key=gains.__getitem__, default=RAW)
 
 
 def choose(

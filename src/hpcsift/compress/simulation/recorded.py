@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress.cluster.model import Cluster
-from hpcsift.compress.heuristics import SMALLEST_BYTES
 from hpcsift.compress.measuring import Measured, measure
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.simulation.costs import even_chunks, per_byte
 from hpcsift.compress.simulation.workload import MAX_MESSAGES, MAX_RANKS, Messages, Payload, Phase, Workload
 from hpcsift.compress.streams import Stream
+from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.words import percent, si

@@ -17,7 +17,7 @@ from hpcsift.compress.simulation.engine import finish_times
 from hpcsift.compress.simulation.fabric import Fabric
 from hpcsift.compress.simulation.plan import Coding, Plan, send
 from hpcsift.compress.simulation.workload import Messages
-from hpcsift.compress.transfer import PAYS
+from hpcsift.compress.thresholds import PAYS
 from hpcsift.core.compute import workers as pool
 
 

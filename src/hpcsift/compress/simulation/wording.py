@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from hpcsift.compress.codecs import RAW
 from hpcsift.compress.simulation.programs import PROGRAMS
 from hpcsift.compress.simulation.result import SimulatedStream
+from hpcsift.compress.thresholds import WORTH_IT
 from hpcsift.core.words import listing, percent, shorten, significant
-
-# Of the whole run: a smaller gain is not worth changing a program for.
-WORTH_IT = 1.05
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,8 @@
+"""Where compressing starts to pay. The prediction, the simulator and `Comm` must agree on these."""
+
+# A shorter message goes raw: latency rules, and at 1 Gb/s it travels in less time than Python needs to code it.
+SMALLEST_BYTES = 4096
+# A codec pays if it is faster by this factor. Less is within the noise of its timing.
+PAYS = 1.02
+# Of all transfers, or of a whole run: a smaller gain is not worth changing a program for.
+WORTH_IT = 1.05

@@ -78,11 +78,12 @@ def analyze(
     need, pages = study.demand(trace), features(trace)
     rules = study.rules(need, pages, workers)
     outcomes = study.outcomes(need, pages, rules, workers)
-    placement = of_dataset(need) if granularity == "dataset" else of_units(need, pages)
     if granularity == "address":
         fine = study.demand(read_addresses(source, allocations=allocations, **reading))
-        outcomes["best_address"] = scoring.tried(fine, policies.placements, binding, seed)["best_page"]
+        outcomes["best_address"] = scoring.tried(fine, policies.best_page, binding, seed)["best_page"]
         placement = of_units(fine, features(fine.trace))
+    else:
+        placement = of_dataset(need) if granularity == "dataset" else of_units(need, pages)
     scores, homes = scoring.scores(need, outcomes, costs), apply(rules, pages, need)
     others = [validate] if is_path(validate) else list(validate)
     # A full trace can also give its accesses, if that is all that the first one has.
@@ -123,7 +124,7 @@ def analyze(
         rules=rules,
         validation=validation,
         sites=sites,
-        scaling=frames.scaling(need, binding, costs, seed, workers),
+        scaling=frames.scaling(need, scores, binding, costs, seed, workers),
         traffic=frames.traffic(need, {name: outcomes[name] for name in (baseline, "rules")}),
         maps=frames.maps([*(rule.site for rule in rules), *sites["site"]], pages, need, homes),
         placement=placement,

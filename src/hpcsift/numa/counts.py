@@ -7,9 +7,6 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import Notice
-from hpcsift.numa.plan import MAX_NODES, MAX_THREADS
-
-__all__ = ["MAX_CELLS", "MAX_NODES", "MAX_THREADS", "PageCounts", "bytes_needed", "bytes_to_place"]
 
 # Pages times threads, and pages times nodes: 1 GiB.
 MAX_CELLS = 2**27

@@ -11,10 +11,11 @@ from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.numa import policies, scoring
-from hpcsift.numa.counts import MAX_NODES, PageCounts, bytes_to_place
+from hpcsift.numa.counts import PageCounts, bytes_to_place
 from hpcsift.numa.granularity import EVERYTHING
-from hpcsift.numa.machine import Machine
+from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.policies import Demand
+from hpcsift.numa.result import Score
 from hpcsift.numa.timing import Costs
 
 _MOST_SITES, _MOST_MAPS, _MOST_STRETCHES = 50, 4, 400
@@ -52,23 +53,31 @@ def sites(pages: pl.DataFrame, need: Demand, homes: Ints, addresses: pl.DataFram
     return table.sort("events", "site", descending=[True, False]).head(_MOST_SITES)
 
 
-def scaling(need: Demand, binding: str, costs: Costs, seed: int, workers: Workers) -> pl.DataFrame:
+def scaling(
+    need: Demand, scores: Mapping[str, Score], binding: str, costs: Costs, seed: int, workers: Workers
+) -> pl.DataFrame:
     """The same threads on even machines of 2, 4, 8 and so on nodes. As in the publication, each is beside `host`."""
     most = min(need.trace.threads, MAX_NODES, _MOST_SCALED_CELLS // len(need.pages))
     counts = sorted({need.nodes} | {2**power for power in range(1, most.bit_length())})
-    machines = [need.machine if count == need.nodes else Machine.uniform(count) for count in counts]
+    others = [count for count in counts if count != need.nodes]
     scaled = partial(_scaled, trace=need.trace, binding=binding, costs=costs, seed=seed)
     each = bytes_to_place(len(need.pages), need.trace.threads, counts[-1], need.trace.sampled)
-    return pl.concat(pool.map(scaled, machines, memory.fitting(workers, each), "Other numbers of nodes"))
+    theirs = pool.map(scaled, others, memory.fitting(workers, each), "Other numbers of nodes")
+    own = {name: score for name, score in scores.items() if name not in ("rules", "best_address")}
+    by_count = {need.nodes: own, **dict(zip(others, theirs, strict=True))}
+    return pl.concat(_beside_host(count, by_count[count]) for count in counts)
 
 
-def _scaled(machine: Machine, trace: PageCounts, binding: str, costs: Costs, seed: int) -> pl.DataFrame:
-    need = policies.demand(trace, machine, binding)
-    scores = scoring.scores(need, scoring.tried(need, policies.placements, binding, seed), costs)
+def _scaled(nodes: int, trace: PageCounts, binding: str, costs: Costs, seed: int) -> dict[str, Score]:
+    need = policies.demand(trace, nodes, binding)
+    return scoring.scores(need, scoring.tried(need, policies.placements, binding, seed), costs)
+
+
+def _beside_host(nodes: int, scores: Mapping[str, Score]) -> pl.DataFrame:
     host = scores["host"]
     return pl.DataFrame(
         {
-            "nodes": machine.nodes,
+            "nodes": nodes,
             "policy": name,
             "remote_share": score.remote_share,
             "reduction": 1 - score.remote / host.remote if host.remote else 0.0,

@@ -34,11 +34,12 @@ def of_units(need: Demand, units: pl.DataFrame) -> pl.DataFrame:
 
 
 def _table(need: Demand, units: Ints, counts: Ints) -> pl.DataFrame:
+    events = counts.sum(axis=1)
     return pl.DataFrame(
         {
             "address": units * need.trace.page_size,
             "node": np.array(need.machine.ids)[counts.argmax(axis=1)],
-            "events": counts.sum(axis=1),
-            "remote": counts.sum(axis=1) - counts.max(axis=1),
+            "events": events,
+            "remote": events - counts.max(axis=1),
         }
     )

@@ -72,8 +72,12 @@ def placements(need: Demand) -> dict[str, Ints]:
         **({} if trace.next is None else {"next_touch": need.node_of[trace.next]}),
         "interleave": memories[need.pages % len(memories)],
         "balanced": np.where(seen, balanced(need.counts, memories), need.unplaced),
-        "best_page": np.where(seen, need.counts.argmax(axis=1), need.unplaced),
+        **best_page(need),
     }
+
+
+def best_page(need: Demand) -> dict[str, Ints]:
+    return {"best_page": np.where(need.counts.any(axis=1), need.counts.argmax(axis=1), need.unplaced)}
 
 
 def classes(need: Demand) -> Ints:

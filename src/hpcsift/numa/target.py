@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from hpcsift.core.errors import Notice, UsageError, check_range
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.words import listing
-from hpcsift.numa.counts import MAX_NODES, PageCounts
+from hpcsift.numa.counts import PageCounts
 from hpcsift.numa.machine import Machine
+from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.readers import topology_files
 from hpcsift.numa.topology import Topology, here
 

@@ -6,9 +6,6 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hpcsift.core.compute import machine
-
-machine.prepare(None)
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import Error, UsageError, suggestion
+from hpcsift.recording import environment
 
 if TYPE_CHECKING:
     from cyclopts import App
@@ -67,7 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments and arguments[0] not in _COMMANDS and not arguments[0].startswith("-"):
             close = suggestion(arguments[0], _COMMANDS)
             raise UsageError(f"{arguments[0]!r} is not a command.{close} The commands are {', '.join(_COMMANDS)}.")
-        code = build()(arguments, exit_on_error=False, print_error=False)
+        with environment.kept():
+            code = build()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(["hpcsift", *(error.command_chain or [word for word in arguments[:1] if word in _COMMANDS])])
@@ -115,6 +117,7 @@ def run() -> NoReturn:
     sys.unraisablehook = unraisable
     try:
         _open_streams()
+        environment.undo_locale_coercion()
         watched = _watched()
         code = main() if watched is None else watched
     except BaseException as error:

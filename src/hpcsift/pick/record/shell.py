@@ -15,6 +15,7 @@ from hpcsift.core.errors import UsageError
 from hpcsift.core.files.opening import decode
 from hpcsift.core.words import shorten
 from hpcsift.pick.record.printed import Failed, printed_time
+from hpcsift.recording import environment
 
 # A program prints its time near its end, and may print gigabytes before.
 _TAIL_BYTES = 2**20
@@ -39,7 +40,13 @@ def measure(command: str, pattern: re.Pattern[str] | None, limit_s: float | None
         started = time.perf_counter()
         stdout = printed if pattern else subprocess.DEVNULL
         child = subprocess.Popen(
-            command, shell=True, stdin=subprocess.DEVNULL, stdout=stdout, stderr=printed, process_group=0
+            command,
+            shell=True,
+            env=environment.given(),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=printed,
+            process_group=0,
         )
         try:
             ended = _wait(child, started + (math.inf if limit_s is None else limit_s))

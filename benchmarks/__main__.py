@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from hpcsift.core.compute import machine, workers
+from hpcsift.core.compute import processor, workers
 
 SCRIPTS = (
     "startup",
@@ -21,8 +21,8 @@ SCRIPTS = (
 
 
 def main(names: list[str]) -> None:
-    machine.prepare(None)
-    print(f"{machine.cpu().get('model name', 'unknown processor')}, {workers.count()} cores")
+    processor.prepare(None)
+    print(f"{processor.cpu().get('model name', 'unknown processor')}, {workers.count()} cores")
     for name in names or SCRIPTS:
         script, _, function = name.partition(".")
         module = importlib.import_module(f"benchmarks.{script}")

@@ -9,10 +9,11 @@ import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.timing import COMMAND, DATA, in_process, in_turn, show
-from hpcsift.numa import PageCounts, analyze, policies, synthetic
-from hpcsift.numa.caches import Caches, Geometry
-from hpcsift.numa.learning import learn
-from hpcsift.numa.sites import features
+from hpcsift.numa import PageCounts, analyze, synthetic
+from hpcsift.numa.machine.caches import Caches, Geometry
+from hpcsift.numa.placing import policies
+from hpcsift.numa.placing.features import features
+from hpcsift.numa.placing.learning import learn
 
 
 def _pycachesim(by_thread: list[list[int]]) -> None:

@@ -6,7 +6,7 @@ import polars as pl
 import hpcsift
 from benchmarks.timing import DATA, in_turn, show
 from hpcsift.pick import synthetic
-from hpcsift.pick.methods import METHODS, Parameters, estimates
+from hpcsift.pick.estimates.methods import METHODS, Parameters, estimates
 from tests.pick.twins import chosen_and_listed, cluster_by_linkage, t_by_nelder_mead, window_regrets
 
 TRIALS, SHORTLIST_TRIALS, SAMPLED_ROWS = 10_000, 2000, 100

@@ -13,8 +13,9 @@ from scipy.stats import ks_2samp
 
 import hpcsift
 from benchmarks.timing import COMMAND, DATA, in_process, in_turn, seconds, show
-from hpcsift.threads import medoids, synthetic
-from hpcsift.threads.partition import by_size
+from hpcsift.threads import synthetic
+from hpcsift.threads.paper import medoids
+from hpcsift.threads.rule.partition import by_size
 
 THREADS, SAMPLES, PAIRS = 1024, 3000, 500
 TRIALS, SEEDS = 100, 20
@@ -126,7 +127,8 @@ def whole_command() -> None:
 
 _MANY = """
 import sys, time, numpy as np, hpcsift
-from hpcsift.threads import partition, synthetic
+from hpcsift.threads.rule import partition
+from hpcsift.threads import synthetic
 hpcsift.threads.analyze(synthetic.groups(64, 300).run)
 planted = synthetic.groups(int(sys.argv[1]), 300)
 started = time.perf_counter()

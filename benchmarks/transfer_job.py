@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.codecs import CODECS, RAW
+from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.runtime.comm import Comm
 from tests.rigs.link import carried_bytes
 

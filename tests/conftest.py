@@ -6,6 +6,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.rigs.programs import lacking
+
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -18,7 +20,7 @@ DATA = Path(os.environ.get("HPCSIFT_DATA", Path(__file__).parents[2] / "shared" 
 def data():
     """Other people's real files, which are no part of the project."""
     if not DATA.is_dir():
-        pytest.skip("the real files are absent; HPCSIFT_DATA names their folder")
+        lacking("the real files are absent; HPCSIFT_DATA names their folder")
     return DATA
 
 

@@ -104,7 +104,7 @@ def test_the_shared_data_is_sent_again_when_all_its_holders_die(tmp_path):
 @pytest.mark.parametrize(("victim", "message"), [(0, "connection|no worker"), (1, "no worker")])
 def test_losing_the_whole_cluster_is_an_error_and_no_hang(tmp_path, monkeypatch, victim, message):
     with cluster(tmp_path, workers=1) as (started, client):
-        monkeypatch.setattr("hpcsift.core.compute.cluster.WORKERS_S", 2)
+        monkeypatch.setattr("hpcsift.core.compute.dask_cluster.WORKERS_S", 2)
         outcomes = workers.stream(time.sleep, [0, 60, 60], client)
         next(outcomes)
         started.processes[victim].kill()

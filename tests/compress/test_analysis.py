@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from hpcsift import Error, load
-from hpcsift.compress import CODECS, analyze, encode, read, transfer
-from hpcsift.compress.chunks import CHUNK_BYTES
-from hpcsift.compress.measuring import Measured
+from hpcsift.compress import CODECS, analyze, encode, read
+from hpcsift.compress.coding.chunks import CHUNK_BYTES
+from hpcsift.compress.prediction import transfer
+from hpcsift.compress.prediction.codec_speeds import Measured
 
 RAMP = np.arange(80_000, dtype=np.int32)
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from hpcsift import Error
-from hpcsift.compress import CODECS, decode, encode, fpc, read
+from hpcsift.compress import CODECS, decode, encode, read
+from hpcsift.compress.coding import fpc
 
 RAMP = np.arange(100_000)
 TABLE = (RAMP[:29_000] % 251).astype("u1").view([("id", "i4"), ("at", "f8", (3,)), ("flag", "u1")])

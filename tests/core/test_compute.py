@@ -36,7 +36,7 @@ def test_a_first_run_says_that_it_compiles_and_works_with_nothing_writable(saved
     saved("a file, in which no folder can be made")
     script = (
         "import numpy as np; from hpcsift.cli.display import StderrDisplay; from hpcsift.core.compute import progress\n"
-        "from hpcsift.power.sifting import _change\n"
+        "from hpcsift.power.rhythm.sifting import _change\n"
         "with progress.shown_on(StderrDisplay()): print(_change(np.ones(4), np.zeros(4)))"
     )
     environment = {**os.environ, "HPCSIFT_CACHE": str(tmp_path / cache)}

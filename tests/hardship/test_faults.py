@@ -165,7 +165,7 @@ def test_it_works_with_a_read_only_install_and_home_and_a_cache_that_fills_up(ti
 def test_eight_processes_build_a_c_part_at_once_with_a_read_only_install_and_home(saved, tmp_path):
     source = saved("int answer(void) { return 42; }\n", "part.c")
     use = (
-        "import ctypes, pathlib; from hpcsift.core.native.building import built;"
+        "import ctypes, pathlib; from hpcsift.recording.building import built;"
         f"print(ctypes.CDLL(built('part.so', [pathlib.Path('{source}')], ['{program('cc')}'], ['-shared'])).answer())"
     )
     script = read_only(tmp_path, "16m") + '\nfor _ in 1 2 3 4 5 6 7 8; do "$@" & done; wait; exit'

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from hpcsift import Error
 from hpcsift.core.tables import frames
-from hpcsift.numa import analyze, policies, read, scoring
-from hpcsift.numa.caches import Caches, Geometry
-from hpcsift.numa.timing import Costs
+from hpcsift.numa import analyze, read
+from hpcsift.numa.machine.caches import Caches, Geometry
+from hpcsift.numa.machine.time_model import Costs
+from hpcsift.numa.placing import policies, scoring
 
 POLICIES = {
     "host": "host",

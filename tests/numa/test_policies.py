@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import hpcsift
-from hpcsift.numa import PageCounts, analyze, policies, read, scoring, synthetic
-from hpcsift.numa.balancing import SLACK, balanced
+from hpcsift.numa import PageCounts, analyze, read, synthetic
+from hpcsift.numa.machine.time_model import Costs, cycles
+from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing.balancing import SLACK, balanced
 from hpcsift.numa.plan import read_plan
-from hpcsift.numa.timing import Costs, cycles
 
 
 def counted(counts, **facts):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from hpcsift import Error
-from hpcsift.numa import analyze, topology
-from hpcsift.numa.machine import Machine
+from hpcsift.numa import analyze
+from hpcsift.numa.machine import topology
+from hpcsift.numa.machine.nodes import Machine
 from hpcsift.numa.readers import topology_files
 
 # Node 4 has no memory and is nearest to node 2. Node 9 has no processors.

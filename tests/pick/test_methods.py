@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hpcsift import Error
 from hpcsift.pick import analyze, estimate, synthetic
-from hpcsift.pick.methods import METHODS
+from hpcsift.pick.estimates.methods import METHODS
 from tests.pick.twins import chosen_and_listed, cluster_by_linkage, t_by_nelder_mead, window_regrets
 
 TIGHT = {"xatol": 1e-9, "fatol": 1e-12, "maxiter": 5000, "maxfev": 5000}

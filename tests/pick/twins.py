@@ -6,9 +6,9 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from hpcsift.pick import estimate, synthetic
-from hpcsift.pick.delays import split
-from hpcsift.pick.pooling import Posterior
-from hpcsift.pick.shortlist import odds, shortlist
+from hpcsift.pick.estimates.delays import split
+from hpcsift.pick.estimates.pooling import Posterior
+from hpcsift.pick.judging.shortlist import odds, shortlist
 
 
 def cluster_by_linkage(times, most_dropped=0.2):

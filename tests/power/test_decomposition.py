@@ -8,7 +8,7 @@ from scipy.signal import chirp, find_peaks
 
 from hpcsift import Error
 from hpcsift.power import eemd, emd, synthetic
-from hpcsift.power.hilbert import Bins, instantaneous
+from hpcsift.power.rhythm.hilbert import Bins, instantaneous
 
 TIMES = np.arange(4000) * 0.005
 

@@ -4,7 +4,7 @@ import pytest
 
 from hpcsift import Error
 from hpcsift.power import analyze, read
-from hpcsift.power.accounting import counted
+from hpcsift.power.energy.accounting import counted
 
 
 def energies(source, **options):

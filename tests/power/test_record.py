@@ -10,7 +10,7 @@ import pytest
 
 from hpcsift import Error
 from hpcsift.power import analyze, compare, read
-from hpcsift.power.record import nvml
+from hpcsift.recording.sensors import nvml
 from tests.rigs import sysfs as rig
 from tests.rigs.programs import program
 
@@ -171,7 +171,7 @@ def test_each_gpu_is_read_in_the_best_way_that_it_supports(monkeypatch):
 
 
 def test_recording_loads_no_numerical_library():
-    script = "import sys, hpcsift.power.record.recorder, hpcsift.power.record.sampler; print(*sys.modules)"
+    script = "import sys, hpcsift.power.record.recorder, hpcsift.recording.sensors.sampler; print(*sys.modules)"
     assert (
         "numpy"
         not in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
@@ -182,8 +182,8 @@ def test_a_slow_sensor_does_not_hold_up_the_others():
     """The slow one returns from its second read only when the quick one has been read 20 times."""
     script = """
 import itertools, threading, time
-from hpcsift.power.record.sampler import sample
-from hpcsift.power.record.sensors import Probe
+from hpcsift.recording.sensors.sampler import sample
+from hpcsift.recording.sensors.sysfs import Probe
 
 quick_reads, slow_reads, released = itertools.count(), itertools.count(), threading.Event()
 

@@ -3,7 +3,7 @@ import pytest
 
 from hpcsift import Error
 from hpcsift.power import analyze, read, synthetic
-from hpcsift.power.phases import change_points
+from hpcsift.power.rhythm.phases import change_points
 
 
 def has_band(channel, hertz):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.compress.cluster.values import cluster_of
-from hpcsift.compress.simulation.engine import Tasks, finish_times
-from hpcsift.compress.simulation.fabric import Fabric
+from hpcsift.compress.simulation.engine.events import Tasks, finish_times
+from hpcsift.compress.simulation.engine.fabric import Fabric
 
 # Debian installs python3-simgrid for its own interpreter.
 DEBIAN_PYTHON = "/usr/bin/python3"

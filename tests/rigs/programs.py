@@ -10,10 +10,14 @@ import pytest
 SCRIPTS = Path(sys.executable).parent
 
 
-def program(name):
-    """Its path. Where it is missing a user's test is skipped, and CI's fails."""
-    if path := shutil.which(name, path=f"{SCRIPTS}{os.pathsep}{os.environ.get('PATH', '')}"):
-        return path
+def lacking(reason):
+    """Where the machine lacks something, a user's test is skipped and CI's fails. A fault of ours is never a reason."""
     if os.environ.get("HPCSIFT_REQUIRE_PROGRAMS"):
-        pytest.fail(f"{name} is not installed")
-    pytest.skip(f"{name} is not installed")
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(name):
+    """Its path, beside this Python or on the PATH."""
+    path = shutil.which(name, path=f"{SCRIPTS}{os.pathsep}{os.environ.get('PATH', '')}")
+    return path or lacking(f"{name} is not installed")

@@ -5,7 +5,7 @@ import pytest
 
 from hpcsift import Error
 from hpcsift.threads import analyze, read, synthetic
-from hpcsift.threads.partition import by_size
+from hpcsift.threads.rule.partition import by_size
 
 
 def recovered(planted, **options):

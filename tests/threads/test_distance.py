@@ -9,8 +9,8 @@ from sklearn.metrics import silhouette_samples
 
 from hpcsift import Error
 from hpcsift.threads import distances
-from hpcsift.threads.hellinger import shared_edges
-from hpcsift.threads.validity import dunn, silhouettes
+from hpcsift.threads.distance.hellinger import shared_edges
+from hpcsift.threads.distance.validity import dunn, silhouettes
 
 
 def naive(a, b):

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from hpcsift import Error
-from hpcsift.threads import analyze, medoids, synthetic, validity
-from hpcsift.threads.leader import leader
-from hpcsift.threads.partition import by_size
-from hpcsift.threads.two_runs import threshold
+from hpcsift.threads import analyze, synthetic
+from hpcsift.threads.distance import validity
+from hpcsift.threads.paper import medoids
+from hpcsift.threads.paper.leader import leader
+from hpcsift.threads.paper.two_runs import threshold
+from hpcsift.threads.rule.partition import by_size
 
 
 def on_a_line(*places):

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hpcsift.threads.timesplit import _outermost
+from hpcsift.threads.findings.timesplit import _outermost
 
 
 @pytest.mark.parametrize(

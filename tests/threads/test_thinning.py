@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from hpcsift.threads import analyze, read, synthetic
-from hpcsift.threads.partition import by_size
+from hpcsift.threads.findings.timesplit import split_time
 from hpcsift.threads.readers.paraver import trace
-from hpcsift.threads.timesplit import split_time
+from hpcsift.threads.rule.partition import by_size
 
 INSTRUCTIONS = synthetic.INSTRUCTIONS
 LITTLE = "60kB"

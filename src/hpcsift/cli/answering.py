@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsift.cli.options import Common
-from hpcsift.core.compute import machine, progress
+from hpcsift.core.compute import processor, progress
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.output import check_destination
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @contextmanager
 def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str | None] = ()) -> Iterator[Workers]:
     """Refuse a bad -o before the work, show the block's progress and give it workers. Import the analysis in it."""
-    machine.prepare(common.workers)
+    processor.prepare(common.workers)
     if common.output is not None and kind is not None:
         check_destination(common.output, kind, [source for source in inputs if source is not None])
     with ExitStack() as stack:
@@ -29,7 +29,7 @@ def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str
         if common.scheduler is None:
             yield common.workers
         else:
-            from hpcsift.core.compute import cluster
+            from hpcsift.core.compute import dask_cluster as cluster
 
             yield stack.enter_context(cluster.connected(common.scheduler))
 

@@ -2,15 +2,15 @@ from .analysis import analyze
 from .benchmark.analysis import bench
 from .benchmark.result import BenchResult
 from .cluster.describing import model
-from .codecs import CODECS
-from .frame import decode, encode
+from .coding.codecs import CODECS
+from .coding.framing import decode, encode
+from .measurements import Stream
 from .reading import read
 from .result import CompressResult
 from .runtime.comm import Comm
 from .runtime.request import Request
 from .simulation.analysis import simulate
 from .simulation.result import SimulateResult
-from .streams import Stream
 
 __all__ = [
     "CODECS",

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hpcsift.compress import notices, traffic, transfer, whole_run, wording
-from hpcsift.compress.codecs import CODECS, RAW
-from hpcsift.compress.measuring import Measured, measure
-from hpcsift.compress.network import Network
-from hpcsift.compress.placement import Placement, place
+from hpcsift.compress import notices, wording
+from hpcsift.compress.coding.codecs import CODECS, RAW
+from hpcsift.compress.measurements import Stream
+from hpcsift.compress.prediction import traffic, transfer, whole_run
+from hpcsift.compress.prediction.codec_speeds import Measured, measure
+from hpcsift.compress.prediction.network import Network
+from hpcsift.compress.prediction.off_host import Placement, place
+from hpcsift.compress.prediction.traffic import CHOICES, Traffic
 from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.reading import read
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.result import BEST, CodecResult, CompressResult, LinkResult, RunResult, StreamResult
-from hpcsift.compress.streams import Stream
 from hpcsift.compress.thresholds import WORTH_IT
-from hpcsift.compress.traffic import CHOICES, Traffic
 from hpcsift.core.arrays import Floats
-from hpcsift.core.compute import machine
+from hpcsift.core.compute import processor
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
@@ -130,7 +131,7 @@ def _of_transfers(sent: Sequence[Traffic], network: Network, sharing: int, prove
         provenance=provenance,
         link_bit_per_s=speed,
         speedup=speedup,
-        processor=machine.cpu().get("model name", "unknown"),
+        processor=processor.cpu().get("model name", "unknown"),
         streams=streams,
         codecs=pl.DataFrame([{"stream": one.name} | asdict(own) for one in streams for own in one.codecs], columns),
         links=pl.DataFrame({"link_bit_per_s": speeds, **curves}),

@@ -1,6 +1,6 @@
 """How each codec looks in the figures of `bench` and `simulate`."""
 
-from hpcsift.compress.codecs import CODECS
+from hpcsift.compress.coding.codecs import CODECS
 from hpcsift.report import style
 
 # There are more codecs than colours in the palette. The last, which are chosen most, get its first.

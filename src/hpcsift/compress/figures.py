@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from hpcsift.compress.codec_style import marker_of
-from hpcsift.compress.codecs import CODECS
+from hpcsift.compress.coding.codecs import CODECS
 from hpcsift.compress.result import CompressResult, StreamResult
 from hpcsift.compress.wording import saved_s
 from hpcsift.core.words import significant

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import DTypeLike
 
-from hpcsift.compress.codecs import CODECS, RAW
+from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.grid import TYPES, type_of
 from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import InputError

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from hpcsift.compress.chunks import as_array
+from hpcsift.compress.coding.chunks import as_array
+from hpcsift.compress.measurements import MAX_STREAMS, Stream
 from hpcsift.compress.readers import numpy_files
 from hpcsift.compress.readers.recorded import SiteStream, streams_of
 from hpcsift.compress.record import recording
 from hpcsift.compress.record.layout import HEADER
-from hpcsift.compress.streams import MAX_STREAMS, Stream
 from hpcsift.core.errors import InputError, UsageError
 from hpcsift.core.files.formats import Format, detect
 from hpcsift.core.files.opening import checked

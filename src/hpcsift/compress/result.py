@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 BEST = "best"
@@ -97,8 +96,3 @@ class CompressResult(ShownResult):
     run: RunResult | None = None
     # The whole run's time on other links, raw and compressed.
     runs: pl.DataFrame = field(default_factory=pl.DataFrame)
-
-    def report(self) -> Report:
-        from hpcsift.compress.view import report
-
-        return report(self)

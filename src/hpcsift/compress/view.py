@@ -35,7 +35,7 @@ def report(result: CompressResult) -> Report:
         latency=f"Each message also takes {si(latency, 's')} of latency." if latency else "Latency is left out.",
         run=RUN_METHOD if result.run else "",
     )
-    return Report(question, result.summary, result.advice, table, plots, method)
+    return Report(question, result.summary, result.advice, table, lambda: plots, method)
 
 
 def _factor(value: float) -> Number:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from hpcsift.compress.codecs import CODECS, RAW
+from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
-from hpcsift.compress.runtime.learning import CANDIDATES
+from hpcsift.compress.runtime.choosing.learning import CANDIDATES
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 
 # Of a whole run, or of its transfers: what is less than this is not worth a sentence or a change.

@@ -1,5 +1,5 @@
 from .analysis import analyze
-from .counts import PageCounts
+from .measurements import PageCounts
 from .reading import read
 from .result import NumaResult
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from hpcsift.core.words import listing, percent, plural, shorten, significant
-from hpcsift.numa.scoring import baseline, gain
+from hpcsift.numa.placing.scoring import baseline, gain
 from hpcsift.numa.wording import LEAST_GAIN, Findings
 
 _MOST_RULES = 5

@@ -17,21 +17,22 @@ from hpcsift.core.files.opening import PathLike
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_size
-from hpcsift.numa import frames, notices, policies, scoring, wording
+from hpcsift.numa import frames, notices, wording
 from hpcsift.numa.advice import advice
-from hpcsift.numa.counts import MAX_CELLS, PageCounts, bytes_needed
-from hpcsift.numa.granularity import GRANULARITIES, of_dataset, of_units, one_rule
-from hpcsift.numa.learning import learn
-from hpcsift.numa.machine import Machine
+from hpcsift.numa.machine.nodes import Machine
+from hpcsift.numa.machine.target import Target
+from hpcsift.numa.machine.time_model import Costs
+from hpcsift.numa.measurements import MAX_CELLS, PageCounts, bytes_needed
+from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing.features import features
+from hpcsift.numa.placing.granularity import GRANULARITIES, of_dataset, of_units, one_rule
+from hpcsift.numa.placing.learning import learn
+from hpcsift.numa.placing.policies import Demand
+from hpcsift.numa.placing.rules import apply
+from hpcsift.numa.placing.spreading import interleaved
 from hpcsift.numa.plan import BINDINGS, MAX_RULES, Rule
-from hpcsift.numa.policies import Demand
 from hpcsift.numa.reading import read, read_addresses
 from hpcsift.numa.result import NumaResult, Validation
-from hpcsift.numa.rules import apply
-from hpcsift.numa.sites import features
-from hpcsift.numa.spreading import interleaved
-from hpcsift.numa.target import Target
-from hpcsift.numa.timing import Costs
 
 
 def analyze(

@@ -10,13 +10,13 @@ from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
-from hpcsift.numa import policies, scoring
-from hpcsift.numa.counts import PageCounts, bytes_to_place
-from hpcsift.numa.granularity import EVERYTHING
+from hpcsift.numa.machine.time_model import Costs
+from hpcsift.numa.measurements import PageCounts, bytes_to_place
+from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing.granularity import EVERYTHING
+from hpcsift.numa.placing.policies import Demand
 from hpcsift.numa.plan import MAX_NODES
-from hpcsift.numa.policies import Demand
 from hpcsift.numa.result import Score
-from hpcsift.numa.timing import Costs
 
 _MOST_SITES, _MOST_MAPS, _MOST_STRETCHES = 50, 4, 400
 # Pages times nodes of a machine that nobody asked for: 256 MiB.

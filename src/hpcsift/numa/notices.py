@@ -6,8 +6,8 @@ import polars as pl
 
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import binary, significant
-from hpcsift.numa.counts import PageCounts
-from hpcsift.numa.granularity import EVERYTHING
+from hpcsift.numa.measurements import PageCounts
+from hpcsift.numa.placing.granularity import EVERYTHING
 from hpcsift.numa.plan import Rule
 
 

@@ -15,8 +15,8 @@ from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
-from hpcsift.numa.caches import Geometry, power_of_two
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.machine.caches import Geometry, power_of_two
+from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers import allocations as allocation_table
 from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, recording, table, topology_files
 from hpcsift.numa.readers.request import Request

@@ -7,7 +7,6 @@ import polars as pl
 
 from hpcsift.core.result import IN_JSON
 from hpcsift.numa.plan import NAME, Plan, Rule
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 
@@ -88,8 +87,3 @@ class NumaResult(ShownResult):
         if self.granularity != "dataset":
             (folder / NAME).write_text(self.plan().to_json(), encoding="utf-8")
         return super().write(folder, figures)
-
-    def report(self) -> Report:
-        from hpcsift.numa.view import report
-
-        return report(self)

@@ -6,8 +6,8 @@ from dataclasses import astuple
 import polars as pl
 
 from hpcsift.core.words import percent, significant
+from hpcsift.numa.placing.scoring import gain
 from hpcsift.numa.result import NumaResult
-from hpcsift.numa.scoring import gain
 from hpcsift.numa.wording import NAMES
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 
@@ -23,7 +23,7 @@ METHOD = (
 
 def report(result: NumaResult) -> Report:
     question = "On which node should each page live?"
-    return Report(question, result.summary, result.advice, _table(result), list(_plots(result)), METHOD)
+    return Report(question, result.summary, result.advice, _table(result), lambda: _plots(result), METHOD)
 
 
 def _times(ratio: float) -> str:

@@ -7,11 +7,11 @@ from pathlib import PurePath
 import polars as pl
 
 from hpcsift.core.words import percent, plural, shorten
-from hpcsift.numa.counts import PageCounts
-from hpcsift.numa.machine import Machine
+from hpcsift.numa.machine.nodes import Machine
+from hpcsift.numa.measurements import PageCounts
+from hpcsift.numa.placing.scoring import baseline, gain
 from hpcsift.numa.plan import Rule
 from hpcsift.numa.result import Score, Validation
-from hpcsift.numa.scoring import baseline, gain
 
 NAMES = {
     "host": "all on node 0",

@@ -10,13 +10,14 @@ from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import check_choice
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
-from hpcsift.pick import checks, frames, wording
-from hpcsift.pick.contest import crossovers, judge
-from hpcsift.pick.methods import METHODS, Parameters
+from hpcsift.pick import frames, wording
+from hpcsift.pick import notices as checks
+from hpcsift.pick.estimates.methods import METHODS, Parameters
+from hpcsift.pick.judging.contest import crossovers, judge
+from hpcsift.pick.judging.verification import verify
+from hpcsift.pick.measurements import Timings
 from hpcsift.pick.reading import read
 from hpcsift.pick.result import VERDICTS, PickResult
-from hpcsift.pick.timings import Timings
-from hpcsift.pick.verification import verify
 
 # As measured: a time, a time of the candidate that is being sorted, and a candidate's draws from its posterior.
 _TIME_BYTES, _SORTED_BYTES, _DRAWN_BYTES, _MOST_DRAWN_BYTES = 32, 64, 200_000, 10**9

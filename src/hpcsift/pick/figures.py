@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.words import shorten, signed, significant
+from hpcsift.pick.estimates.methods import METHODS
 from hpcsift.pick.frames import LEADERS
-from hpcsift.pick.methods import METHODS
 from hpcsift.pick.result import PickResult
 from hpcsift.report import style
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from hpcsift.pick.checks import slowest
-from hpcsift.pick.contest import Judged
+from hpcsift.pick.judging.contest import Judged
+from hpcsift.pick.notices import slowest
 
 LEADERS = 16
 QUANTILES = {"q00_s": 0.0, "q05_s": 0.05, "q25_s": 0.25, "q50_s": 0.5, "q75_s": 0.75, "q95_s": 0.95, "q100_s": 1.0}

@@ -11,8 +11,8 @@ import numpy as np
 from hpcsift.core.errors import InputError, UsageError, suggestion
 from hpcsift.core.tables.columns import key_of
 from hpcsift.core.words import listing
+from hpcsift.pick.measurements import MAX_CANDIDATES, MAX_CELLS, Candidate, Group, Timings
 from hpcsift.pick.readers.series import Request, Series, Sheet, is_size, number_in
-from hpcsift.pick.timings import MAX_CANDIDATES, MAX_CELLS, Candidate, Group, Timings
 
 FILE = "file"
 WHOLE = "all"

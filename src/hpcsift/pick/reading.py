@@ -10,8 +10,9 @@ from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
+from hpcsift.pick.estimates.methods import checked_times
 from hpcsift.pick.grouping import WHOLE, contests
-from hpcsift.pick.methods import checked_times
+from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurable
 from hpcsift.pick.readers import (
     adcl,
     gbench,
@@ -24,7 +25,6 @@ from hpcsift.pick.readers import (
     table,
 )
 from hpcsift.pick.readers.series import Request, Sheet
-from hpcsift.pick.timings import Candidate, Group, Timings, check_measurable
 
 FORMATS: tuple[Format[Callable[[Path, Request], Sheet]], ...] = (
     Format("hyperfine", hyperfine.sniff, hyperfine.read),

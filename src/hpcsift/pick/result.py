@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 # From the weakest to the strongest.
@@ -80,11 +79,6 @@ class PickResult(ShownResult):
     focus: str
     rounds: pl.DataFrame
     ranks: pl.DataFrame
-
-    def report(self) -> Report:
-        from hpcsift.pick.view import report
-
-        return report(self)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -26,7 +26,7 @@ def report(result: PickResult) -> Report:
     advice = [*result.advice, *[result.reading] * (several and bool(focus.winner))]
     plots = list(_plots(result, focus))
     return Report(
-        "Which implementation is fastest?", result.summary, advice, table, plots, f"{result.reading} {METHOD}"
+        "Which implementation is fastest?", result.summary, advice, table, lambda: plots, f"{result.reading} {METHOD}"
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hpcsift.core.words import listing, percent, plural, shorten, si, signed, significant
-from hpcsift.pick.contest import LEAST_SAMPLES, Judged
+from hpcsift.pick.judging.contest import LEAST_SAMPLES, Judged
 from hpcsift.pick.readers.series import is_size
 from hpcsift.pick.result import Contest, Crossover, Estimate, Verified
 

@@ -15,12 +15,12 @@ from hpcsift.core.tables.columns import key_of, split_title
 from hpcsift.core.units import Quantity, parse_duration, parse_frequency
 from hpcsift.core.words import listing, si
 from hpcsift.power import frames, wording
-from hpcsift.power.cleaning import adding_up
-from hpcsift.power.decomposition import MAX_MEMBERS, MAX_SAMPLES, SAMPLE_BYTES, check_sifting
+from hpcsift.power.energy.cleaning import adding_up
+from hpcsift.power.measurements import Channel, Trace
 from hpcsift.power.reading import read
 from hpcsift.power.result import ChannelResult, PowerResult
-from hpcsift.power.rhythm import Settings, study, totals
-from hpcsift.power.trace import Channel, Trace
+from hpcsift.power.rhythm.channel import Settings, study, totals
+from hpcsift.power.rhythm.decomposition import MAX_MEMBERS, MAX_SAMPLES, SAMPLE_BYTES, check_sifting
 
 MOST_ANALYSED = 16
 

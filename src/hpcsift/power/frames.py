@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats
-from hpcsift.power.bands import Spectrum
-from hpcsift.power.hilbert import Bins
-from hpcsift.power.trace import Channel
+from hpcsift.power.measurements import Channel
+from hpcsift.power.rhythm.bands import Spectrum
+from hpcsift.power.rhythm.hilbert import Bins
 
 RESIDUAL = 0  # in place of a mode's number
 _MOST_POINTS = 1500

@@ -14,12 +14,12 @@ from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_duration
-from hpcsift.power.cleaning import to_trace
-from hpcsift.power.hosts import joined
+from hpcsift.power.energy.cleaning import to_trace
+from hpcsift.power.energy.hosts import joined
+from hpcsift.power.measurements import Trace
 from hpcsift.power.readers import counters, nvidia, pcm, perf, pmt, recording, slurm, table, turbostat
 from hpcsift.power.readers.log import Log, Request
-from hpcsift.power.record.journal import SUFFIX
-from hpcsift.power.trace import Trace
+from hpcsift.recording.sensors.samples import SUFFIX
 
 FORMATS: tuple[Format[Callable[[Path, Request], Log]], ...] = (
     Format("recording", recording.sniff, recording.read),

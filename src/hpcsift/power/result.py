@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 
@@ -90,8 +89,3 @@ class PowerResult(ShownResult):
     modes: pl.DataFrame
     histogram: pl.DataFrame
     spectrum: pl.DataFrame
-
-    def report(self) -> Report:
-        from hpcsift.power.view import report
-
-        return report(self)

@@ -19,7 +19,7 @@ METHOD = (
 
 def report(result: PowerResult) -> Report:
     question = "Where do the joules go, and at what rhythm?"
-    return Report(question, result.summary, result.advice, _table(result), list(_plots(result)), METHOD)
+    return Report(question, result.summary, result.advice, _table(result), lambda: _plots(result), METHOD)
 
 
 def _table(result: PowerResult) -> Listing:

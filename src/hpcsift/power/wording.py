@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, percent, si, significant
+from hpcsift.power.measurements import Trace
 from hpcsift.power.result import Band, ChannelResult
-from hpcsift.power.trace import Trace
 
 _PARTS = {"gpu": "GPU", "cpu": "CPU", "memory": "memory"}
 # Of a channel's energy: less outside computing is not worth a sentence.

@@ -1,7 +1,8 @@
 """What a view returns: everything that is shown of a result, and nothing about how."""
 
+import functools
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,5 +66,10 @@ class Report:
     summary: str
     advice: Sequence[str]  # text between backticks is a command or a name to copy
     table: Listing
-    plots: Sequence[Plot]  # the first proves the summary
+    make_plots: Callable[[], Iterable[Plot]]  # imports matplotlib, which an answer on the terminal does without
     method: str
+
+    @functools.cached_property
+    def plots(self) -> list[Plot]:
+        """The first proves the summary."""
+        return list(self.make_plots())

@@ -1,7 +1,7 @@
 """The part of a result that needs its Report: figures, the page, and saving the two with the data."""
 
 import html
-from abc import ABC, abstractmethod
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 FIGURE_KINDS = ("svg", "png", "pdf")
 
 
-class ShownResult(Result, ABC):
+class ShownResult(Result):
     """A result with a view. Matplotlib and jinja2 are imported only when something is drawn."""
 
-    @abstractmethod
     def report(self) -> Report:
         """What there is to show, built from this result alone."""
+        # Every result.py has a view.py beside it. The view knows the result, and the result does not know the view.
+        owner = next(kind for kind in type(self).__mro__ if "format" in vars(kind))
+        package = owner.__module__.rpartition(".")[0]
+        report: Report = importlib.import_module(f"{package}.view").report(self)
+        return report
 
     def figures(self) -> dict[str, "Figure"]:
         """Each figure of the page, by name."""

@@ -1,7 +1,7 @@
 from .analysis import analyze
-from .distance import distances
+from .distance.pairs import distances
+from .measurements import Run
 from .reading import read
 from .result import ThreadsResult
-from .run import Run
 
 __all__ = ["Run", "ThreadsResult", "analyze", "distances", "read"]

@@ -15,17 +15,17 @@ from hpcsift.core.result import Provenance
 from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_share
 from hpcsift.threads import representatives as cut
-from hpcsift.threads.baseline import baseline_of, compared
 from hpcsift.threads.clustering import Method, cluster
 from hpcsift.threads.counters import choose
-from hpcsift.threads.describe import describe
-from hpcsift.threads.distance import Metric, Threads
-from hpcsift.threads.one_run import weigh
+from hpcsift.threads.distance.pairs import Metric, Threads
+from hpcsift.threads.findings.baseline import baseline_of, compared
+from hpcsift.threads.findings.describe import describe
+from hpcsift.threads.measurements import Run
+from hpcsift.threads.paper.two_runs import against_other
 from hpcsift.threads.readers.request import SAMPLE_MEMORY
 from hpcsift.threads.reading import read
 from hpcsift.threads.result import ThreadsResult
-from hpcsift.threads.run import Run
-from hpcsift.threads.two_runs import against_other
+from hpcsift.threads.rule.one_run import weigh
 
 
 def analyze(

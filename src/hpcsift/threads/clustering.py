@@ -9,14 +9,14 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
 from hpcsift.core.units import Quantity
 from hpcsift.core.words import plural
-from hpcsift.threads import medoids, two_runs
-from hpcsift.threads.distance import Metric, Threads
-from hpcsift.threads.leader import FITS, leader
-from hpcsift.threads.one_run import FEWEST_SAMPLES, Evidence
-from hpcsift.threads.partition import MAX_GROUPS, by_size, partition
+from hpcsift.threads.distance.pairs import Metric, Threads
+from hpcsift.threads.distance.validity import threads_to_compare
+from hpcsift.threads.measurements import Run
+from hpcsift.threads.paper import medoids, two_runs
+from hpcsift.threads.paper.leader import FITS, leader
 from hpcsift.threads.result import Threshold
-from hpcsift.threads.run import Run
-from hpcsift.threads.validity import threads_to_compare
+from hpcsift.threads.rule.one_run import FEWEST_SAMPLES, Evidence
+from hpcsift.threads.rule.partition import MAX_GROUPS, by_size, partition
 
 METHODS = ("auto", "leader", "kmedoids", "clarans")
 

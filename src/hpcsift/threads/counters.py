@@ -12,7 +12,7 @@ from hpcsift.core.compute.kernel import kernel
 from hpcsift.core.errors import InputError, Notice, suggestion
 from hpcsift.core.tables.columns import key_of
 from hpcsift.core.words import listing
-from hpcsift.threads.run import Run
+from hpcsift.threads.measurements import Run
 
 IPC = "IPC"
 Nature = Literal["work", "machine", "unknown"]

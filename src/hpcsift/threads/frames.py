@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.threads.contrast import Gap
 from hpcsift.threads.counters import Measure
-from hpcsift.threads.run import Run
-from hpcsift.threads.timesplit import busy_seconds
-from hpcsift.threads.traits import Traits, as_ranges
+from hpcsift.threads.findings.timesplit import busy_seconds
+from hpcsift.threads.findings.traits import Traits, as_ranges
+from hpcsift.threads.measurements import Run
+from hpcsift.threads.rule.contrast import Gap
 
 # The pictures of ECDFs show this much.
 MOST_DRAWN_COUNTERS = 4

@@ -11,12 +11,12 @@ from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
+from hpcsift.threads.measurements import Run
 from hpcsift.threads.readers import perf, table
 from hpcsift.threads.readers.arrays import from_arrays
 from hpcsift.threads.readers.otf2 import archive
 from hpcsift.threads.readers.paraver import trace
 from hpcsift.threads.readers.request import SAMPLE_MEMORY, Request
-from hpcsift.threads.run import Run
 
 FORMATS: tuple[Format[Callable[[Path, Request], Run]], ...] = (
     Format("paraver", trace.sniff, trace.read),

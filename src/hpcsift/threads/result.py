@@ -6,7 +6,6 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.result import IN_JSON
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 
@@ -72,8 +71,3 @@ class ThreadsResult(ShownResult):
     # Quantiles of the medoids, and the correlation of each pair of counters.
     quantiles: pl.DataFrame
     correlations: pl.DataFrame
-
-    def report(self) -> Report:
-        from hpcsift.threads.view import report
-
-        return report(self)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.threads.run import Run, offsets_of
+from hpcsift.threads.measurements import Run, offsets_of
 
 INSTRUCTIONS, CYCLES = "PAPI_TOT_INS", "PAPI_TOT_CYC"
 _EVENT_TYPES = {

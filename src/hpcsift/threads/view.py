@@ -24,7 +24,12 @@ _PATTERNS = {
 
 def report(result: ThreadsResult) -> Report:
     return Report(
-        "Which threads behave alike?", result.summary, result.advice, _table(result), _plots(result), _method(result)
+        "Which threads behave alike?",
+        result.summary,
+        result.advice,
+        _table(result),
+        lambda: _plots(result),
+        _method(result),
     )
 
 

@@ -10,10 +10,10 @@ import polars as pl
 from hpcsift.core.arrays import Floats
 from hpcsift.core.words import listing, percent, plural, sentence, si, significant
 from hpcsift.threads.counters import Measure, cycles, instructions
+from hpcsift.threads.findings.timesplit import busy_seconds
+from hpcsift.threads.findings.traits import Difference, Traits, is_shift
+from hpcsift.threads.measurements import Run
 from hpcsift.threads.result import TimeSplit
-from hpcsift.threads.run import Run
-from hpcsift.threads.timesplit import busy_seconds
-from hpcsift.threads.traits import Difference, Traits, is_shift
 
 # Shares of the run below this are not where anybody should start.
 _WORTH_SAYING = 0.03

@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 
 import hpcsift
-from hpcsift.compress.record import launchers, recorder
+from hpcsift.compress.record import library
 from hpcsift.compress.record.recording import read
+from hpcsift.recording import launchers
 from tests.compress.record import jobs
 from tests.compress.record.jobs import MPICH, OPEN_MPI
 from tests.rigs.programs import program
@@ -58,7 +59,7 @@ def to_self(buffer, count):
 
 @pytest.mark.parametrize("mpi", [MPICH, OPEN_MPI])
 def test_the_library_compiles_without_a_warning(mpi):
-    sources = [source for source in recorder.SOURCES if source.suffix == ".c"]
+    sources = [source for source in library.SOURCES if source.suffix == ".c"]
     done = jobs.run(program("mpicc" + mpi), "-fsyntax-only", "-Wall", "-Wextra", "-Werror", *sources)
     assert (done.returncode, done.stderr) == (0, "")
 

@@ -9,8 +9,8 @@ import pytest
 
 from hpcsift.compress import CODECS, heuristics
 from hpcsift.compress.grid import TYPES
-from hpcsift.compress.runtime.links import Link
-from hpcsift.compress.runtime.policies import options
+from hpcsift.compress.runtime.choosing.links import Link
+from hpcsift.compress.runtime.choosing.policies import options
 from tests.rigs import link
 from tests.rigs.mpi import mpiexec
 
@@ -19,7 +19,8 @@ import json, sys, time
 import numpy as np
 from mpi4py import MPI
 import hpcsift
-from hpcsift.compress import Comm, Request
+from hpcsift.compress import Comm
+from hpcsift.compress import Request
 from tests.compress.runtime.programs import noise, ramp, room
 world = MPI.COMM_WORLD
 rank = world.rank
@@ -74,7 +75,8 @@ def test_naming_the_classes_neither_starts_mpi_nor_needs_it():
 import sys
 sys.modules["mpi4py"] = None
 import hpcsift
-from hpcsift.compress import Comm, Request
+from hpcsift.compress import Comm
+from hpcsift.compress import Request
 try:
     Comm(None)
 except hpcsift.Error as error:
@@ -205,7 +207,8 @@ tell(isinstance(comm, Comm), isinstance(comm, MPI.Intracomm), comm == world, sta
 def test_memory_stays_bounded_over_many_streams_and_messages():
     script = """
 import gc, tracemalloc
-from hpcsift.compress.runtime import learning, progress
+from hpcsift.compress.runtime.choosing import learning
+from hpcsift.compress.runtime.transport import polling as progress
 learning.MOST_STREAMS = 16  # so that the table is full by half time
 comms, sizes = [Comm(world), Comm(world, link="100Mb/s")], []
 tracemalloc.start()
@@ -244,7 +247,7 @@ def test_a_send_to_a_waiting_receiver_leaves_nothing_for_later_calls(tmp_path):
     """Else the receiver would stand still for as long as the sender computes."""
     script = f"""
 from pathlib import Path
-from hpcsift.compress.runtime import flight
+from hpcsift.compress.runtime.transport import flight
 flight._PATIENCE_UNMATCHED_S = flight._PATIENCE_MATCHED_S = 60  # however busy this machine is
 comm, flag = Comm(world, codec="lz4"), Path({str(tmp_path / "arrived")!r})
 data = noise(8 * 2**20, 1) * (np.arange(8 * 2**20) % 2**16 > 2**14)

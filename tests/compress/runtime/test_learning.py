@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from hpcsift.compress.runtime.learning import MOST_STREAMS, Learning
-from hpcsift.compress.runtime.links import Link, Timing
+from hpcsift.compress.runtime.choosing.learning import MOST_STREAMS, Learning
+from hpcsift.compress.runtime.choosing.links import Link, Timing
 
 SIZE, PIECES, DTYPE = 2**20, 8, np.dtype("f8")
 MESSAGE = np.zeros(SIZE, np.uint8)

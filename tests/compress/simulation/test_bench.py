@@ -10,7 +10,7 @@ from hpcsift.compress.benchmark import metrics, timing
 from hpcsift.compress.benchmark.messages import message
 from hpcsift.compress.cluster.loading import load
 from hpcsift.compress.grid import DTYPES, type_of
-from hpcsift.compress.measuring import Measured
+from hpcsift.compress.prediction.codec_speeds import Measured
 from hpcsift.compress.simulation.analysis import simulate
 from tests.rigs import link
 from tests.rigs.mpi import mpiexec

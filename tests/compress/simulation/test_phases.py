@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hpcsift.compress import transfer
-from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.cluster.values import cluster_of
+from hpcsift.compress.coding.chunks import CHUNK_BYTES
+from hpcsift.compress.prediction import transfer
 from hpcsift.compress.simulation.choosing import speeds_seen
 from hpcsift.compress.simulation.costs import even_chunks
-from hpcsift.compress.simulation.fabric import Fabric
-from hpcsift.compress.simulation.plan import Coding
-from hpcsift.compress.simulation.programs import PROGRAMS
+from hpcsift.compress.simulation.engine.fabric import Fabric
+from hpcsift.compress.simulation.engine.tasks import Coding
 from hpcsift.compress.simulation.scenario import time_phase
-from hpcsift.compress.simulation.workload import Messages, Phase
+from hpcsift.compress.simulation.workloads.programs import PROGRAMS
+from hpcsift.compress.simulation.workloads.workload import Messages, Phase
 
 # A byte takes a microsecond, and the latency is a second.
 SLOW = cluster_of(

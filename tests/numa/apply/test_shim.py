@@ -12,17 +12,18 @@ import polars as pl
 import pytest
 
 from hpcsift import numa as analysis
-from hpcsift.core.native.binaries import source_name
-from hpcsift.numa import apply, rules
 from hpcsift.numa.apply.measuring import comparison
 from hpcsift.numa.apply.placement import mapped
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.measurements import PageCounts
+from hpcsift.numa.placing import rules
+from hpcsift.numa.placing.features import features
 from hpcsift.numa.plan import MAX_NODES
-from hpcsift.numa.sites import features
+from hpcsift.recording.building import NATIVE
+from hpcsift.recording.symbols.binaries import source_name
 from tests.rigs.native import EXAMPLES, build, call, numa, plan_of, rule, saved_plan, site, succeeded
 from tests.rigs.programs import program
 
-PROGRAMS, SHIM = Path(__file__).parent / "programs", Path(apply.__file__).parent
+PROGRAMS, SHIM = Path(__file__).parent / "programs", NATIVE / "placement"
 NOW, NEXT = (site(EXAMPLES / "stencil.c", f"double *{name} = ") for name in ("now", "next"))
 KINDS = ("member", "new", "aligned new", "vector", "resize", "make_unique")
 
@@ -48,7 +49,7 @@ def checked(done):
 
 @pytest.mark.parametrize("page_size", [4096, 16384])
 def test_the_shim_reads_a_rule_as_the_analysis_does(stencil, tmp_path, page_size):
-    sources = [SHIM / "rules.c", SHIM / "placement.c", f"-I{SHIM}", "-shared", "-fPIC"]
+    sources = [SHIM / "rules.c", SHIM / "placement.c", f"-I{SHIM}", f"-I{NATIVE}", "-shared", "-fPIC"]
     shim = ctypes.CDLL(build(PROGRAMS / "target.c", tmp_path / "target.so", *sources))
     shim.target.argtypes = [ctypes.c_uint64] * 4
     rng, targets = np.random.default_rng(page_size), set()

@@ -8,8 +8,8 @@ import pytest
 
 from hpcsift import numa as analysis
 from hpcsift.core.errors import InputError
+from hpcsift.numa.placing.features import features
 from hpcsift.numa.record.recorder import record
-from hpcsift.numa.sites import features
 from tests.rigs.native import site
 
 SCENES = Path(__file__).parent / "programs" / "scenes.c"

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from hpcsift import numa as analysis
-from hpcsift.numa.sites import features
+from hpcsift.numa.placing.features import features
 from tests.rigs.native import EXAMPLES, build, call, numa, site, succeeded
 from tests.rigs.programs import SCRIPTS, program
 

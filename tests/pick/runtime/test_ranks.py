@@ -14,7 +14,8 @@ from tests.rigs.mpi import mpiexec
 START = """
 import sys, numpy as np
 from mpi4py import MPI
-from hpcsift.pick import Halo, Tuner
+from hpcsift.pick import Halo
+from hpcsift.pick import Tuner
 comm = MPI.COMM_WORLD
 rank, line = comm.rank, comm.Create_cart([comm.size, 1], [True, True])
 """

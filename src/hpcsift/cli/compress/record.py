@@ -24,7 +24,7 @@ def record(
         mpicc: The compiler of the program's own MPI. By default, the one beside the launcher or on the PATH.
     """
     from hpcsift.compress.record import layout, recorder
-    from hpcsift.core.native import children
+    from hpcsift.recording import children
 
     code = recorder.record(command, output, mpicc=mpicc)
     if children.rank():

@@ -27,8 +27,8 @@ def record(
             bytes each, for the caches to be simulated.
         every: In the mode sample, take one access in so many. By default 100.
     """
-    from hpcsift.core.native import children
     from hpcsift.numa.record import recorder
+    from hpcsift.recording import children
 
     code, parts, notices = recorder.record(command, output, mode=mode, every=every)
     warnings = [notice.message for notice in notices]

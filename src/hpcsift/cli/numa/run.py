@@ -35,11 +35,11 @@ def run(
             May repeat.
         export: Run nothing, but write a folder whose script `run` applies the plan with no Python.
     """
-    from hpcsift.core.native import children
-    from hpcsift.core.native.children import check_command
     from hpcsift.numa.apply import launching, measuring
     from hpcsift.numa.apply.placement import Placement, mapped
     from hpcsift.numa.plan import NAME, read_plan
+    from hpcsift.recording import children
+    from hpcsift.recording.children import check_command
 
     check_range("--measure", 1 if measure is None else measure, 1, measuring.MAX_ROUNDS)
     if export is not None and (check or measure):

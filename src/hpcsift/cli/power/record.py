@@ -32,8 +32,8 @@ def record(
         sweep: Run with each value in place of {NAME} and in the variable NAME. May repeat.
         sysfs: Where the sensors' files are. With another root, NVML is not asked.
     """
-    from hpcsift.core.native import children
     from hpcsift.power.record import recorder
+    from hpcsift.recording import children
 
     sweeps = options.sweeps(sweep)
     code = recorder.record(

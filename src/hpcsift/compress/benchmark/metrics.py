@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from hpcsift.compress.codecs import CODECS
+from hpcsift.compress.coding.codecs import CODECS
 from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike

@@ -8,7 +8,6 @@ import polars as pl
 from hpcsift.compress.benchmark import metrics
 from hpcsift.compress.benchmark.metrics import Case, Metrics, Network
 from hpcsift.core.result import IN_JSON
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 
@@ -38,8 +37,3 @@ class BenchResult(ShownResult):
     def write(self, folder: Path, figures: str) -> dict[str, bytes]:
         metrics.write(folder / metrics.FILE, self.metrics)
         return super().write(folder, figures)
-
-    def report(self) -> Report:
-        from hpcsift.compress.benchmark.view import report
-
-        return report(self)

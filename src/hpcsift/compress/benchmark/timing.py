@@ -8,9 +8,9 @@ import numpy as np
 from hpcsift.compress.benchmark.messages import message
 from hpcsift.compress.benchmark.metrics import Case, Metrics
 from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
-from hpcsift.compress.measuring import measure
-from hpcsift.compress.streams import Stream
-from hpcsift.core.compute import machine, progress
+from hpcsift.compress.measurements import Stream
+from hpcsift.compress.prediction.codec_speeds import measure
+from hpcsift.core.compute import processor, progress
 from hpcsift.core.compute.seeds import generator
 
 
@@ -32,5 +32,5 @@ def time_codecs(quick: bool, seed: int) -> Metrics:
             np.count_nonzero(values.view(f"u{values.itemsize}"))
             counting.append(size / (time.perf_counter() - started))
             reach(done := done + size)
-    processor = machine.cpu().get("model name") or "unknown"
-    return Metrics(processor=processor, quick=quick, count_bytes_per_s=float(np.median(counting)), cases=tuple(cases))
+    cpu_name = processor.cpu().get("model name") or "unknown"
+    return Metrics(processor=cpu_name, quick=quick, count_bytes_per_s=float(np.median(counting)), cases=tuple(cases))

@@ -62,6 +62,6 @@ def report(result: BenchResult) -> Report:
         result.summary,
         result.advice,
         Listing("Codecs", ["codec", "ratio", "encodes", "decodes"], rows),
-        plots,
+        lambda: plots,
         METHOD.format(processor=result.processor, quick=_QUICK * result.quick),
     )

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from hpcsift.compress.chunks import CHUNK_BYTES, check_plain
-from hpcsift.compress.streams import MAX_STREAMS, Stream, sampled_starts
+from hpcsift.compress.coding.chunks import CHUNK_BYTES, check_plain
+from hpcsift.compress.measurements import MAX_STREAMS, Stream, sampled_starts
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import open_bytes, uncompressed_name

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcsift.compress.chunks import CHUNK_BYTES
+from hpcsift.compress.coding.chunks import CHUNK_BYTES
 from hpcsift.compress.record.callers import Caller, read_callers
 from hpcsift.compress.record.layout import VERSION, damaged, newer, size_of
 from hpcsift.core.arrays import Array

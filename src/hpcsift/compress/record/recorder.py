@@ -1,18 +1,15 @@
 """Running a command with the recorder preloaded into its ranks."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from hpcsift.compress.record import launchers, layout, symbols
+from hpcsift.compress.record import layout, symbols
 from hpcsift.compress.record.callers import read_callers
-from hpcsift.core.errors import InputError, MissingToolError, OutputError
-from hpcsift.core.native import children
-from hpcsift.core.native.building import built
-from hpcsift.core.native.preloading import preloading
-
-SOURCES = sorted(Path(__file__).with_name("native").glob("*.[ch]"))
+from hpcsift.compress.record.library import library
+from hpcsift.core.errors import InputError, OutputError
+from hpcsift.recording import children, launchers
+from hpcsift.recording.preloading import preloading
 
 
 def record(
@@ -22,9 +19,7 @@ def record(
     children.check_command(command)
     folder, rank = Path(output), children.rank()
     _check_new(folder, rank)
-    variables = preloading(
-        _library(launchers.compiler_for(command) if mpicc is None else os.fspath(mpicc)), first=False
-    )
+    variables = preloading(library(launchers.compiler_for(command) if mpicc is None else os.fspath(mpicc)), first=False)
     writer = f"{children.as_file_name(children.host())}.{os.getpid()}"
     try:
         # The samples are the user's data.
@@ -49,15 +44,6 @@ def _check_new(folder: Path, rank: int | None) -> None:
     for entry in folder.iterdir() if folder.is_dir() else ():
         if rank is None or entry.name == f"{layout.RANK_PREFIX}{rank}" or not entry.name.startswith(ours):
             raise OutputError(f"{folder} is not empty, and a recording replaces nothing. Choose a new folder with -o.")
-
-
-def _library(mpicc: str) -> Path:
-    if (found := shutil.which(mpicc)) is None:
-        raise MissingToolError(f"--mpicc {mpicc}: no such program.")
-    # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
-    wrapper = Path(found).stat()
-    flags = ["-shared", "-pthread", "-ldl", f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"]
-    return built("libhpcsift-recorder.so", SOURCES, [mpicc], flags)
 
 
 def _save_names(folder: Path, writer: str) -> None:

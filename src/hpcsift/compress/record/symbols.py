@@ -6,8 +6,8 @@ from typing import Any
 
 from hpcsift.compress.record.callers import Caller
 from hpcsift.core.errors import InputError
-from hpcsift.core.native.binaries import demangled, opened
-from hpcsift.core.native.lines import Lines
+from hpcsift.recording.symbols.binaries import demangled, opened
+from hpcsift.recording.symbols.source_lines import Lines
 
 
 def key_of(caller: Caller) -> str:

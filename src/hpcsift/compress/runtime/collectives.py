@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import buffers, receiving
+from hpcsift.compress.runtime import buffers
 from hpcsift.compress.runtime.buffers import Block
-from hpcsift.compress.runtime.channel import COLLECTIVE_TAG, Channel
 from hpcsift.compress.runtime.copying import copy, flat_copy
 from hpcsift.compress.runtime.request import Request
-from hpcsift.compress.runtime.sending import Sender
+from hpcsift.compress.runtime.transport import receiving
+from hpcsift.compress.runtime.transport.duplicate import COLLECTIVE_TAG, Channel
+from hpcsift.compress.runtime.transport.sending import Sender
 from hpcsift.compress.thresholds import SMALLEST_BYTES
 
 # Calls between two votes on whose algorithm to use, and those of ours that time the links again after MPI's. Their sum

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import progress
 from hpcsift.compress.runtime.buffers import Block
+from hpcsift.compress.runtime.transport import polling as progress
 
 
 @functools.cache

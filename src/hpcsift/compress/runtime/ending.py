@@ -8,9 +8,9 @@ import time
 
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import progress
-from hpcsift.compress.runtime.channel import channels
-from hpcsift.compress.runtime.flight import Flight
+from hpcsift.compress.runtime.transport import polling as progress
+from hpcsift.compress.runtime.transport.duplicate import channels
+from hpcsift.compress.runtime.transport.flight import Flight
 
 # For the receivers' answers, which some libraries would complain of as unreceived.
 _GRACE_S = 0.5

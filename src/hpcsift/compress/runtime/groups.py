@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from mpi4py import MPI
 
-from hpcsift.compress.runtime import progress
 from hpcsift.compress.runtime.request import Operation, Request, Requests
+from hpcsift.compress.runtime.transport import polling as progress
 
 Value = TypeVar("Value")
 Statuses = list[MPI.Status] | None

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from hpcsift.compress.runtime import progress
+from hpcsift.compress.runtime.transport import polling as progress
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Request as Plain
     from mpi4py.MPI import Status
 
-    from hpcsift.compress.runtime.channel import Channel
     from hpcsift.compress.runtime.groups import Group
+    from hpcsift.compress.runtime.transport.duplicate import Channel
 
 Requests = Sequence["Request | Plain"]
 

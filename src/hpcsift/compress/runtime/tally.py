@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TypedDict
 
-from hpcsift.compress.codecs import RAW
+from hpcsift.compress.coding.codecs import RAW
 
 ZEROS = "zeros"
 

@@ -8,20 +8,20 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from hpcsift.compress import transfer
 from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.cluster import loading
 from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.cluster.model import Cluster
-from hpcsift.compress.codecs import RAW
+from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.grid import LOADS
 from hpcsift.compress.heuristics import Heuristics
+from hpcsift.compress.prediction import transfer
 from hpcsift.compress.simulation import options, wording
 from hpcsift.compress.simulation.costs import per_byte
 from hpcsift.compress.simulation.result import ENTRY_COLUMNS, SimulatedStream, SimulateResult
 from hpcsift.compress.simulation.scenario import Outcome, Scenario, play
 from hpcsift.compress.simulation.tabulating import tabulate
-from hpcsift.compress.simulation.workload import Workload
+from hpcsift.compress.simulation.workloads.workload import Workload
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import Notice, check_range

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from hpcsift.compress import transfer
-from hpcsift.compress.codecs import RAW
+from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.heuristics import Heuristics
+from hpcsift.compress.prediction import transfer
 from hpcsift.compress.simulation.costs import chunks_in, per_byte
-from hpcsift.compress.simulation.fabric import Fabric
-from hpcsift.compress.simulation.plan import Coding
-from hpcsift.compress.simulation.workload import Messages, Payload
+from hpcsift.compress.simulation.engine.fabric import Fabric
+from hpcsift.compress.simulation.engine.tasks import Coding
+from hpcsift.compress.simulation.workloads.workload import Messages, Payload
 from hpcsift.compress.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.core.arrays import Array, Bools, Floats
 

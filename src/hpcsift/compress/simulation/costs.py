@@ -3,11 +3,11 @@
 import numpy as np
 
 from hpcsift.compress.benchmark.metrics import Metrics
-from hpcsift.compress.chunks import CHUNK_BYTES
 from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.coding.chunks import CHUNK_BYTES
 from hpcsift.compress.grid import DTYPES
-from hpcsift.compress.measuring import Measured
-from hpcsift.compress.simulation.workload import Payload
+from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.simulation.workloads.workload import Payload
 
 
 def chunks_in(size: float) -> int:

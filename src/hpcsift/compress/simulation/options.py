@@ -9,9 +9,9 @@ from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.benchmark.timing import time_codecs
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.record import recording
-from hpcsift.compress.simulation.programs import PROGRAMS
-from hpcsift.compress.simulation.recorded import workload_of
-from hpcsift.compress.simulation.workload import Workload
+from hpcsift.compress.simulation.workloads.programs import PROGRAMS
+from hpcsift.compress.simulation.workloads.recorded import workload_of
+from hpcsift.compress.simulation.workloads.workload import Workload
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import InputError, Notice, UsageError, suggestion
 from hpcsift.core.files.opening import PathLike

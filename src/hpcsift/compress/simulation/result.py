@@ -9,7 +9,6 @@ from hpcsift.compress import heuristics
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.heuristics import Entry, Heuristics, Level
 from hpcsift.core.result import IN_JSON
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 ENTRY_COLUMNS = ("load", "type", "bytes", "redundancy", "codec")
@@ -66,8 +65,3 @@ class SimulateResult(ShownResult):
     def write(self, folder: Path, figures: str) -> dict[str, bytes]:
         heuristics.write(folder / heuristics.FILE, self.heuristics)
         return super().write(folder, figures)
-
-    def report(self) -> Report:
-        from hpcsift.compress.simulation.view import report
-
-        return report(self)

@@ -9,10 +9,10 @@ import numpy as np
 from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.heuristics import Heuristics
 from hpcsift.compress.simulation.choosing import choose, speeds_seen
-from hpcsift.compress.simulation.engine import finish_times
-from hpcsift.compress.simulation.fabric import Fabric
-from hpcsift.compress.simulation.plan import Coding, Plan, send
-from hpcsift.compress.simulation.workload import Phase, Workload
+from hpcsift.compress.simulation.engine.events import finish_times
+from hpcsift.compress.simulation.engine.fabric import Fabric
+from hpcsift.compress.simulation.engine.tasks import Coding, Plan, send
+from hpcsift.compress.simulation.workloads.workload import Phase, Workload
 from hpcsift.core.arrays import Floats, Ints
 
 

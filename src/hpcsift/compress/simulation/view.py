@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from hpcsift.compress.codecs import RAW
-from hpcsift.compress.simulation.programs import PROGRAMS
+from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.simulation.result import SimulateResult
 from hpcsift.compress.simulation.wording import brief, effect, under
+from hpcsift.compress.simulation.workloads.programs import PROGRAMS
 from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.words import percent, plural, si
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
@@ -37,7 +37,7 @@ def report(result: SimulateResult) -> Report:
         choice=_CHOICES[result.workload in PROGRAMS],
     )
     question = "Does compression pay on this cluster, and under what load?"
-    return Report(question, result.summary, result.advice, _table(result), _plots(result), method)
+    return Report(question, result.summary, result.advice, _table(result), lambda: _plots(result), method)
 
 
 def _table(result: SimulateResult) -> Listing:

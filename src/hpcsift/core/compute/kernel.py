@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import config, event, serialize
 
-from hpcsift.core.compute import machine, progress
+from hpcsift.core.compute import processor, progress
 from hpcsift.core.files.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -90,7 +90,7 @@ class _Shelf:
 @functools.cache
 def cache_root() -> Path | None:
     """The folder for this processor's compiled code, or None if no private place can be written."""
-    cpu = machine.cpu()
+    cpu = processor.cpu()
     facts = [cpu.get(key, "") for key in ("machine", "model name", "flags", "Features", "CPU part", "cpu")]
     name = hashlib.sha256(repr([*facts, numba.__version__, config.BOUNDSCHECK]).encode()).hexdigest()[:16]
     return cache_folder(name)

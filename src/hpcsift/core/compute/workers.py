@@ -51,7 +51,7 @@ def readers(workers: Workers, sources: Sequence[Any]) -> Workers:
     paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
     if not isinstance(workers, Client) or not paths:
         return workers
-    from hpcsift.core.compute import cluster
+    from hpcsift.core.compute import dask_cluster as cluster
 
     if cluster.sees(workers, paths):
         return workers
@@ -65,7 +65,7 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
     For a cluster the function is sent once, so large arrays belong in it, by `functools.partial`, and not in the items.
     """
     if isinstance(workers, Client):
-        from hpcsift.core.compute import cluster
+        from hpcsift.core.compute import dask_cluster as cluster
 
         yield from cluster.stream(function, items, workers)
         return

@@ -9,12 +9,11 @@ from time import perf_counter
 from typing import NamedTuple
 
 from hpcsift.core.errors import OutputError
-from hpcsift.core.native import children
-from hpcsift.core.native.preloading import preloading
-from hpcsift.numa.native.libraries import library
+from hpcsift.numa.apply.library import NAME, library
+from hpcsift.recording import children
+from hpcsift.recording.preloading import preloading
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.[ch]"))
-_SHIM, _PLACEMENT = "libhpcsift-place.so", "placement.txt"
+_SHIM, _PLACEMENT = NAME, "placement.txt"
 _SCRIPT = f"""#!/bin/sh
 # Usage: run PROGRAM [ARGUMENTS...]. With HPCSIFT_PLACE_CHECK=1 it reports where the pages were.
 here=$(cd "$(dirname "$0")" && pwd)
@@ -32,7 +31,7 @@ class Launched(NamedTuple):
 
 
 def launch(placement: str, command: Sequence[str], check: bool = False, policy: str = "plan") -> Launched:
-    shim = library(_SHIM, _SOURCES)
+    shim = library()
     # Beside the shim, since ranks on other hosts must see both.
     with tempfile.TemporaryDirectory(dir=shim.parent) as scratch:
         Path(scratch, _PLACEMENT).write_bytes(os.fsencode(placement))
@@ -49,7 +48,7 @@ def launch(placement: str, command: Sequence[str], check: bool = False, policy: 
 
 def export(placement: str, folder: Path) -> Path:
     """All or nothing. It replaces an earlier export, and gives the script's path."""
-    shim, ours = library(_SHIM, _SOURCES), {_SHIM, _PLACEMENT, "run"}
+    shim, ours = library(), {_SHIM, _PLACEMENT, "run"}
     try:
         if folder.exists() and (found := {entry.name for entry in folder.iterdir()}) and found != ours:
             raise OutputError(f"{folder} holds other files. Choose a new folder with --export.")

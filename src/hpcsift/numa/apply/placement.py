@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcsift.core.errors import InputError
-from hpcsift.core.native import binaries
-from hpcsift.core.native.binaries import Span
-from hpcsift.core.native.lines import Lines
 from hpcsift.core.words import listing, percent
 from hpcsift.numa.plan import ALONG, Plan
+from hpcsift.recording.symbols import binaries
+from hpcsift.recording.symbols.binaries import Span
+from hpcsift.recording.symbols.source_lines import Lines
 
 FORMAT, VERSION = "hpcsift.numa.placement", 1
 _LARGEST_PAGE = 2**40

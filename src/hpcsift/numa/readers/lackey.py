@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from hpcsift.core.files.formats import Head
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers.lines import HEX, Lines
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import Tally

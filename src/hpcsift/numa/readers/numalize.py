@@ -8,11 +8,11 @@ import polars as pl
 from hpcsift.core.files.formats import Head
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.measurements import PageCounts
+from hpcsift.numa.placing.features import REGION_GAP
 from hpcsift.numa.readers import table as counts_table
 from hpcsift.numa.readers.integers import Integers
 from hpcsift.numa.readers.request import Request
-from hpcsift.numa.sites import REGION_GAP
 
 _PAGE_BYTES = 4096
 

@@ -13,7 +13,7 @@ import polars as pl
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import head_text, read_head
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers import samples
 from hpcsift.numa.readers.lines import HEX, Lines
 from hpcsift.numa.readers.request import Request

@@ -10,7 +10,7 @@ import polars as pl
 from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.words import listing, plural, runs
-from hpcsift.numa.counts import PageCounts
+from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import Tally, thread_order
 from hpcsift.numa.record import arrays, layout

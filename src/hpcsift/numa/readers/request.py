@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from hpcsift.core.errors import check_choice
 from hpcsift.core.tables.columns import Hints
-from hpcsift.numa.caches import Geometry
+from hpcsift.numa.machine.caches import Geometry
 
 
 @dataclass(frozen=True)

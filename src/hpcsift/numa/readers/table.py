@@ -11,7 +11,7 @@ from hpcsift.core.errors import Notice
 from hpcsift.core.tables.columns import Column
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
-from hpcsift.numa.counts import MAX_CELLS, PageCounts
+from hpcsift.numa.measurements import MAX_CELLS, PageCounts
 from hpcsift.numa.plan import MAX_THREADS
 from hpcsift.numa.readers.integers import Integers
 from hpcsift.numa.readers.request import Request

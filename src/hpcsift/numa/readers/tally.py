@@ -6,8 +6,8 @@ import polars as pl
 from hpcsift.core.arrays import Bools, Ints
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError, Notice
-from hpcsift.numa.caches import Caches
-from hpcsift.numa.counts import MAX_CELLS, PageCounts, bytes_needed
+from hpcsift.numa.machine.caches import Caches
+from hpcsift.numa.measurements import MAX_CELLS, PageCounts, bytes_needed
 from hpcsift.numa.readers.request import Request
 
 # Parts are merged once they hold this many rows, and half as many as the merged one: merging then takes linear time.

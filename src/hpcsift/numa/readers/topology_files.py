@@ -8,8 +8,8 @@ from pathlib import Path
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import check_name
 from hpcsift.core.files.opening import read_text
+from hpcsift.numa.machine.topology import Topology, cpu_list
 from hpcsift.numa.plan import MAX_NODES
-from hpcsift.numa.topology import Topology, cpu_list
 
 _MAX_BYTES = 16 * 2**20
 _COUNT = re.compile(r"available:\s*(\d{1,9}) nodes.*|numa node\(s\):\s*(\d{1,9})")

@@ -10,7 +10,7 @@ import polars as pl
 from hpcsift.core.arrays import Bools, Ints
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError
-from hpcsift.numa.counts import MAX_CELLS
+from hpcsift.numa.measurements import MAX_CELLS
 from hpcsift.numa.plan import MAX_THREADS
 from hpcsift.numa.record.layout import ADDRESS_BITS, PAGE_BITS, Header
 

@@ -7,14 +7,11 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
-from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, UsageError
-from hpcsift.core.native import children
-from hpcsift.core.native.building import built
-from hpcsift.numa.native.libraries import plain_compiler
+from hpcsift.numa.record import libraries
+from hpcsift.recording import children
 
-_HERE = Path(__file__).parent
 # The variable that names each compiler, the usual ones, and the package to install.
 LANGUAGES = {
     "cc": ("CC", ("gcc", "cc", "clang"), "gcc"),
@@ -85,13 +82,12 @@ def _compile_flags(compiler: Sequence[str], language: str) -> list[str]:
         variable = LANGUAGES[language][0]
         raise MissingToolError(f"recording needs GCC or Clang, and {compiler[0]} is neither. Set HPCSIFT_{variable}.")
     # Headers that see the sanitizer's macro call more of its library.
-    flags += [f"-specs={_HERE / 'instrument.specs'}", "-U__SANITIZE_THREAD__"]
+    flags += [f"-specs={libraries.INSTRUMENT_SPECS}", "-U__SANITIZE_THREAD__"]
     flags += ["--param=tsan-instrument-func-entry-exit=0", "-Wno-tsan"] if int(release[1]) >= 11 else []
     return flags + (["-mstringop-strategy=libcall"] if _X86 else [])
 
 
 def _link_flags() -> list[str]:
-    flags = ["-c", "-g0", "-fvisibility=hidden", *(["-mcx16"] if _X86 else [])]
-    hooks = built("hooks.o", [_HERE / "hooks.c", _HERE / "hooks.h"], plain_compiler(), flags)
+    hooks = libraries.hooks()
     wrapped = [f"-Wl,--wrap={name},--wrap=__{name}_chk" for name in _COPIES]
     return ["-Xlinker", str(hooks), *wrapped, "-ldl"]

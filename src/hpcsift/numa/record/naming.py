@@ -9,9 +9,9 @@ import msgspec
 
 from hpcsift.core.errors import Notice, newer_version
 from hpcsift.core.files.documents import converted, read_json
-from hpcsift.core.native import binaries
-from hpcsift.core.native.lines import Lines
 from hpcsift.numa.record import layout
+from hpcsift.recording.symbols import binaries
+from hpcsift.recording.symbols.source_lines import Lines
 
 NAME = "sites.json"
 _HOOKS_OWN = "hpcsift_"

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcsift.core.errors import InputError, Notice, OutputError, UsageError, check_choice, check_range
-from hpcsift.core.native import children
-from hpcsift.core.native.preloading import preloading
-from hpcsift.numa.native.libraries import library
-from hpcsift.numa.record import layout, naming
+from hpcsift.numa.record import layout, libraries, naming
+from hpcsift.recording import children
+from hpcsift.recording.preloading import preloading
 
-_SOURCES = [path for path in sorted(Path(__file__).parent.glob("*.[ch]")) if path.name != "hooks.c"]
 # Leaves a page that is swept once, eight bytes at a time, some five samples.
 USUAL_EVERY = 100
 
@@ -31,7 +29,7 @@ def record(
         raise UsageError("--every is for --mode sample.")
     check_range("--every", 1 if every is None else every, 1, 10**9)
     children.check_command(command)
-    variables = preloading(library("libhpcsift-record.so", _SOURCES))
+    variables = preloading(libraries.recorder())
     folder, token = _claimed(Path(output)), secrets.token_hex(8)
     variables |= {
         "HPCSIFT_RECORD": str(folder.absolute()),

@@ -9,7 +9,7 @@ import numpy as np
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables.columns import Hints, key_of
-from hpcsift.pick.timings import check_measurable
+from hpcsift.pick.measurements import check_measurable
 
 _SIZES = "size n bytes msize msg_size message_size problem_size count length elements"
 

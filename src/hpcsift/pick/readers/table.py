@@ -12,10 +12,10 @@ from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import seconds_per
 from hpcsift.core.words import listing, plural
+from hpcsift.pick.measurements import MAX_CANDIDATES, MAX_CELLS
 from hpcsift.pick.readers.annotations import is_identifier, is_outcome, is_rate, says_failed
 from hpcsift.pick.readers.durations import mark_durations
 from hpcsift.pick.readers.series import Request, Series, Sheet, is_size
-from hpcsift.pick.timings import MAX_CANDIDATES, MAX_CELLS
 
 ROLES = ("candidate", "time", "rank", "iteration", "sequence")
 _CANDIDATE = (

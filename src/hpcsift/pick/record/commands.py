@@ -14,13 +14,13 @@ from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.core.words import plural, shorten
 from hpcsift.pick.analysis import analyze
+from hpcsift.pick.estimates.methods import METHODS
 from hpcsift.pick.grouping import contests, roles
-from hpcsift.pick.methods import METHODS
+from hpcsift.pick.measurements import Timings
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, is_size, worded
 from hpcsift.pick.record.race import Entrant, Limits, entrants, race
 from hpcsift.pick.record.shell import time_pattern
 from hpcsift.pick.result import RunResult
-from hpcsift.pick.timings import Timings
 
 _USUAL = Limits(rounds=100, budget_s=60.0, chosen=False)
 _MAX_ROUNDS = 1_000_000

@@ -11,11 +11,11 @@ import numpy as np
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import UsageError
 from hpcsift.core.sweeps import filled
-from hpcsift.pick.delays import split
-from hpcsift.pick.pooling import Posterior
+from hpcsift.pick.estimates.delays import split
+from hpcsift.pick.estimates.pooling import Posterior
+from hpcsift.pick.judging.shortlist import odds
 from hpcsift.pick.record.printed import Failed
 from hpcsift.pick.record.shell import measure
-from hpcsift.pick.shortlist import odds
 
 MAX_COMMANDS = 1000
 # Before this many rounds nobody is dropped, and before twice as many the race does not end by itself.

@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from hpcsift.core.compute import machine
+from hpcsift.core.compute import processor
 from hpcsift.core.errors import OutputError
 from hpcsift.core.files.staging import replacing_files
 
@@ -36,7 +36,7 @@ class Key(msgspec.Struct, frozen=True):
         libraries = f"Python {platform.python_version()}, numpy {np.__version__}"
         if ranks > 1 and (mpi := sys.modules.get("mpi4py.MPI")):
             libraries += ", " + " ".join(mpi.Get_library_version().partition("\n")[0].strip("\0").split())
-        return cls(problem, tuple(sorted(candidates)), ranks, machine.cpu().get("model name", ""), libraries)
+        return cls(problem, tuple(sorted(candidates)), ranks, processor.cpu().get("model name", ""), libraries)
 
 
 class Entry(msgspec.Struct):

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hpcsift.core.arrays import Floats
-from hpcsift.pick.delays import Split, split
-from hpcsift.pick.methods import Parameters, estimates
-from hpcsift.pick.pooling import Posterior
+from hpcsift.pick.estimates.delays import Split, split
+from hpcsift.pick.estimates.methods import Parameters, estimates
+from hpcsift.pick.estimates.pooling import Posterior
 from hpcsift.pick.runtime.logbook import Logbook, Plan
 from hpcsift.pick.runtime.watching import STRETCH, Standing, has_slowed, hold, stretch
 

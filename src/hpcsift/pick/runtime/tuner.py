@@ -16,13 +16,13 @@ import numpy as np
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import InputError, UsageError, check_choice, check_range
 from hpcsift.core.files.staging import replacing_files
-from hpcsift.pick.methods import METHODS
+from hpcsift.pick.estimates.methods import METHODS
+from hpcsift.pick.measurements import Candidate, Group, Timings
 from hpcsift.pick.runtime import history as past
 from hpcsift.pick.runtime.logbook import KEPT_CALLS, Logbook, Plan
 from hpcsift.pick.runtime.ranks import Ranks
 from hpcsift.pick.runtime.searches import SEARCHES, Search
 from hpcsift.pick.runtime.watching import Standing, hold
-from hpcsift.pick.timings import Candidate, Group, Timings
 
 if TYPE_CHECKING:
     from hpcsift.pick.result import PickResult

@@ -21,8 +21,8 @@ from hpcsift.power import frames
 from hpcsift.power.comparison import distances
 from hpcsift.power.comparison.result import CompareResult, Configuration
 from hpcsift.power.comparison.runs import Run, gather
-from hpcsift.power.decomposition import SAMPLE_BYTES
-from hpcsift.power.hilbert import Bins
+from hpcsift.power.rhythm.decomposition import SAMPLE_BYTES
+from hpcsift.power.rhythm.hilbert import Bins
 
 # The powers of energy and of time in each objective.
 OBJECTIVES = {"energy": (1, 0), "time": (0, 1), "edp": (1, 1)}

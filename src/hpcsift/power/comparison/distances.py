@@ -9,9 +9,9 @@ import numpy as np
 from hpcsift.core.arrays import Floats
 from hpcsift.power.comparison.result import Distance
 from hpcsift.power.comparison.runs import Run
-from hpcsift.power.hilbert import Bins
 from hpcsift.power.result import Band
-from hpcsift.power.rhythm import Settings, Studied, study
+from hpcsift.power.rhythm.channel import Settings, Studied, study
+from hpcsift.power.rhythm.hilbert import Bins
 
 _QUANTILES = np.arange(1, 20) / 20
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from hpcsift.power.result import Band
-from hpcsift.report.model import Report
 from hpcsift.report.shown import ShownResult
 
 
@@ -49,8 +48,3 @@ class CompareResult(ShownResult):
     runs: pl.DataFrame
     # Of the first run of the leading configurations, with the same bins.
     histograms: pl.DataFrame
-
-    def report(self) -> Report:
-        from hpcsift.power.comparison.view import report
-
-        return report(self)

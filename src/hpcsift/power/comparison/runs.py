@@ -14,9 +14,9 @@ from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.opening import uncompressed_name
 from hpcsift.core.tables.sources import is_path
+from hpcsift.power.measurements import Channel, Trace
 from hpcsift.power.readers.log import Stretch
 from hpcsift.power.reading import read
-from hpcsift.power.trace import Channel, Trace
 
 MAX_RUNS = 10_000
 # The total of a longer run is averaged down to this many samples.

@@ -16,7 +16,12 @@ METHOD = (
 
 def report(result: CompareResult) -> Report:
     return Report(
-        "Which configuration should be used?", result.summary, result.advice, _table(result), _plots(result), METHOD
+        "Which configuration should be used?",
+        result.summary,
+        result.advice,
+        _table(result),
+        lambda: _plots(result),
+        METHOD,
     )
 
 

@@ -13,7 +13,7 @@ from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import decode, line_blocks
 from hpcsift.core.words import listing, plural
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request, Stretch
-from hpcsift.power.record.journal import FORMAT, VERSION
+from hpcsift.recording.sensors.samples import FORMAT, VERSION
 
 
 class _Sensor(msgspec.Struct):

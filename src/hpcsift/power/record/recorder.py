@@ -12,10 +12,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, OutputError, UsageError, check_range
-from hpcsift.core.native import children
 from hpcsift.core.sweeps import filled
 from hpcsift.core.units import Quantity, parse_duration
-from hpcsift.power.record.journal import SUFFIX
+from hpcsift.recording import children
+from hpcsift.recording.sensors.samples import SUFFIX
 
 MAX_RUNS = 10_000
 _NODES = ("SLURM_STEP_NUM_NODES", "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
@@ -79,7 +79,7 @@ def _sampling(path: Path, header: Mapping[str, object], sysfs: Path, period: flo
     # One steady clock for samples and marks, which no setting of the date can move.
     epoch = time.time() - time.monotonic()
     settings = {"path": str(path), "header": header, "sysfs": str(sysfs), "interval_s": period, "epoch": epoch}
-    command = [sys.executable, "-m", "hpcsift.power.record.sampler", json.dumps(settings)]
+    command = [sys.executable, "-m", "hpcsift.recording.sensors.sampler", json.dumps(settings)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
     ) as sampler:

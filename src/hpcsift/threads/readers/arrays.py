@@ -7,8 +7,8 @@ import numpy as np
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError
+from hpcsift.threads.measurements import MAX_THREADS, Run, offsets_of
 from hpcsift.threads.readers.rows import LARGEST, flushed
-from hpcsift.threads.run import MAX_THREADS, Run, offsets_of
 
 _SHAPES = "Give an array for each thread, or a mapping from each counter's name to such arrays."
 

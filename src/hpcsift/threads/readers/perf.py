@@ -7,9 +7,9 @@ import polars as pl
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables import perf_stat
 from hpcsift.core.words import listing
+from hpcsift.threads.measurements import Run
 from hpcsift.threads.readers.request import Request
 from hpcsift.threads.readers.rows import check_values, run_from_rows, widened
-from hpcsift.threads.run import Run
 
 sniff = perf_stat.sniff
 

@@ -8,7 +8,7 @@ import polars as pl
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.tables.table import LINE
-from hpcsift.threads.run import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
+from hpcsift.threads.measurements import MAX_COUNTERS, MAX_THREADS, Run, offsets_of
 
 # Far above any count, and low enough that sums of squares and of ratios stay finite.
 LARGEST = 1e30

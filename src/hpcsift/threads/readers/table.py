@@ -7,9 +7,9 @@ import polars as pl
 from hpcsift.core.tables.columns import Column, key_of
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
+from hpcsift.threads.measurements import MAX_COUNTERS, Run
 from hpcsift.threads.readers.request import Request
 from hpcsift.threads.readers.rows import check_values, run_from_rows, widened
-from hpcsift.threads.run import MAX_COUNTERS, Run
 
 ROLES = ("thread", "rank", "node", "counter", "value")
 _RANK = "rank mpi_rank rank_id process task pid"

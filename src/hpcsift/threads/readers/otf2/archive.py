@@ -13,9 +13,9 @@ from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError, Notice, missing_extra
 from hpcsift.core.files.formats import Head
 from hpcsift.core.words import plural
+from hpcsift.threads.measurements import MAX_THREADS, Marks, Run, Timeline, offsets_of
 from hpcsift.threads.readers.otf2.location import Location, Member, Region, Samples
 from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
-from hpcsift.threads.run import MAX_THREADS, Marks, Run, Timeline, offsets_of
 
 
 def sniff(head: Head) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hpcsift.core.arrays import Bools, Floats, Ints
-from hpcsift.threads.run import segment_sums
+from hpcsift.threads.measurements import segment_sums
 
 NOWHERE = 0  # the site of a location that is in no region
 

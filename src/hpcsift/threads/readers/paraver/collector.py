@@ -8,12 +8,12 @@ import numpy as np
 from hpcsift.core.arrays import Array
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError
+from hpcsift.threads.measurements import MAX_COUNTERS
 from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.folding import Folds
 from hpcsift.threads.readers.paraver.header import Header
 from hpcsift.threads.readers.paraver.stretches import Plan
 from hpcsift.threads.readers.paraver.tokens import Tokens
-from hpcsift.threads.run import MAX_COUNTERS
 
 # Wrapped and garbled readings are at least this large. Real ones reach it only in a trace of hours.
 _IMPOSSIBLE = 2**44

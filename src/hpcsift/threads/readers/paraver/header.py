@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import InputError
-from hpcsift.threads.run import MAX_THREADS, offsets_of
+from hpcsift.threads.measurements import MAX_THREADS, offsets_of
 
 _HEADER = re.compile(
     r"#Paraver\s*\([^)]*\):(?P<end>\d+)(?:_(?P<unit>ns|us|ms))?:\d+(?:\([\d,]*\))?:(?P<count>\d{1,9}):(?P<applications>.*)",

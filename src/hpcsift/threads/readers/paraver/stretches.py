@@ -11,6 +11,8 @@ import numpy as np
 
 from hpcsift.core.arrays import Bools, Floats, Ints
 from hpcsift.core.compute.kernel import kernel
+from hpcsift.threads.findings.timesplit import MOST_LOST, lost_at_start
+from hpcsift.threads.measurements import Seconds, segment_sums
 from hpcsift.threads.readers.paraver.header import Header
 from hpcsift.threads.readers.paraver.records import (
     BEGIN,
@@ -22,8 +24,6 @@ from hpcsift.threads.readers.paraver.records import (
     MARK_VALUE,
     THREAD,
 )
-from hpcsift.threads.run import Seconds, segment_sums
-from hpcsift.threads.timesplit import MOST_LOST, lost_at_start
 
 # Columns of Tally.threads. The last two are the busy time when the region opened, and when the stretch began.
 _BUSY, _LATEST_BEGIN, _LATEST_END, _AT_OPEN, _AT_EDGE = range(5)

@@ -14,6 +14,7 @@ from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
 from hpcsift.core.files.opening import decode, line_blocks
 from hpcsift.core.words import listing, plural
+from hpcsift.threads.measurements import Marks, Run, Seconds, Timeline, Whole
 from hpcsift.threads.readers.paraver import records
 from hpcsift.threads.readers.paraver.collector import Collector
 from hpcsift.threads.readers.paraver.folding import marks_that_count
@@ -22,7 +23,6 @@ from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_nod
 from hpcsift.threads.readers.paraver.stretches import Plan
 from hpcsift.threads.readers.paraver.tokens import Tokenizer, packed_tokens
 from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
-from hpcsift.threads.run import Marks, Run, Seconds, Timeline, Whole
 
 # A block and its tokens stay in the processor's cache.
 BLOCK_BYTES = 2**20

@@ -1,0 +1,1 @@
+"""The codecs, and the bytes that they make of an array."""

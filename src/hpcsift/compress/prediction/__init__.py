@@ -1,0 +1,1 @@
+"""How long messages take on a link, raw and with each codec."""

@@ -1,0 +1,1 @@
+"""Choosing a codec for each message while the program runs."""

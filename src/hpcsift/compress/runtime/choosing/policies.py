@@ -1,0 +1,107 @@
+"""The ways to choose a message's codec, and the options of `Comm` that select one."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from hpcsift.compress.coding.chunks import width_of
+from hpcsift.compress.coding.codecs import CODECS, RAW
+from hpcsift.compress.runtime.choosing.learning import Learning
+from hpcsift.core.arrays import Bytes
+from hpcsift.core.errors import UsageError, check_choice
+from hpcsift.core.units import Quantity, parse_rate
+
+if TYPE_CHECKING:
+    from hpcsift.compress.heuristics import Heuristics
+    from hpcsift.core.files.opening import PathLike
+
+# They give the share of zeros to 3%, and the table's steps are 25%.
+_SAMPLED_VALUES = 1024
+# A peer this much faster than the table's idle link is reached some other way, as through shared memory.
+_OTHER_LINK = 2
+
+
+class Chooser(Protocol):
+    def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str: ...
+
+    def learn(self, codec: str, raw_bytes: int, sent_bytes: int, encode_s: float) -> None: ...
+
+
+class Policy(Protocol):
+    needs_speed: bool
+
+    def ceiling(self, size: int) -> float:
+        """The speed of a link above which it is not even asked."""
+
+    def chooser(self, peer: int, tag: int | str, dtype: np.dtype[Any], size: int) -> Chooser: ...
+
+
+class _Rule:
+    """The same for every stream, and it learns nothing."""
+
+    def ceiling(self, size: int) -> float:
+        return math.inf
+
+    def chooser(self, peer: int, tag: int | str, dtype: np.dtype[Any], size: int) -> Self:
+        return self
+
+    def learn(self, codec: str, raw_bytes: int, sent_bytes: int, encode_s: float) -> None:
+        pass
+
+
+class Always(_Rule):
+    needs_speed = False
+
+    def __init__(self, codec: str) -> None:
+        self.codec = codec
+
+    def ceiling(self, size: int) -> float:
+        return -math.inf if self.codec == RAW else math.inf
+
+    def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str:
+        return self.codec
+
+
+class Table(_Rule):
+    """The paper's fourth step: find the load and the redundancy, and look up the codec."""
+
+    needs_speed = True
+
+    def __init__(self, heuristics: "Heuristics") -> None:
+        self._heuristics = heuristics
+
+    def ceiling(self, size: int) -> float:
+        return _OTHER_LINK * self._heuristics.bit_per_s
+
+    def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str:
+        values = data.view(f"u{math.gcd(width_of(dtype), len(data))}")
+        # An odd stride does not stay in one column of an array whose rows are a power of two long.
+        sample = values[:: len(values) // _SAMPLED_VALUES | 1]
+        zero_share = (len(sample) - int(np.count_nonzero(sample))) / (len(sample) + 1)  # all zeros never get here
+        return self._heuristics.choose(dtype, len(data), zero_share, self._heuristics.load_at(bit_per_s))
+
+
+class Options(NamedTuple):
+    """Checked, and handed on to the communicators that are derived from one."""
+
+    new_policy: Callable[[], Policy]
+    bit_per_s: float | None
+
+
+def options(link: Quantity | None, heuristics: "PathLike | None", codec: str | None) -> Options:
+    bit_per_s = None if link is None else parse_rate(link, "link")
+    if bit_per_s == 0:
+        raise UsageError("link cannot be 0. Write it like 1Gb/s, or leave it out to have it measured.")
+    if codec is not None:
+        if heuristics is not None:
+            raise UsageError("codec and heuristics both say how to choose. Give one of them.")
+        check_choice("codec", codec, (*CODECS, RAW))
+        return Options(lambda: Always(codec), bit_per_s)
+    if heuristics is None:
+        return Options(Learning, bit_per_s)
+    from hpcsift.compress.heuristics import read
+
+    table = read(heuristics)
+    return Options(lambda: Table(table), bit_per_s)

@@ -1,0 +1,1 @@
+"""Moving a coded message from one rank to another."""

@@ -1,0 +1,1 @@
+"""The simulator: flows that share links fairly, from event to event."""

@@ -1,0 +1,1 @@
+"""The machine that a trace is laid on: its nodes, its caches and its speed."""

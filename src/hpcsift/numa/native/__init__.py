@@ -1,1 +1,0 @@
-"""The C that the recorder and the shim share: seeing allocations and threads."""

@@ -1,0 +1,1 @@
+"""Ways of placing pages, and how good each is."""

@@ -1,0 +1,1 @@
+"""From noisy times to one estimate for each candidate."""

@@ -1,0 +1,1 @@
+"""The phases and the periods of a channel, by the Hilbert-Huang transform."""

@@ -1,0 +1,1 @@
+"""From addresses in a binary to names, files and lines, and back."""

@@ -1,0 +1,1 @@
+"""Distances between threads, and the quality of a clustering by them."""

@@ -1,0 +1,1 @@
+"""What the clusters mean: what sets each apart, and what it costs."""

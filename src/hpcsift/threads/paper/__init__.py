@@ -1,0 +1,1 @@
+"""The publication's threshold and clustering methods."""

@@ -1,0 +1,1 @@
+"""The default rule: whether threads differ by more than their own noise."""

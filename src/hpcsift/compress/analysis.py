@@ -26,6 +26,7 @@ from hpcsift.core.compute import processor
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
 
@@ -43,17 +44,17 @@ def analyze(
     seed: int = 0,
 ) -> CompressResult:
     """Time every codec on arrays or a recording, given as for `read`. The keywords are the command's flags."""
-    network = Network.of(link, model, load, ranks_per_link)
+    keywords = Keywords(analyze, locals())
+    network = keywords.call(Network.of)
     pool.count(workers)
-    streams = read(source, dtype=dtype, format=format)
+    streams = keywords.call(read, source)
     sites = [stream for stream in streams if isinstance(stream, SiteStream)]
     if not sites and not any(stream.bytes for stream in streams):
         raise InputError("every array is empty.", streams[0].origin)
     # Timings taken side by side would disturb each other, so there is one worker whatever was asked for.
     measured = pool.map(partial(_measured, network.codec_speed), streams, 1, "Timing the codecs")
-    options = {"link": link, "model": model, "load": load, "ranks_per_link": ranks_per_link}
     origins = dict.fromkeys(one.origin for one in streams)
-    provenance = Provenance.of(origins, seed, **options, dtype=dtype, format=format)
+    provenance = Provenance.of(origins, seed, **keywords.recorded())
     if sites:
         return _of_run(sites, measured, network, ranks_per_link, provenance)
     sharing = network.ranks_per_link or 1

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 
 def analyze(
@@ -32,19 +33,10 @@ def analyze(
             of a recording are spread over hosts, this many to each.
         dtype: The type of raw bytes, such as float64.
     """
+    keywords = Keywords(analyze, locals())
     options.check_verbs("compress", ["record", "bench", "model", "simulate"], data)
     with working(common, "hpcsift.compress", [*data, model]) as workers:
-        from hpcsift.compress import analyze
+        from hpcsift.compress import analysis
 
-        result = analyze(
-            data,
-            link=link,
-            model=model,
-            load=load,
-            ranks_per_link=ranks_per_link,
-            dtype=dtype,
-            format=format,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(analysis.analyze, data, workers=workers, seed=common.seed)
         answer(result, common)

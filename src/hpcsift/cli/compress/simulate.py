@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 
 def simulate(
@@ -31,17 +32,9 @@ def simulate(
         load: The load that the verdict is about, such as 30%. By default none.
         ranks_per_link: Processes on a node, in place of the model's.
     """
+    keywords = Keywords(simulate, locals())
     with working(common, "hpcsift.compress.simulate", [model, metrics, workload]) as workers:
-        from hpcsift.compress.simulation.analysis import simulate
+        from hpcsift.compress.simulation import analysis
 
-        result = simulate(
-            model=model,
-            metrics=metrics,
-            workload=workload,
-            ranks=ranks,
-            load=load,
-            ranks_per_link=ranks_per_link,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(analysis.simulate, workers=workers, seed=common.seed)
         answer(result, common)

@@ -10,6 +10,7 @@ from hpcsift.compress.benchmark.timing import time_codecs
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import Notice
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 
 
@@ -20,6 +21,7 @@ def bench(
 
     With `network`, every rank of an MPI job calls this, the link is timed first, and all but rank 0 get None.
     """
+    keywords = Keywords(bench, locals())
     pool.count(workers)
     generator(seed)
     link = time_link(world()) if network else None
@@ -32,7 +34,7 @@ def bench(
         summary=view.summary(cases, link),
         advice=tuple(view.advice(link)),
         warnings=tuple(_notices(link)),
-        provenance=Provenance.of((), seed, quick=quick, network=network),
+        provenance=Provenance.of((), seed, **keywords.recorded(always=("quick", "network"))),
         processor=metrics.processor,
         quick=quick,
         count_bytes_per_s=metrics.count_bytes_per_s,

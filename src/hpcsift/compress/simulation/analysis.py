@@ -26,6 +26,7 @@ from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import Notice, check_range
 from hpcsift.core.files.opening import PathLike
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_share
 from hpcsift.core.words import binary, listing
@@ -45,6 +46,7 @@ def simulate(
     seed: int = 0,
 ) -> SimulateResult:
     """Simulate a workload at every load. The keywords are the flags of `hpcsift compress simulate`."""
+    keywords = Keywords(simulate, locals())
     asked_load, counts = round(parse_share(load or 0, "--load"), 9), options.counts_of(ranks)
     pool.count(workers)
     generator(seed)
@@ -67,13 +69,13 @@ def simulate(
     streams = tuple(_streams(largest, outcomes[-len(loads) :][loads.index(asked_load)]))
     speedups = dict(runs.filter(ranks=largest.ranks).select("load", "speedup").rows())
     finding = wording.Finding(cluster.name, os.fspath(workload), largest.ranks, asked_load, speedups, streams)
-    given = {"model": model, "metrics": metrics, "workload": workload, "ranks": ",".join(map(str, counts)) or None}
+    recorded = keywords.recorded(always=("workload",), ranks=",".join(map(str, counts)) or None)
     return SimulateResult(
         verdict="compress" if finding.pays else RAW,
         summary=wording.summary(finding),
         advice=tuple(wording.advice(finding)),
         warnings=(*notices, *_notices(cluster, workloads)),
-        provenance=Provenance.of((), seed, **given, load=load, ranks_per_link=ranks_per_link),
+        provenance=Provenance.of((), seed, **recorded),
         cluster=cluster,
         workload=finding.workload,
         processor=timings.processor,

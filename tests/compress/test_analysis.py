@@ -8,7 +8,7 @@ from hpcsift import Error, load
 from hpcsift.compress import CODECS, analyze, encode, read
 from hpcsift.compress.coding.chunks import CHUNK_BYTES
 from hpcsift.compress.prediction import transfer
-from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 
 RAMP = np.arange(80_000, dtype=np.int32)
 
@@ -16,7 +16,7 @@ RAMP = np.arange(80_000, dtype=np.int32)
 @pytest.mark.parametrize("link", [1e7, 1e9, 1e11])
 def test_the_pipeline_equals_following_each_chunk(link):
     rng = np.random.default_rng(0)
-    measured = Measured(np.full(9, float(CHUNK_BYTES)), rng.uniform(1e3, 1e5, 9), *rng.uniform(1e-5, 1e-3, (2, 9)))
+    measured = ChunkCosts(np.full(9, float(CHUNK_BYTES)), rng.uniform(1e3, 1e5, 9), *rng.uniform(1e-5, 1e-3, (2, 9)))
     encoded = sent = decoded = 0
     for size, encoding, decoding in zip(measured.packed, measured.encode_s, measured.decode_s, strict=True):
         encoded += encoding
@@ -29,7 +29,7 @@ def test_the_pipeline_equals_following_each_chunk(link):
 
 def test_the_break_even_speed_of_one_chunk_is_as_worked_by_hand():
     """8e5 bits raw against 1.02 x (2 ms of coding and 4e5 bits)."""
-    halved, whole = (Measured(*np.array([[1e5], [packed], [1e-3], [1e-3]])) for packed in (5e4, 1e5))
+    halved, whole = (ChunkCosts(*np.array([[1e5], [packed], [1e-3], [1e-3]])) for packed in (5e4, 1e5))
     assert transfer.break_even(halved, 10**5) == pytest.approx((8e5 - 1.02 * 4e5) / (1.02 * 2e-3), rel=1e-6)
     assert transfer.break_even(whole, 10**5) is None
 
@@ -43,7 +43,7 @@ def test_the_verdict_follows_the_link():
 
 def test_latency_is_paid_either_way():
     """1 ms of latency, then 8 ms raw against 2 ms of coding and 4 ms."""
-    halved = Measured(*np.array([[1e5], [5e4], [1e-3], [1e-3]]))
+    halved = ChunkCosts(*np.array([[1e5], [5e4], [1e-3], [1e-3]]))
     assert transfer.speedup(halved, 10**5, np.array(1e8), 1e-3) == pytest.approx(9 / 7)
 
 

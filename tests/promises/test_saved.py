@@ -9,7 +9,7 @@ import pytest
 
 import hpcsift
 from hpcsift import loading
-from hpcsift.compress import heuristics
+from hpcsift.compress.criteria import heuristics
 from hpcsift.core.files.output import check_destination
 from hpcsift.numa.plan import read_plan
 from hpcsift.pick.runtime import history

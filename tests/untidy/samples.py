@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 import hpcsift
-from hpcsift.compress import heuristics
 from hpcsift.compress.benchmark import metrics
 from hpcsift.compress.benchmark.result import BenchResult
+from hpcsift.compress.criteria import heuristics
 from hpcsift.compress.simulation.analysis import simulate
 from hpcsift.core.result import Provenance
 from hpcsift.core.storage import write_result

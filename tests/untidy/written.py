@@ -6,9 +6,9 @@ import struct
 
 import numpy as np
 
-from hpcsift.compress import heuristics
 from hpcsift.compress.benchmark import metrics
-from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.criteria import heuristics
+from hpcsift.compress.criteria.message_grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.record import layout, ranks
 from hpcsift.numa.plan import Plan, Rule
 from hpcsift.numa.record import layout as numa_layout
@@ -26,7 +26,7 @@ def timed_codecs(processor="a made-up one"):
         metrics.Case("lz4", kind, size, share, 1 + 4 * share, 1e9, 2e9)
         for kind, size, share in itertools.product(TYPES, SIZES, ZERO_SHARES)
     ]
-    link = metrics.Network(1e9, 5e-5, ("a", "b"))
+    link = metrics.MeasuredLink(1e9, 5e-5, ("a", "b"))
     return metrics.Metrics(processor=processor, quick=False, count_bytes_per_s=1e10, network=link, cases=tuple(cases))
 
 

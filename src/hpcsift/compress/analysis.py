@@ -10,9 +10,10 @@ import polars as pl
 
 from hpcsift.compress import notices, wording
 from hpcsift.compress.coding.codecs import CODECS, RAW
+from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.measurements import Stream
 from hpcsift.compress.prediction import traffic, transfer, whole_run
-from hpcsift.compress.prediction.codec_speeds import Measured, measure
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts, measure
 from hpcsift.compress.prediction.network import Network
 from hpcsift.compress.prediction.off_host import Placement, place
 from hpcsift.compress.prediction.traffic import CHOICES, Traffic
@@ -20,7 +21,6 @@ from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.reading import read
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.result import BEST, CodecResult, CompressResult, LinkResult, RunResult, StreamResult
-from hpcsift.compress.thresholds import WORTH_IT
 from hpcsift.core.arrays import Floats
 from hpcsift.core.compute import processor
 from hpcsift.core.compute import workers as pool
@@ -64,7 +64,7 @@ def analyze(
     return _worded(replace(result, warnings=tuple(notices.of_arrays(streams))))
 
 
-def _measured(codec_speed: float, stream: Stream) -> dict[str, Measured]:
+def _measured(codec_speed: float, stream: Stream) -> dict[str, ChunkCosts]:
     timed = measure(stream) if stream.chunks else {}
     return {
         codec: replace(own, encode_s=own.encode_s / codec_speed, decode_s=own.decode_s / codec_speed)
@@ -74,7 +74,7 @@ def _measured(codec_speed: float, stream: Stream) -> dict[str, Measured]:
 
 def _of_run(
     sites: Sequence[SiteStream],
-    measured: Sequence[Mapping[str, Measured]],
+    measured: Sequence[Mapping[str, ChunkCosts]],
     network: Network,
     ranks_per_link: int | None,
     provenance: Provenance,

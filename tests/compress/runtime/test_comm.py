@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from hpcsift.compress import CODECS, heuristics
-from hpcsift.compress.grid import TYPES
+from hpcsift.compress import CODECS
+from hpcsift.compress.criteria import heuristics
+from hpcsift.compress.criteria.message_grid import TYPES
 from hpcsift.compress.runtime.choosing.links import Link
 from hpcsift.compress.runtime.choosing.policies import options
 from tests.rigs import link

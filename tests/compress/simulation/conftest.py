@@ -4,7 +4,7 @@ import pytest
 
 from hpcsift.compress.benchmark import metrics
 from hpcsift.compress.benchmark.metrics import Case, Metrics
-from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.criteria.message_grid import SIZES, TYPES, ZERO_SHARES
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ import pytest
 
 import hpcsift
 from hpcsift.compress import CODECS, encode
-from hpcsift.compress.benchmark import metrics, timing
-from hpcsift.compress.benchmark.messages import message
-from hpcsift.compress.cluster.loading import load
-from hpcsift.compress.grid import DTYPES, type_of
-from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.benchmark import grid_timing, metrics
+from hpcsift.compress.benchmark.synthetic import message
+from hpcsift.compress.cluster.reading import load
+from hpcsift.compress.criteria.message_grid import DTYPES, type_of
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.simulation.analysis import simulate
 from tests.rigs import link
 from tests.rigs.mpi import mpiexec
@@ -46,8 +46,12 @@ def test_a_quick_run_covers_the_grid_and_its_file_serves_a_simulation_elsewhere(
 def test_a_full_run_times_every_size_by_itself(monkeypatch):
     """Timing it truly takes half a minute, so here every codec takes a second and gives a thousand bytes."""
     costs = np.array([[1000.0], [1], [1]])
-    monkeypatch.setattr(timing, "measure", lambda one: dict.fromkeys(CODECS, Measured(np.array([one.bytes]), *costs)))
-    cases = timing.time_codecs(quick=False, seed=0).cases
+
+    def fixed_costs(stream):
+        return dict.fromkeys(CODECS, ChunkCosts(np.array([stream.bytes]), *costs))
+
+    monkeypatch.setattr(grid_timing, "measure", fixed_costs)
+    cases = grid_timing.time_codecs(quick=False, seed=0).cases
     assert {(case.codec, case.type, case.bytes, case.redundancy) for case in cases} == GRID
     assert all((case.encode_bytes_per_s, case.ratio) == (case.bytes, case.bytes / 1000) for case in cases)
 

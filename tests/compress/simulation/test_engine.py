@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from hpcsift.compress.cluster.loading import load
+from hpcsift.compress.cluster.reading import load
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.simulation.engine.events import Resources, Tasks, finish_times
 from tests.compress.simulation import twins

@@ -3,7 +3,7 @@ import shlex
 from pathlib import Path
 
 from hpcsift.compress.cluster.keys import KEYS
-from hpcsift.compress.cluster.loading import load
+from hpcsift.compress.cluster.reading import load
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "simulation.md").read_text()
 

@@ -5,8 +5,8 @@ import pytest
 
 import hpcsift
 from hpcsift.compress.cluster.keys import BY_NAME
-from hpcsift.compress.cluster.loading import load
 from hpcsift.compress.cluster.presets import PRESETS
+from hpcsift.compress.cluster.reading import load
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.cluster.values import BadKeyError, cluster_of
 from tests.rigs.browser import chromium

@@ -11,7 +11,7 @@ from hpcsift.compress.simulation.costs import even_chunks
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.tasks import Coding
 from hpcsift.compress.simulation.scenario import time_phase
-from hpcsift.compress.simulation.workloads.programs import PROGRAMS
+from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
 from hpcsift.compress.simulation.workloads.workload import Messages, Phase
 
 # A byte takes a microsecond, and the latency is a second.

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import hpcsift
-from hpcsift.compress import heuristics
-from hpcsift.compress.grid import LOADS
+from hpcsift.compress.criteria import heuristics
+from hpcsift.compress.criteria.message_grid import LOADS
 from hpcsift.compress.simulation.analysis import simulate
 from hpcsift.core.compute import workers
 from hpcsift.report.page import command_line
@@ -95,7 +95,7 @@ def test_the_table_turns_from_raw_to_fast_to_tight(folder, size, zeros, load, co
 
 
 def test_reading_the_heuristics_loads_no_heavy_library(folder):
-    script = "import sys; from hpcsift.compress import heuristics; heuristics.read(sys.argv[1]); print(*sys.modules)"
+    script = "import sys; from hpcsift.compress.criteria.heuristics import read; read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True, check=True)
     assert not {"numba", "polars", "scipy", "matplotlib"} & set(loaded.stdout.split())
 

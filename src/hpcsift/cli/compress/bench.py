@@ -32,7 +32,7 @@ def bench(
         _run(quick, network, common)
         return 0
     processor.prepare(common.workers)
-    from hpcsift.compress.benchmark.network import wait_for_all, world
+    from hpcsift.compress.benchmark.link_timing import wait_for_all, world
 
     comm = world()
     first = comm.Get_rank() == 0

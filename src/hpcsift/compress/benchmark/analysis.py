@@ -3,10 +3,10 @@
 import polars as pl
 
 from hpcsift.compress.benchmark import view
-from hpcsift.compress.benchmark.metrics import Network
-from hpcsift.compress.benchmark.network import time_link, world
+from hpcsift.compress.benchmark.grid_timing import time_codecs
+from hpcsift.compress.benchmark.link_timing import time_link, world
+from hpcsift.compress.benchmark.metrics import MeasuredLink
 from hpcsift.compress.benchmark.result import BenchResult
-from hpcsift.compress.benchmark.timing import time_codecs
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import Notice
@@ -43,7 +43,7 @@ def bench(
     )
 
 
-def _notices(link: Network | None) -> list[Notice]:
+def _notices(link: MeasuredLink | None) -> list[Notice]:
     if link is None or link.hosts[0] != link.hosts[1]:
         return []
     message = f"all ranks ran on {link.hosts[0]}, so the link may be its memory. Start one rank on each of two nodes."

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.benchmark.view import means
 from hpcsift.compress.codec_style import colour_of, marker_of
-from hpcsift.compress.grid import TYPES
+from hpcsift.compress.criteria.message_grid import TYPES
 from hpcsift.report import style
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from hpcsift.compress.coding.codecs import CODECS
-from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.criteria.message_grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.versions import read_versioned, write_versioned
@@ -32,7 +32,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Network:
+class MeasuredLink:
     """The link between two ranks, one way."""
 
     bit_per_s: Speed
@@ -46,7 +46,7 @@ class Metrics:
     quick: bool
     # How fast a message's zeros are counted, which the table's user pays for whether it then compresses or not.
     count_bytes_per_s: Speed
-    network: Network | None = None
+    network: MeasuredLink | None = None
     cases: tuple[Case, ...]
 
     def at(self, kind: str, size: float, zero_share: float) -> list[Case]:

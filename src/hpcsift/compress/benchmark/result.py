@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from hpcsift.compress.benchmark import metrics
-from hpcsift.compress.benchmark.metrics import Case, Metrics, Network
+from hpcsift.compress.benchmark.metrics import Case, MeasuredLink, Metrics
 from hpcsift.core.result import IN_JSON
 from hpcsift.report.shown import ShownResult
 
@@ -20,7 +20,7 @@ class BenchResult(ShownResult):
     processor: str
     quick: bool
     count_bytes_per_s: float
-    network: Network | None
+    network: MeasuredLink | None
     # The fields of `Case`, for every codec, type, size and redundancy.
     cases: pl.DataFrame = field(metadata=IN_JSON)
 

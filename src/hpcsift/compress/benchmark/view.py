@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from hpcsift.compress.benchmark.metrics import Network
+from hpcsift.compress.benchmark.metrics import MeasuredLink
 from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.core.words import si, significant
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
@@ -33,7 +33,7 @@ def _extremes(cases: pl.DataFrame) -> tuple[str, str]:
     )
 
 
-def summary(cases: pl.DataFrame, link: Network | None) -> str:
+def summary(cases: pl.DataFrame, link: MeasuredLink | None) -> str:
     codecs, (fast, tight) = cases["codec"].n_unique(), _extremes(cases)
     text = f"Of {codecs} codecs on {cases.height // codecs} kinds of message, {fast}, and {tight}."
     if link is None:
@@ -41,7 +41,7 @@ def summary(cases: pl.DataFrame, link: Network | None) -> str:
     return f"The link carries {si(link.bit_per_s, 'b/s')}, with a latency of {si(link.latency_s, 's', 2)}. {text}"
 
 
-def advice(link: Network | None) -> Iterator[str]:
+def advice(link: MeasuredLink | None) -> Iterator[str]:
     if link is not None:
         yield "Put the link into a model: `hpcsift compress model --metrics DIR -o cluster.toml`, with the DIR of -o."
     yield "Simulate with these timings: `hpcsift compress simulate --model MODEL --metrics DIR`, with the DIR of -o."

@@ -6,8 +6,8 @@ from pathlib import Path
 from hpcsift.compress.benchmark import metrics as metrics_file
 from hpcsift.compress.cluster import form as form_page
 from hpcsift.compress.cluster.keys import Value
-from hpcsift.compress.cluster.loading import MAX_MODEL_BYTES, values_of
 from hpcsift.compress.cluster.presets import PRESETS
+from hpcsift.compress.cluster.reading import MAX_MODEL_BYTES, values_of
 from hpcsift.compress.cluster.writing import text_of, write_all
 from hpcsift.core.errors import InputError, OutputError, UsageError
 from hpcsift.core.files.opening import PathLike

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from hpcsift.compress.cluster.model import COMPETING_FLOWS, MAX_NODES
+from hpcsift.compress.cluster.hardware import COMPETING_FLOWS, MAX_NODES
 
 Value = str | int | float
 Kind = Literal["count", "factor", "ratio", "rate", "time", "size", "flops"]

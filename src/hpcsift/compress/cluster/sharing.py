@@ -6,7 +6,7 @@ than their fair share, and no more than their fair share after that. So a load o
 
 from typing import NamedTuple
 
-from hpcsift.compress.cluster.model import COMPETING_FLOWS, Cluster
+from hpcsift.compress.cluster.hardware import COMPETING_FLOWS, Cluster
 from hpcsift.core.errors import check_range
 
 MAX_RANKS_PER_LINK = 1_000_000

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import BY_NAME, EXAMPLES, KEYS, Key, Kind, Value
-from hpcsift.compress.cluster.model import Cluster
 from hpcsift.core.errors import UsageError, suggestion
 from hpcsift.core.units import parse_duration, parse_rate, parse_size
 from hpcsift.core.words import shorten

@@ -16,7 +16,7 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Measured:
+class ChunkCosts:
     """For each sampled chunk."""
 
     raw: Floats  # bytes
@@ -25,7 +25,7 @@ class Measured:
     decode_s: Floats
 
 
-def measure(stream: Stream) -> dict[str, Measured]:
+def measure(stream: Stream) -> dict[str, ChunkCosts]:
     """The codecs take turns, so that a changing load hits all alike. What each gives back is checked."""
     width = width_of(stream.dtype)
     sizes = np.empty((len(CODECS), len(stream.chunks)))
@@ -42,4 +42,4 @@ def measure(stream: Stream) -> dict[str, Measured]:
             if not np.array_equal(out, chunk):
                 raise Error(f"{CODECS[index]} did not give {stream.name} back bit for bit. Its library is faulty.")
     raw, usual = np.array([len(chunk) for chunk in stream.chunks], float), np.median(seconds, axis=0)
-    return {codec: Measured(raw, sizes[index], *usual[index]) for index, codec in enumerate(CODECS)}
+    return {codec: ChunkCosts(raw, sizes[index], *usual[index]) for index, codec in enumerate(CODECS)}

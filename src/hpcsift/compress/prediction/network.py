@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hpcsift.compress.cluster.loading import load as load_cluster
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
+from hpcsift.compress.cluster.reading import load as load_cluster
 from hpcsift.compress.cluster.sharing import RankLink, rank_link
 from hpcsift.core.errors import UsageError
 from hpcsift.core.files.opening import PathLike

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress.coding.codecs import CODECS, RAW
+from hpcsift.compress.criteria.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.compress.measurements import Stream
 from hpcsift.compress.prediction import transfer
-from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.readers.recorded import SiteStream
-from hpcsift.compress.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.core.arrays import Floats, Ints
 
 CHOICES = (RAW, *CODECS)
@@ -24,13 +24,13 @@ class Batch(NamedTuple):
     size_class: int
     messages: int
     bytes: int
-    measured: Mapping[str, Measured]
+    measured: Mapping[str, ChunkCosts]
 
 
 @dataclass(frozen=True)
 class Traffic:
     stream: Stream
-    measured: Mapping[str, Measured]
+    measured: Mapping[str, ChunkCosts]
     batches: Sequence[Batch]
     latency_s: float
 
@@ -69,12 +69,15 @@ def ratio(before: Floats, after: Floats) -> Floats:
     return np.divide(before, after, out=np.ones(np.broadcast(before, after).shape), where=after > 0)
 
 
-def of_array(stream: Stream, measured: Mapping[str, Measured], latency_s: float) -> Traffic:
+def of_array(stream: Stream, measured: Mapping[str, ChunkCosts], latency_s: float) -> Traffic:
     return Traffic(stream, measured, [Batch(0, 1, stream.bytes, measured)] if stream.bytes else [], latency_s)
 
 
 def of_sites(
-    streams: Sequence[SiteStream], measured: Sequence[Mapping[str, Measured]], crossing: pl.DataFrame, latency_s: float
+    streams: Sequence[SiteStream],
+    measured: Sequence[Mapping[str, ChunkCosts]],
+    crossing: pl.DataFrame,
+    latency_s: float,
 ) -> list[Traffic]:
     classes = crossing.group_by("site", "dtype", "size_class").agg(pl.sum("messages", "bytes")).sort("size_class")
     by_site = classes.rows_by_key(["site", "dtype"])

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from hpcsift.compress.coding.chunks import CHUNK_BYTES
-from hpcsift.compress.prediction.codec_speeds import Measured
-from hpcsift.compress.thresholds import PAYS
+from hpcsift.compress.criteria.thresholds import PAYS
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.core.arrays import Bools, Floats
 
 # In a longer message the filling and draining of the pipeline no longer show.
@@ -14,7 +14,7 @@ _MOST_CHUNKS = 512
 _SLOWEST, _FASTEST, _ROUNDS, _STEPS = 1e3, 1e15, 5, 32
 
 
-def speedup(measured: Measured, size: int, bit_per_s: Floats, latency_s: float = 0.0) -> Floats:
+def speedup(measured: ChunkCosts, size: int, bit_per_s: Floats, latency_s: float = 0.0) -> Floats:
     """Over sending the `size` bytes as they are, at each link speed, until the receiver has them all."""
     sampled = len(measured.raw)
     order = np.arange(max(sampled, min(size // CHUNK_BYTES, _MOST_CHUNKS))) % sampled
@@ -32,15 +32,15 @@ def _stage(arrivals: Floats, durations: Floats) -> Floats:
     return leaving
 
 
-def typical(measured: Measured, chunks: Bools, size: int) -> Measured:
+def typical(measured: ChunkCosts, chunks: Bools, size: int) -> ChunkCosts:
     """A message of `size` bytes, each of which shrinks and costs as the average byte of the chosen chunks."""
     size = min(size, _MOST_CHUNKS * CHUNK_BYTES)
     raw = np.diff([*range(0, size, CHUNK_BYTES), size]).astype(float)
     costs = (measured.packed, measured.encode_s, measured.decode_s)
-    return Measured(raw, *(raw * cost[chunks].sum() / measured.raw[chunks].sum() for cost in costs))
+    return ChunkCosts(raw, *(raw * cost[chunks].sum() / measured.raw[chunks].sum() for cost in costs))
 
 
-def break_even(measured: Measured, size: int) -> float | None:
+def break_even(measured: ChunkCosts, size: int) -> float | None:
     """The fastest link on which the codec pays."""
     return fastest_paying(lambda speeds: speedup(measured, size, speeds))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.runtime import buffers
 from hpcsift.compress.runtime.buffers import Block
 from hpcsift.compress.runtime.copying import copy, flat_copy
@@ -13,7 +14,6 @@ from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.transport import receiving
 from hpcsift.compress.runtime.transport.duplicate import COLLECTIVE_TAG, Channel
 from hpcsift.compress.runtime.transport.sending import Sender
-from hpcsift.compress.thresholds import SMALLEST_BYTES
 
 # Calls between two votes on whose algorithm to use, and those of ours that time the links again after MPI's. Their sum
 # is a prime, so that the trial does not always fall on the same calls of a loop.

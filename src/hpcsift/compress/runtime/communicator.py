@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from mpi4py import MPI
 
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.runtime import buffers, copying, ending
 from hpcsift.compress.runtime.choosing import policies
 from hpcsift.compress.runtime.collectives import Collectives
@@ -17,7 +18,6 @@ from hpcsift.compress.runtime.transport.duplicate import Channel, channel_of
 from hpcsift.compress.runtime.transport.polling import flights, receives
 from hpcsift.compress.runtime.transport.sending import Sender
 from hpcsift.compress.runtime.transport.wire import ENVELOPE_BYTES
-from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import Error, UsageError
 from hpcsift.core.units import Quantity
 

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress.benchmark.result import BenchResult
-from hpcsift.compress.cluster import loading
+from hpcsift.compress.cluster import reading
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import BY_NAME
-from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.coding.codecs import RAW
-from hpcsift.compress.grid import LOADS
-from hpcsift.compress.heuristics import Heuristics
+from hpcsift.compress.criteria.heuristics import Heuristics
+from hpcsift.compress.criteria.message_grid import LOADS
 from hpcsift.compress.prediction import transfer
-from hpcsift.compress.simulation import options, wording
+from hpcsift.compress.simulation import inputs, wording
 from hpcsift.compress.simulation.costs import per_byte
 from hpcsift.compress.simulation.result import ENTRY_COLUMNS, SimulatedStream, SimulateResult
 from hpcsift.compress.simulation.scenario import Outcome, Scenario, play
@@ -47,16 +47,16 @@ def simulate(
 ) -> SimulateResult:
     """Simulate a workload at every load. The keywords are the flags of `hpcsift compress simulate`."""
     keywords = Keywords(simulate, locals())
-    asked_load, counts = round(parse_share(load or 0, "--load"), 9), options.counts_of(ranks)
+    asked_load, counts = round(parse_share(load or 0, "--load"), 9), inputs.counts_of(ranks)
     pool.count(workers)
     generator(seed)
-    cluster = loading.load(model)
+    cluster = reading.load(model)
     if ranks_per_link is not None:
         check_range("--ranks-per-link", ranks_per_link, 1, int(BY_NAME["nodes.ranks"].high))
         cluster = replace(cluster, ranks_per_node=ranks_per_link)
     notices: list[Notice] = []
-    build = options.workloads_for(workload, counts, cluster, seed, notices)
-    timings = options.metrics_for(metrics, cluster, seed, notices)
+    build = inputs.workloads_for(workload, counts, cluster, seed, notices)
+    timings = inputs.metrics_for(metrics, cluster, seed, notices)
     workloads = build(timings)
 
     table = tabulate(cluster, timings, workers)

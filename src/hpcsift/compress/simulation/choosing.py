@@ -3,13 +3,13 @@
 import numpy as np
 
 from hpcsift.compress.coding.codecs import RAW
-from hpcsift.compress.heuristics import Heuristics
+from hpcsift.compress.criteria.heuristics import Heuristics
+from hpcsift.compress.criteria.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.compress.prediction import transfer
 from hpcsift.compress.simulation.costs import chunks_in, per_byte
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.tasks import Coding
 from hpcsift.compress.simulation.workloads.workload import Messages, Payload
-from hpcsift.compress.thresholds import PAYS, SMALLEST_BYTES
 from hpcsift.core.arrays import Array, Bools, Floats
 
 # Speeds that differ by less than this share get the same codec.

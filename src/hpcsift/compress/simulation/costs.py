@@ -3,10 +3,10 @@
 import numpy as np
 
 from hpcsift.compress.benchmark.metrics import Metrics
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.coding.chunks import CHUNK_BYTES
-from hpcsift.compress.grid import DTYPES
-from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.criteria.message_grid import DTYPES
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.simulation.workloads.workload import Payload
 
 
@@ -14,10 +14,10 @@ def chunks_in(size: float) -> int:
     return max(1, -(-round(size) // CHUNK_BYTES))
 
 
-def even_chunks(size: int, ratio: float, encode_bytes_per_s: float, decode_bytes_per_s: float) -> Measured:
+def even_chunks(size: int, ratio: float, encode_bytes_per_s: float, decode_bytes_per_s: float) -> ChunkCosts:
     """A message whose chunks are all alike."""
     raw = np.full(chunks_in(size), size / chunks_in(size))
-    return Measured(raw, raw / ratio, raw / encode_bytes_per_s, raw / decode_bytes_per_s)
+    return ChunkCosts(raw, raw / ratio, raw / encode_bytes_per_s, raw / decode_bytes_per_s)
 
 
 def from_grid(name: str, kind: str, size: float, zero_share: float, metrics: Metrics, cluster: Cluster) -> Payload:
@@ -29,7 +29,7 @@ def from_grid(name: str, kind: str, size: float, zero_share: float, metrics: Met
     return Payload(name, DTYPES[kind].name, size, costs, zero_share)
 
 
-def per_byte(cost: Measured) -> tuple[float, float, float]:
+def per_byte(cost: ChunkCosts) -> tuple[float, float, float]:
     """The bytes sent, and the seconds of encoding and of decoding, for each raw byte."""
     raw = float(cost.raw.sum())
     return float(cost.packed.sum()) / raw, float(cost.encode_s.sum()) / raw, float(cost.decode_s.sum()) / raw

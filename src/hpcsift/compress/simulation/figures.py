@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.codec_style import colour_of
 from hpcsift.compress.coding.codecs import CODECS, RAW
-from hpcsift.compress.grid import LOADS, SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.criteria.message_grid import LOADS, SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.simulation.result import SimulatedStream, SimulateResult
 from hpcsift.compress.simulation.wording import brief
 from hpcsift.core.words import percent, si

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from hpcsift.compress import heuristics
-from hpcsift.compress.cluster.model import Cluster
-from hpcsift.compress.heuristics import Entry, Heuristics, Level
+from hpcsift.compress.cluster.hardware import Cluster
+from hpcsift.compress.criteria import heuristics
+from hpcsift.compress.criteria.heuristics import Entry, Heuristics, Level
 from hpcsift.core.result import IN_JSON
 from hpcsift.report.shown import ShownResult
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcsift.compress.cluster.model import Cluster
-from hpcsift.compress.heuristics import Heuristics
+from hpcsift.compress.cluster.hardware import Cluster
+from hpcsift.compress.criteria.heuristics import Heuristics
 from hpcsift.compress.simulation.choosing import choose, speeds_seen
 from hpcsift.compress.simulation.engine.events import finish_times
 from hpcsift.compress.simulation.engine.fabric import Fabric

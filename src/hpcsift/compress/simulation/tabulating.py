@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 
 from hpcsift.compress.benchmark.metrics import Metrics
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.coding.codecs import RAW
-from hpcsift.compress.grid import LOADS, SIZES, TYPES, ZERO_SHARES
-from hpcsift.compress.heuristics import Entry, Heuristics, Level
+from hpcsift.compress.criteria.heuristics import Entry, Heuristics, Level
+from hpcsift.compress.criteria.message_grid import LOADS, SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.criteria.thresholds import PAYS
 from hpcsift.compress.simulation.costs import chunks_in
 from hpcsift.compress.simulation.engine.events import finish_times
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.tasks import Coding, Plan, send
 from hpcsift.compress.simulation.workloads.workload import Messages
-from hpcsift.compress.thresholds import PAYS
 from hpcsift.core.compute import workers as pool
 
 

@@ -3,10 +3,10 @@
 import polars as pl
 
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.simulation.result import SimulateResult
 from hpcsift.compress.simulation.wording import brief, effect, under
-from hpcsift.compress.simulation.workloads.programs import PROGRAMS
-from hpcsift.compress.thresholds import SMALLEST_BYTES
+from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
 from hpcsift.core.words import percent, plural, si
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 

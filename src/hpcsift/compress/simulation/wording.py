@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.simulation.result import SimulatedStream
-from hpcsift.compress.simulation.workloads.programs import PROGRAMS
-from hpcsift.compress.thresholds import WORTH_IT
+from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
 from hpcsift.core.words import listing, percent, shorten, significant
 
 

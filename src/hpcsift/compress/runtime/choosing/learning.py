@@ -10,7 +10,7 @@ import numpy as np
 
 from hpcsift.compress.coding.chunks import CHUNK_BYTES
 from hpcsift.compress.coding.codecs import RAW
-from hpcsift.compress.thresholds import PAYS
+from hpcsift.compress.criteria.thresholds import PAYS
 from hpcsift.core.arrays import Bytes
 
 MOST_STREAMS = 1024

@@ -14,7 +14,7 @@ from hpcsift.core.errors import UsageError, check_choice
 from hpcsift.core.units import Quantity, parse_rate
 
 if TYPE_CHECKING:
-    from hpcsift.compress.heuristics import Heuristics
+    from hpcsift.compress.criteria.heuristics import Heuristics
     from hpcsift.core.files.opening import PathLike
 
 # They give the share of zeros to 3%, and the table's steps are 25%.
@@ -101,7 +101,7 @@ def options(link: Quantity | None, heuristics: "PathLike | None", codec: str | N
         return Options(lambda: Always(codec), bit_per_s)
     if heuristics is None:
         return Options(Learning, bit_per_s)
-    from hpcsift.compress.heuristics import read
+    from hpcsift.compress.criteria.heuristics import read
 
     table = read(heuristics)
     return Options(lambda: Table(table), bit_per_s)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.runtime import buffers, copying
 from hpcsift.compress.runtime.request import Request
 from hpcsift.compress.runtime.transport import polling as progress
 from hpcsift.compress.runtime.transport import wire
 from hpcsift.compress.runtime.transport.duplicate import Channel
 from hpcsift.compress.runtime.transport.parcel import Parcel
-from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.arrays import Bytes
 from hpcsift.core.errors import Error, UsageError
 

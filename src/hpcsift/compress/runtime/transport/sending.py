@@ -8,6 +8,7 @@ from mpi4py import MPI
 
 from hpcsift.compress.coding.chunks import CHUNK_BYTES, width_of
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.runtime import buffers
 from hpcsift.compress.runtime.choosing.links import Link
 from hpcsift.compress.runtime.choosing.policies import Options
@@ -19,7 +20,6 @@ from hpcsift.compress.runtime.transport.duplicate import Channel
 from hpcsift.compress.runtime.transport.flight import Flight, room_for_pieces
 from hpcsift.compress.runtime.transport.parcel import Outgoing, Parcel
 from hpcsift.compress.runtime.transport.pipeline import Message, Pipeline
-from hpcsift.compress.thresholds import SMALLEST_BYTES
 
 # While the process holds more than this in private copies, or more unfinished flights, messages go raw.
 MOST_PENDING_BYTES, MOST_FLIGHTS = 64 * 2**20, 1024

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.simulation.engine.events import NOWHERE, Resources
 from hpcsift.compress.simulation.engine.fairness import HOPS
 from hpcsift.core.arrays import Floats, Ints

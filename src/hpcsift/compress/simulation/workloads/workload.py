@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcsift.compress.prediction.codec_speeds import Measured
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.core.arrays import Floats, Ints
 
 MAX_RANKS = 8192
@@ -35,7 +35,7 @@ class Payload:
     name: str
     dtype: str
     bytes: int
-    costs: dict[str, Measured] = field(default_factory=dict)
+    costs: dict[str, ChunkCosts] = field(default_factory=dict)
     zero_share: float | None = None
 
 

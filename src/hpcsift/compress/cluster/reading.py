@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import FORMAT_VERSION, Value
-from hpcsift.compress.cluster.model import Cluster
 from hpcsift.compress.cluster.presets import PRESETS
 from hpcsift.compress.cluster.values import BadKeyError, cluster_of, completed
 from hpcsift.core.errors import InputError, suggestion

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hpcsift.compress.grid import DTYPES
+from hpcsift.compress.criteria.message_grid import DTYPES
 from hpcsift.core.arrays import Array
 
 # Integers are mostly indices. A range that does not grow with the message keeps the sizes comparable.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.compress.benchmark.metrics import Metrics
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.simulation.costs import from_grid
 from hpcsift.compress.simulation.workloads.workload import MAX_MESSAGES, MAX_RANKS, Messages, Phase, Workload
 from hpcsift.core.arrays import Ints

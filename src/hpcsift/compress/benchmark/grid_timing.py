@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from hpcsift.compress.benchmark.messages import message
 from hpcsift.compress.benchmark.metrics import Case, Metrics
-from hpcsift.compress.grid import SIZES, TYPES, ZERO_SHARES
+from hpcsift.compress.benchmark.synthetic import message
+from hpcsift.compress.criteria.message_grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.measurements import Stream
 from hpcsift.compress.prediction.codec_speeds import measure
 from hpcsift.core.compute import processor, progress

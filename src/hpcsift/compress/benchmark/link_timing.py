@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcsift.compress.benchmark.metrics import Network
+from hpcsift.compress.benchmark.metrics import MeasuredLink
 from hpcsift.core.errors import MissingToolError, UsageError, missing_extra
 
 _FIRST_BYTES, _MOST_BYTES = 64 * 1024, 64 * 2**20
@@ -32,7 +32,7 @@ def world() -> Any:
     return MPI.COMM_WORLD
 
 
-def time_link(comm: Any) -> Network | None:
+def time_link(comm: Any) -> MeasuredLink | None:
     """Between rank 0, which gets the answer, and the first rank on another host, or else rank 1. All ranks call it."""
     from mpi4py import MPI
 
@@ -42,7 +42,7 @@ def time_link(comm: Any) -> Network | None:
     found = None
     if pair != MPI.COMM_NULL:
         latency, speed = _ping_pong(pair)
-        found = Network(speed, latency, (hosts[0], hosts[other])) if comm.Get_rank() == 0 else None
+        found = MeasuredLink(speed, latency, (hosts[0], hosts[other])) if comm.Get_rank() == 0 else None
         pair.Free()
     wait_for_all(comm)
     return found

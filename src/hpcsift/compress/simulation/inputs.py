@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hpcsift.compress.benchmark import metrics as metrics_file
+from hpcsift.compress.benchmark.grid_timing import time_codecs
 from hpcsift.compress.benchmark.metrics import Metrics
 from hpcsift.compress.benchmark.result import BenchResult
-from hpcsift.compress.benchmark.timing import time_codecs
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.record import recording
-from hpcsift.compress.simulation.workloads.programs import PROGRAMS
-from hpcsift.compress.simulation.workloads.recorded import workload_of
+from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
+from hpcsift.compress.simulation.workloads.replay import workload_of
 from hpcsift.compress.simulation.workloads.workload import Workload
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.errors import InputError, Notice, UsageError, suggestion

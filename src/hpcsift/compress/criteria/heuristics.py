@@ -13,8 +13,8 @@ from msgspec import Meta
 from numpy.typing import DTypeLike
 
 from hpcsift.compress.coding.codecs import CODECS, RAW
-from hpcsift.compress.grid import TYPES, type_of
-from hpcsift.compress.thresholds import SMALLEST_BYTES
+from hpcsift.compress.criteria.message_grid import TYPES, type_of
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.versions import read_versioned, write_versioned

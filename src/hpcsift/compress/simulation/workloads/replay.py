@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hpcsift.compress.cluster.model import Cluster
+from hpcsift.compress.cluster.hardware import Cluster
+from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.measurements import Stream
-from hpcsift.compress.prediction.codec_speeds import Measured, measure
+from hpcsift.compress.prediction.codec_speeds import ChunkCosts, measure
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.simulation.costs import even_chunks, per_byte
 from hpcsift.compress.simulation.workloads.workload import MAX_MESSAGES, MAX_RANKS, Messages, Payload, Phase, Workload
-from hpcsift.compress.thresholds import SMALLEST_BYTES
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.words import percent, si
@@ -70,7 +70,7 @@ def _payloads(recording: Recording, streams: pl.DataFrame, cluster: Cluster) -> 
     return payloads
 
 
-def _on_node(cost: Measured, size: int, cluster: Cluster) -> Measured:
+def _on_node(cost: ChunkCosts, size: int, cluster: Cluster) -> ChunkCosts:
     sent, encode_s, decode_s = per_byte(cost)
     return even_chunks(size, 1 / sent, cluster.codec_speed / encode_s, cluster.codec_speed / decode_s)
 

@@ -1,0 +1,1 @@
+"""What decides whether a message is compressed, and with which codec. It is imported inside users' ranks."""

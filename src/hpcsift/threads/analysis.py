@@ -1,7 +1,7 @@
 """Which threads behave alike?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import UsageError
 from hpcsift.core.files.opening import PathLike, checked
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_share
@@ -56,38 +57,81 @@ def analyze(
     workers: Workers = None,
     seed: int = 0,
 ) -> ThreadsResult:
-    """Cluster the threads of a run, given as for `read`. The keywords are the flags of `hpcsift threads`."""
+    """Cluster the threads of a run by their hardware counters, and say what sets each cluster apart.
+
+    The default rule needs no option. `threshold`, `reruns`, `method` or `clusters` select the publication's method.
+
+    Args:
+        source: A path, a data frame or arrays, as for `read`, or the `Run` that `read` returned.
+        counters: What to cluster on: counter names, ratios such as "A/B", "IPC" or "all". By default instructions,
+            cycles and IPC where the run has them, else all.
+        samples: "bursts" sums a trace's readings over each computation burst, and "readings" takes each reading. By
+            default bursts, unless the trace has hardly any.
+        sample_memory: A size such as "1GB", or bytes. A Paraver trace whose samples take more keeps a random part of
+            them. Totals and times stay exact.
+        tolerance: A share such as "5%" or 0.05. A shift in value up to this is not a difference.
+        distance: The distance between two threads: "ks" (Kolmogorov-Smirnov) or "hellinger".
+        bins: The number of bins of the Hellinger distance. By default the square root of a thread's samples.
+        threshold: The distance up to which threads are alike: a number from 0 to 1, "auto" to take it from the
+            default rule, or "rerun" to take it from `reruns`. By default "rerun" if there are reruns, else "auto".
+        reruns: Other runs of the same program, each given like `source`.
+        other: A run of another program, whose distances are drawn for scale.
+        method: "leader", "kmedoids" or "clarans". "auto" is the default rule, or kmedoids where there is a threshold
+            or a number of clusters.
+        clusters: Make exactly this many clusters.
+        fit: Which cluster a thread joins in the leader algorithm: the "first" that is near enough, the "best", or
+            the one for which two of "three" random members vote.
+        start: The first medoids of kmedoids and clarans: those of "leader", or "random" ones.
+        finish: Whether kmedoids ends with "swaps" of medoids. "none" is Park and Jun's method alone.
+        numlocal: The number of local searches of clarans.
+        maxneighbor: The failed swaps in a row that end a search of clarans. By default from 250 to 2,500, or 100 for
+            the costs "dunn" and "silhouette".
+        cost: What clarans improves: the sum of distances to the "medoids", "dunn" or "silhouette".
+        baseline: An earlier run, given like `source`, to show whether a change helped.
+        representatives: A path that ends in .prv, at which to write a Paraver trace with one thread of each cluster.
+        format: "paraver", "otf2", "perf" or "table". By default the file's content decides.
+        columns: Which column of a table has a role, as in `{"thread": "rank"}`.
+        decimal: A table's decimal mark, "point" or "comma", where it is in doubt.
+        workers: A number of threads, or a Dask client. By default, the cores that this process may use.
+        seed: The seed of all random numbers.
+
+    Returns:
+        The verdict, the clusters, where the run's time goes, and the evidence for them.
+    """
+    keywords = Keywords(analyze, locals())
     counters = [counters] if isinstance(counters, str) else counters
     reruns = reruns if isinstance(reruns, list | tuple) else [reruns]
     threshold = ("rerun" if reruns else "auto") if threshold is None else threshold
     if threshold == "rerun" and not reruns:
         raise UsageError("--threshold rerun needs another run of the same program. Give it with --rerun.")
-    how = Method(threshold, method, clusters, fit, start, finish, numlocal, maxneighbor, cost)
+    how = keywords.call(Method, threshold=threshold)
     metric, forgiven, rng = Metric(distance, bins, workers), parse_share(tolerance, "--tolerance"), generator(seed)
     if representatives is not None:
         cut.check(checked(source) if is_path(source) and not Path(source).is_dir() else None, Path(representatives))
-    reading: dict[str, Any] = {"samples": samples, "format": format, "columns": columns, "decimal": decimal}
-    reading |= {} if sample_memory == SAMPLE_MEMORY else {"sample_memory": sample_memory}
     # The earlier run goes first, so that only one is in memory at a time.
-    same: dict[str, Any] = {"counters": counters, "tolerance": tolerance, "workers": workers, "seed": seed, **reading}
-    before = None if baseline is None else baseline_of(analyze(baseline, **same))
+    before = None
+    if baseline is not None:
+        before = baseline_of(
+            analyze(keywords.call(read, baseline), counters=counters, tolerance=tolerance, workers=workers, seed=seed)
+        )
 
-    run, measures, notices = choose(read(source, workers=workers, **reading), counters)
+    run, measures, notices = choose(keywords.call(read, source), counters)
     threads = Threads(run, measures, np.arange(len(run.threads)))
-    again = [_read_like(run, one, reading, workers) for one in reruns]
-    stranger = None if other is None else _read_like(run, other, reading, workers)
+    again = [_read_like(run, rerun, keywords) for rerun in reruns]
+    stranger = None if other is None else _read_like(run, other, keywords)
     evidence = weigh(run, measures, forgiven, rng, workers)
     clustering = cluster(threads, evidence, how, metric, again, rng)
     foreign = against_other(threads, stranger, metric, rng) if stranger else np.empty(0)
 
-    options = {name: value for name, value in asdict(how).items() if value != getattr(Method, name)}
-    options |= {"distance": distance, "bins": bins, "reruns": [one.origin for one in again]}
-    options |= {
-        "other": stranger and stranger.origin,
-        "baseline": before and before.run,
-        "representatives": representatives,
-    }
-    provenance = Provenance.of([run.origin], seed, counters=counters, tolerance=tolerance, **options, **reading)
+    options = keywords.recorded(
+        always=("tolerance", "distance"),
+        counters=counters,
+        threshold=None if threshold == "auto" else threshold,
+        reruns=[rerun.origin for rerun in again],
+        other=stranger and stranger.origin,
+        baseline=before and before.run,
+    )
+    provenance = Provenance.of([run.origin], seed, **options)
     notices += [notice for one in (*again, stranger) if one for notice in one.notices]
     result = describe(threads, evidence, clustering, foreign, distance, forgiven, notices, provenance, rng)
     if before:
@@ -100,8 +144,8 @@ def analyze(
     return result
 
 
-def _read_like(run: Run, source: Any, reading: dict[str, Any], workers: Workers) -> Run:
-    """With the same kind of samples, whichever it would take by itself."""
-    kind = run.sample_kind if run.sample_kind in ("bursts", "readings") else None
-    options: dict[str, Any] = {**reading, "samples": kind}
-    return read(source, workers=workers, **options)
+def _read_like(run: Run, source: Any, keywords: Keywords) -> Run:
+    """Read another run with the same kind of samples, whichever it would take by itself."""
+    if run.sample_kind in ("bursts", "readings"):
+        return keywords.call(read, source, samples=run.sample_kind)
+    return keywords.call(read, source, samples=None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.formats import Format, detect, is_table
-from hpcsift.core.files.opening import checked
+from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
@@ -36,14 +36,39 @@ def read(
     decimal: str | None = None,
     workers: Workers = None,
 ) -> Run:
-    """Read a path, a polars or pandas frame, or arrays: one for each thread, or a mapping of those by counter."""
-    request = Request(
-        samples, Hints.of(columns, decimal=decimal), workers, parse_size(sample_memory, "--sample-memory")
-    )
+    """Read every thread's samples of every counter.
+
+    Args:
+        source: The path of a Paraver trace, an OTF2 archive, the output of `perf stat -I` or a table; a polars or
+            pandas frame with a thread column and a column for each counter; one array for each thread; or a mapping
+            from counter names to such arrays. A `Run` is returned as it is.
+        samples: "bursts" sums a trace's readings over each computation burst, and "readings" takes each reading. By
+            default bursts, unless the trace has hardly any.
+        sample_memory: A size such as "1GB", or bytes. A Paraver trace whose samples take more keeps a random part of
+            them. Totals and times stay exact.
+        format: "paraver", "otf2", "perf" or "table". By default the file's content decides.
+        columns: Which column of a table has a role, as in `{"thread": "rank"}`.
+        decimal: A table's decimal mark, "point" or "comma", where it is in doubt.
+        workers: A number of threads, or a Dask client. By default, the cores that this process may use.
+
+    Returns:
+        The run, which `analyze` takes in place of a path.
+    """
+    hints = Hints.of(columns, decimal=decimal)
+    request = Request(samples, hints, workers, parse_size(sample_memory, "--sample-memory"))
     if isinstance(source, Run):
         return source
     if is_path(source):
-        anchors = list(Path(source).glob("*.otf2"))
-        path = checked(anchors[0] if len(anchors) == 1 else source)
+        path = _main_file(source)
         return detect(path, FORMATS, format).read(path, request)
-    return table.from_table(frame_table(source, request.hints)) if is_frame(source) else from_arrays(source)
+    if is_frame(source):
+        return table.from_table(frame_table(source, hints))
+    return from_arrays(source)
+
+
+def _main_file(source: PathLike) -> Path:
+    """The folder of an OTF2 archive stands for its anchor file."""
+    anchors = list(Path(source).glob("*.otf2"))
+    if len(anchors) == 1:
+        return checked(anchors[0])
+    return checked(source)

@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
 from hpcsift.core.errors import UsageError
+from hpcsift.core.keywords import Keywords
 
 _PAPER = Group("The publication's method", sort_key=0)
 
@@ -16,7 +17,7 @@ def analyze(
     run: Path,
     /,
     *,
-    counter: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
+    counters: Annotated[list[str] | None, Parameter("--counter", metavar="NAME")] = None,
     samples: Literal["bursts", "readings"] | None = None,
     sample_memory: Annotated[str, Parameter(metavar="SIZE")] = "330MB",
     tolerance: Annotated[str, Parameter(metavar="SHARE")] = "5%",
@@ -25,7 +26,7 @@ def analyze(
     distance: Annotated[Literal["ks", "hellinger"], Parameter(group=_PAPER)] = "ks",
     bins: Annotated[int | None, Parameter(metavar="N", group=_PAPER)] = None,
     threshold: Annotated[str | None, Parameter(metavar="auto|rerun|NUMBER", group=_PAPER)] = None,
-    rerun: Annotated[list[Path] | None, Parameter(metavar="RUN", group=_PAPER)] = None,
+    reruns: Annotated[list[Path] | None, Parameter("--rerun", metavar="RUN", group=_PAPER)] = None,
     other: Annotated[Path | None, Parameter(metavar="RUN", group=_PAPER)] = None,
     method: Annotated[Literal["auto", "leader", "kmedoids", "clarans"], Parameter(group=_PAPER)] = "auto",
     clusters: Annotated[int | None, Parameter(["--clusters", "-k"], metavar="N", group=_PAPER)] = None,
@@ -45,7 +46,7 @@ def analyze(
     Args:
         run: A Paraver trace, an OTF2 archive, the output of perf stat -I, or a table with a thread column and a column
             for each counter.
-        counter: A counter to cluster on, a ratio A/B, IPC or all. May repeat. By default instructions, cycles and
+        counters: A counter to cluster on, a ratio A/B, IPC or all. May repeat. By default instructions, cycles and
             IPC where the run has them, else all.
         samples: Sum a trace's readings over each computation burst, or take each reading. By default bursts, unless
             the trace has hardly any.
@@ -57,7 +58,7 @@ def analyze(
         distance: The distance between two threads.
         bins: The bins of the Hellinger distance. By default the root of a thread's samples.
         threshold: The distance up to which threads are alike. auto needs one run; rerun is the default with --rerun.
-        rerun: Another run of the same program. May repeat.
+        reruns: Another run of the same program. May repeat.
         other: A run of another program, whose distances are drawn for scale.
         method: How to cluster. auto is the default rule, or kmedoids where a threshold or -k is given.
         clusters: Make exactly this many clusters.
@@ -68,37 +69,13 @@ def analyze(
         maxneighbor: The failed swaps that end a search. By default from 250 to 2,500, or 100 for the dearer costs.
         cost: What clarans improves.
     """
+    keywords = Keywords(analyze, locals())
     columns = options.pairs("--column", "ROLE=NAME", column)
     if representatives and common.output and representatives.resolve().is_relative_to(common.output.resolve()):
         raise UsageError("--representatives must lie outside the folder of -o, which is replaced as a whole.")
-    with working(common, "hpcsift.threads", [run, baseline, other, *(rerun or ())]) as workers:
-        from hpcsift.threads import analyze
+    inputs = [run, baseline, other, *(reruns or ())]
+    with working(common, "hpcsift.threads", inputs) as workers:
+        from hpcsift import threads
 
-        result = analyze(
-            run,
-            counters=counter or (),
-            samples=samples,
-            sample_memory=sample_memory,
-            tolerance=tolerance,
-            distance=distance,
-            bins=bins,
-            threshold=threshold,
-            reruns=rerun or (),
-            other=other,
-            method=method,
-            clusters=clusters,
-            fit=fit,
-            start=start,
-            finish=finish,
-            numlocal=numlocal,
-            maxneighbor=maxneighbor,
-            cost=cost,
-            baseline=baseline,
-            representatives=representatives,
-            format=format,
-            columns=columns,
-            decimal=decimal,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(threads.analyze, run, columns=columns, workers=workers, seed=common.seed)
         answer(result, common)

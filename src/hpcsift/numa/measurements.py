@@ -8,36 +8,63 @@ import polars as pl
 from hpcsift.core.arrays import Ints
 from hpcsift.core.errors import Notice
 
-# Pages times threads, and pages times nodes: 1 GiB.
+# The limit on pages times threads, and on pages times nodes. That many counts take 1 GiB.
 MAX_CELLS = 2**27
 
 
 @dataclass(frozen=True)
 class PageCounts:
+    """How often each thread used each page. `read` returns this, and `analyze` takes it in place of a file.
+
+    Attributes:
+        origin: The name of the source, for messages and the provenance.
+        pages: Page numbers (address // page_size) in rising order. Each has at least one event.
+        counts: The events as [page, thread].
+        first: The thread that touched each page first, or None where the trace does not tell.
+        page_size: In bytes.
+        events: What was counted: "accesses", "misses" or "faults".
+        by_node: Whether the trace names nodes, so that each column of `counts` is a node and not a thread.
+        allocations: A frame of kind, site, base and size, in the order in which the allocations were made.
+        notices: The warnings that came up in reading.
+        sampled: Whether the counts are of a random sample of the events.
+        next: The thread that touched each page first once a second thread had started, or else the first of all.
+        accesses: Each thread's accesses, cache hits included, where the events are misses.
+        cpus: The processors on which the program was seen.
+    """
+
     origin: str
-    pages: Ints  # address // page_size, rising; each has at least one event
-    counts: Ints  # [page, thread]
-    first: Ints | None  # the thread that touched each page first, where that is known
+    pages: Ints
+    counts: Ints
+    first: Ints | None
     page_size: int
-    events: str  # accesses, misses or faults
-    by_node: bool = False  # the "threads" are nodes
-    allocations: pl.DataFrame | None = None  # kind, site, base, size, in the order in which they were made
+    events: str
+    by_node: bool = False
+    allocations: pl.DataFrame | None = None
     notices: Sequence[Notice] = ()
-    sampled: bool = False  # the counts are of a random few of the events
-    next: Ints | None = None  # the first toucher once a second thread had started, or else the first of all
-    accesses: Ints | None = None  # each thread's, hits included, where the events are misses
-    cpus: frozenset[int] = frozenset()  # on which the program was seen
+    sampled: bool = False
+    next: Ints | None = None
+    accesses: Ints | None = None
+    cpus: frozenset[int] = frozenset()
 
     @property
     def threads(self) -> int:
+        """The number of threads."""
         return int(self.counts.shape[1])
 
 
 def bytes_needed(pages: int, threads: int, nodes: int, sampled: bool = False) -> int:
-    """For a whole analysis, as measured: the counts, each page's row among the sites, the outcomes, and placing."""
-    return 8 * pages * threads + 600 * pages + 64 * nodes * threads + bytes_to_place(pages, threads, nodes, sampled)
+    """The peak memory of a whole analysis. The factors are measured."""
+    counts = 8 * pages * threads
+    page_features = 600 * pages
+    outcomes = 64 * nodes * threads
+    return counts + page_features + outcomes + bytes_to_place(pages, threads, nodes, sampled)
 
 
 def bytes_to_place(pages: int, threads: int, nodes: int, sampled: bool) -> int:
-    """For all policies on one machine. Samples are split in two, and each half is placed."""
-    return (100 * pages + 32 * pages * nodes + 80 * nodes * threads + 8 * pages * threads * sampled) * (1 + sampled)
+    """The memory that trying all policies on one machine takes."""
+    placements = 100 * pages + 32 * pages * nodes + 80 * nodes * threads
+    if not sampled:
+        return placements
+    # Samples are split in two. Each half has counts of its own, and is placed.
+    counts = 8 * pages * threads
+    return 2 * (placements + counts)

@@ -18,7 +18,11 @@ from hpcsift.core.compute import processor
 from hpcsift.core.errors import OutputError
 from hpcsift.core.files.staging import replacing_files
 
-_MOST_ENTRIES, _MAX_BYTES = 1000, 64 * 2**20
+# Every job reads the whole file, so the oldest entries are dropped beyond this many.
+_MOST_ENTRIES = 1000
+# The path may name any file by mistake, and no more than this is read of it.
+_MAX_BYTES = 64 * 2**20
+# How every history begins. A file that begins so and cannot be parsed is ours, and damaged.
 _START = b'{\n  "format": "hpcsift.pick.history",\n  "format_version": 1,'
 
 
@@ -33,10 +37,15 @@ class Key(msgspec.Struct, frozen=True):
 
     @classmethod
     def here(cls, problem: str, candidates: Sequence[str], ranks: int) -> "Key":
+        """The key of a problem on this processor, with the libraries that this process has loaded."""
         libraries = f"Python {platform.python_version()}, numpy {np.__version__}"
-        if ranks > 1 and (mpi := sys.modules.get("mpi4py.MPI")):
-            libraries += ", " + " ".join(mpi.Get_library_version().partition("\n")[0].strip("\0").split())
-        return cls(problem, tuple(sorted(candidates)), ranks, processor.cpu().get("model name", ""), libraries)
+        mpi = sys.modules.get("mpi4py.MPI")
+        if ranks > 1 and mpi:
+            first_line = mpi.Get_library_version().partition("\n")[0]
+            words = first_line.strip("\0").split()
+            libraries += ", " + " ".join(words)
+        model = processor.cpu().get("model name", "")
+        return cls(problem, tuple(sorted(candidates)), ranks, model, libraries)
 
 
 class Entry(msgspec.Struct):
@@ -52,42 +61,54 @@ class _File(msgspec.Struct):
 
 
 def recall(path: Path, key: Key) -> Entry | None:
-    entries = _entries(path, warn=True) or []
-    return next(
-        (one for one in entries if one.key == key and one.winner in one.costs_s and one.winner in key.candidates), None
-    )
+    """The entry for this key, if the file has one whose winner is a candidate with a known cost."""
+    for entry in _entries(path, warn=True) or []:
+        if entry.key == key and entry.winner in entry.costs_s and entry.winner in key.candidates:
+            return entry
+    return None
 
 
 def remember(path: Path, entry: Entry) -> None:
-    """Under a lock, where the file system has any, and by renaming, so that no reader sees half a file."""
+    """Store the entry. Jobs that write at once take turns by a lock, where the file system has locks."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_name(f".{path.name}.lock").open("a") as lock:
             with contextlib.suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            if (entries := _entries(path, warn=False)) is not None:
-                kept = [*(one for one in entries if one.key != entry.key), entry][-_MOST_ENTRIES:]
-                document = msgspec.to_builtins(_File("hpcsift.pick.history", 1, kept))
-                with replacing_files(path) as (draft,):
-                    draft.write_text(json.dumps(document, indent=2) + "\n")
+            _add(path, entry)
     except OutputError as error:
         warnings.warn(f"the history is not kept: {error}", stacklevel=2)
     except OSError as error:
         warnings.warn(f"the history {path} cannot be written: {error.strerror}.", stacklevel=2)
 
 
+def _add(path: Path, entry: Entry) -> None:
+    """Replace the file as a whole, so that no reader sees half of it."""
+    earlier = _entries(path, warn=False)
+    if earlier is None:
+        return
+    entries = [other for other in earlier if other.key != entry.key]
+    entries.append(entry)
+    document = msgspec.to_builtins(_File("hpcsift.pick.history", 1, entries[-_MOST_ENTRIES:]))
+    with replacing_files(path) as (draft,):
+        draft.write_text(json.dumps(document, indent=2) + "\n")
+
+
 def _entries(path: Path, warn: bool) -> list[Entry] | None:
-    """None for a file that is somebody else's, and so must not be replaced."""
+    """The file's entries, or None for a file that is somebody else's and so must not be replaced."""
     data = b""
     try:
         with path.open("rb") as file:
-            data = file.read(min(_MAX_BYTES, os.fstat(file.fileno()).st_size))
-        return msgspec.json.decode(data, type=_File).entries if data else []
+            size = os.fstat(file.fileno()).st_size
+            data = file.read(min(_MAX_BYTES, size))
+        if not data:
+            return []
+        return msgspec.json.decode(data, type=_File).entries
     except FileNotFoundError:
         return []
     except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
-        ours = bool(data) and _START.startswith(data[: len(_START)])
+        is_ours = bool(data) and _START.startswith(data[: len(_START)])
         if warn:
-            what = "is damaged, and will be replaced" if ours else "is no history of this version, and is left alone"
-            warnings.warn(f"{path} {what} ({error}). Tuning starts afresh.", stacklevel=2)
-        return [] if ours else None
+            fate = "is damaged, and will be replaced" if is_ours else "is no history of this version, and is left alone"
+            warnings.warn(f"{path} {fate} ({error}). Tuning starts afresh.", stacklevel=2)
+        return [] if is_ours else None

@@ -11,11 +11,13 @@ SCRIPT = ROOT / "examples" / "shaped-link"
 
 def require():
     """Where users may not make or shape a namespace, a user's test is skipped, and CI's fails."""
-    import pytest  # not at the top: ranks and benchmarks import this file too
+    from tests.rigs.programs import lacking, program  # not at the top: ranks import this file, and need no pytest
 
-    trial = subprocess.run([SCRIPT, "1Gb/s", "true"], capture_output=True, text=True, timeout=60)
+    # The system is asked directly, so that a fault in the script fails its tests and does not skip them.
+    shaping = "PATH=$PATH:/usr/sbin:/sbin; ip link show lo && tc qdisc add dev lo root tbf rate 1gbit burst 1m limit 1m"
+    trial = subprocess.run([program("unshare"), "-rn", "sh", "-c", shaping], capture_output=True, text=True, timeout=60)
     if trial.returncode:
-        (pytest.fail if os.environ.get("HPCSIFT_REQUIRE_PROGRAMS") else pytest.skip)(trial.stderr.strip())
+        lacking(trial.stderr.strip())
 
 
 def over_link(rate, *command, timeout=240):
@@ -43,10 +45,23 @@ def mpiexec(rate, ranks, *arguments, timeout=240):
     return over_link(rate, "mpiexec", "-n", ranks, sys.executable, *arguments, timeout=timeout)
 
 
+def open_mpi(rate, ranks, *arguments, timeout=240):
+    """As `mpiexec`, with the system's Open MPI in place of the MPICH beside this Python."""
+    from tests.rigs.programs import program
+
+    launcher = [program("mpiexec.openmpi"), "--oversubscribe", "--mca", "mpi_yield_when_idle", "1", "-n", ranks]
+    return over_link(rate, "env", "MPI4PY_LIBMPI=libmpi.so.40", *launcher, sys.executable, *arguments, timeout=timeout)
+
+
 def carried_bytes():
     """Inside the job: what the link has carried so far, in both directions and with the packets' headers."""
-    line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if line.split()[0] == "lo:")
-    return int(line.split()[1])
+    return bytes_on_loopback(Path("/proc/net/dev").read_text())
+
+
+def bytes_on_loopback(counters):
+    """From the text of /proc/net/dev."""
+    after_name = counters.partition(" lo:")[2]
+    return int(after_name.split()[0])
 
 
 def change_rate(rate):

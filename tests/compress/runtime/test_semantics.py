@@ -1,13 +1,11 @@
 """Every program of programs.py sees the same on our communicator as on a plain one."""
 
 import json
-import sys
 
 import pytest
 
 from tests.rigs import link
 from tests.rigs.mpi import mpiexec
-from tests.rigs.programs import program
 
 # With one codec for sure, with each in turn as it learns, and with messages that are timed.
 MODES = [{"codec": "lz4"}, {"link": "100Mb/s"}, {}]
@@ -42,8 +40,5 @@ def test_collectives_on_six_ranks_where_a_broadcast_goes_in_pieces():
 
 
 def test_with_open_mpi():
-    launcher = program("mpiexec.openmpi")
     link.require()
-    command = [launcher, "--oversubscribe", "--mca", "mpi_yield_when_idle", "1", "-n", "2", sys.executable]
-    done = link.over_link("2Gb/s", "env", "MPI4PY_LIBMPI=libmpi.so.40", *command, *comparing([{"codec": "lz4"}, {}]))
-    check(done, "Open MPI")
+    check(link.open_mpi("2Gb/s", 2, *comparing([{"codec": "lz4"}, {}])), "Open MPI")

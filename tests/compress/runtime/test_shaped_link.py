@@ -4,8 +4,26 @@ from pathlib import Path
 import pytest
 
 from tests.rigs import link
+from tests.rigs.programs import program
 
 SHOW = "PATH=$PATH:/usr/sbin:/sbin tc qdisc show dev lo"
+MESSAGE_BYTES = 4_000_000
+ONE_MESSAGE = f"""
+#include <mpi.h>
+
+static char message[{MESSAGE_BYTES}];
+
+int main(void) {{
+    int rank;
+    MPI_Init(0, 0);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 0)
+        MPI_Send(message, sizeof message, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+    else
+        MPI_Recv(message, sizeof message, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return MPI_Finalize();
+}}
+"""
 
 
 @pytest.mark.parametrize(
@@ -36,3 +54,16 @@ def test_it_changes_no_link_but_its_own():
     link.require()
     done = link.over_link("1Gb/s", "unshare", "-n", link.SCRIPT, "--change", "5Mb/s")
     assert (done.returncode, "only inside" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(("library", "flags"), [("mpich", []), ("openmpi", ["--oversubscribe"])])
+def test_the_link_carries_the_messages_of_debians_libraries(library, flags, tmp_path):
+    compiler, launcher = program(f"mpicc.{library}"), program(f"mpiexec.{library}")
+    link.require()
+    source, executable = tmp_path / "one_message.c", tmp_path / "one_message"
+    source.write_text(ONE_MESSAGE)
+    subprocess.run([compiler, source, "-o", executable], check=True, timeout=120)
+    job = [launcher, *flags, "-n", 2, executable]
+    done = link.over_link("1Gb/s", "sh", "-c", '"$@" && cat /proc/net/dev', "sh", *job, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert MESSAGE_BYTES < link.bytes_on_loopback(done.stdout) < 1.5 * MESSAGE_BYTES

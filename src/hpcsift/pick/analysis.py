@@ -3,24 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hpcsift.core.compute import memory
-from hpcsift.core.compute import workers as pool
-from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import check_choice
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
-from hpcsift.pick import frames, wording
-from hpcsift.pick import notices as checks
+from hpcsift.pick import frames, notices, wording
 from hpcsift.pick.estimates.methods import METHODS, Parameters
-from hpcsift.pick.judging.contest import crossovers, judge
+from hpcsift.pick.judging.contest import Judged, judge_groups
+from hpcsift.pick.judging.overview import find_crossovers, group_in_focus, weakest_verdict
 from hpcsift.pick.judging.verification import verify
 from hpcsift.pick.measurements import Timings
 from hpcsift.pick.reading import read
-from hpcsift.pick.result import VERDICTS, PickResult
+from hpcsift.pick.result import PickResult, Verified
 
-# As measured: a time, a time of the candidate that is being sorted, and a candidate's draws from its posterior.
-_TIME_BYTES, _SORTED_BYTES, _DRAWN_BYTES, _MOST_DRAWN_BYTES = 32, 64, 200_000, 10**9
+# Every result holds all methods' estimates, so these matter even at their defaults.
+_ALWAYS_RECORDED = ("method", "bound", "max_outliers", "iqr_factor", "freedom")
 
 
 def analyze(
@@ -41,47 +39,75 @@ def analyze(
     workers: Workers = None,
     seed: int = 0,
 ) -> PickResult:
-    """Rank the candidates of each group, given as for `read`. The keywords are the flags of `hpcsift pick`."""
+    """Rank the candidates of each group, and say which of them may be the fastest.
+
+    Args:
+        source: The timings, in any form that `read` takes, or what `read` returned.
+        method: How a candidate's times become one estimate. "auto" counts a candidate's own delays, and cancels those
+            that all suffer. The others are "mean", "median" and "min", and the outlier filters "iqr", "heuristic",
+            "cluster" and "robust".
+        candidates: The fields or columns that tell rivals apart. By default the input's format decides.
+        group_by: The fields or columns whose values are different jobs, which never compete.
+        validate: Timings or total times of long runs, each in a form that `read` takes. Each method's pick is ranked
+            in them. `format`, `columns` and `units` do not apply to these.
+        bound: "heuristic" keeps the times below this multiple of the shortest.
+        max_outliers: The largest share of the times that "heuristic" and "cluster" may drop, such as "20%" or 0.2.
+        iqr_factor: "iqr" keeps the times within this many interquartile ranges of the quartiles.
+        freedom: The degrees of freedom of the t distribution that "robust" fits, or "estimate" to fit them too.
+        format: The name of the files' format, such as "hyperfine". By default it is recognised by content.
+        columns: Which column of a table has which role, such as {"time": "elapsed"}.
+        units: The units of a table's columns, such as {"elapsed": "ms"}.
+        decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
+        workers: A number of threads, or a Dask client. By default, the cores that this process may use.
+        seed: The seed of the random draws behind the intervals and the shortlist.
+
+    Returns:
+        Each group's winner, shortlist and estimates, with the summary and the figures.
+    """
+    keywords = Keywords(analyze, locals())
     check_choice("--method", method, METHODS)
-    tuning: dict[str, Any] = dict(bound=bound, max_outliers=max_outliers, iqr_factor=iqr_factor, freedom=str(freedom))  # noqa: C408
-    parameters = Parameters.of(**tuning)
-    reading: dict[str, Any] = {"format": format, "columns": columns, "units": units, "decimal": decimal}
-    timings = read(source, candidates=candidates, group_by=group_by, **reading)
-    others = validate if isinstance(validate, list | tuple) else [validate]
-    long_runs = [read(one, candidates=candidates, group_by=group_by, decimal=decimal) for one in others]
-    tasks = [(group, method, parameters, generator(seed, at)) for at, group in enumerate(timings.groups)]
-    judged = pool.map(lambda task: judge(*task), tasks, _fitting(timings, workers), "Ranking")
-    changes = tuple(crossovers(judged))
-    contested = [one for one in judged if one.contest.winner]
-    # Groups rise in size, and the largest job is the one that matters most.
-    focus = (contested or [one for one in judged if one.candidates])[-1]
-    validation = tuple(verify([one.contest for one in judged], long_runs)) if long_runs else ()
-    tuning["validate"] = [origin for run in long_runs for origin in run.origins]
-    options = {"method": method, "candidates": candidates, "group_by": group_by, **tuning, **reading}
+    parameters = keywords.call(Parameters.of)
+
+    timings = keywords.call(read, source)
+    long_runs = _read_long_runs(validate, keywords)
+    judged = judge_groups(timings, method, parameters, workers, seed)
+    validation = verify([group.contest for group in judged], long_runs)
+
+    long_run_names = [origin for long_run in long_runs for origin in long_run.origins]
+    options = keywords.recorded(always=_ALWAYS_RECORDED, validate=long_run_names, freedom=str(freedom))
+    return _describe(timings, long_runs, judged, validation, method, Provenance.of(timings.origins, seed, **options))
+
+
+def _read_long_runs(sources: Any, keywords: Keywords) -> list[Timings]:
+    """Long runs often come from another tool, so the format and the columns of the timings say nothing about them."""
+    if not isinstance(sources, list | tuple):
+        sources = [sources]
+    return [keywords.call(read, source, format=None, columns=None, units=None) for source in sources]
+
+
+def _describe(
+    timings: Timings,
+    long_runs: Sequence[Timings],
+    judged: Sequence[Judged],
+    validation: Sequence[Verified],
+    method: str,
+    provenance: Provenance,
+) -> PickResult:
+    crossovers = find_crossovers(judged)
+    focus = group_in_focus(judged)
     return PickResult(
-        verdict=min((one.contest.verdict for one in contested), key=VERDICTS.index, default="inconclusive"),
-        summary=wording.summary(judged, changes),
+        verdict=weakest_verdict(judged),
+        summary=wording.summary(judged, crossovers),
         advice=(*wording.advice(judged, focus, timings.grouped_by), *wording.verified(validation, method)),
-        warnings=(
-            *dict.fromkeys(notice for run in (timings, *long_runs) for notice in run.notices),
-            *checks.notices(judged),
-        ),
-        provenance=Provenance.of(timings.origins, seed, **options),
+        warnings=notices.warnings([timings, *long_runs], judged),
+        provenance=provenance,
         method=method,
         reading=timings.reading,
-        groups=tuple(one.contest for one in judged),
-        crossovers=changes,
-        validation=validation,
+        groups=tuple(group.contest for group in judged),
+        crossovers=tuple(crossovers),
+        validation=tuple(validation),
         candidates=frames.candidates(judged),
         focus=focus.group.name,
         rounds=frames.rounds(focus),
         ranks=frames.ranks(focus),
     )
-
-
-def _fitting(timings: Timings, workers: Workers) -> Workers:
-    sizes = [[one.times.size for one in group.candidates] or [0] for group in timings.groups]
-    each = max(_SORTED_BYTES * max(own) + min(_DRAWN_BYTES * len(own), _MOST_DRAWN_BYTES) for own in sizes)
-    times = sum(map(sum, sizes))
-    memory.check(_TIME_BYTES * times + each, f"{times:,} ranks times rounds", next(iter(timings.origins), None))
-    return memory.fitting(workers, each)

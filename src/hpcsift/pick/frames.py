@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from hpcsift.pick.judging.contest import Judged
-from hpcsift.pick.notices import slowest
 
 LEADERS = 16
 QUANTILES = {"q00_s": 0.0, "q05_s": 0.05, "q25_s": 0.25, "q50_s": 0.5, "q75_s": 0.75, "q95_s": 0.95, "q100_s": 1.0}
@@ -19,7 +18,7 @@ def candidates(judged: Sequence[Judged]) -> pl.DataFrame:
     rows = []
     for one in judged:
         for at, (estimate, candidate) in enumerate(zip(one.contest.candidates, one.candidates, strict=True)):
-            rounds = slowest(candidate)
+            rounds = candidate.round_times()
             levels = np.quantile(rounds[~np.isnan(rounds)], list(QUANTILES.values()))
             rows.append(
                 {"group": one.group.name, "series": one.group.series, "size": one.group.size}
@@ -36,7 +35,7 @@ def rounds(judged: Judged) -> pl.DataFrame:
     parts = []
     clocked = all(candidate.when is not None for candidate in judged.candidates)
     for candidate, split in zip(judged.candidates[:LEADERS], judged.splits, strict=False):
-        times = slowest(candidate)
+        times = candidate.round_times()
         timed = np.flatnonzero(~np.isnan(times))
         kept = np.union1d(timed[:: len(timed) // _MOST_ROUNDS + 1], [np.nanargmax(times)])
         when = candidate.when[kept] if clocked and candidate.when is not None else np.full(len(kept), np.nan)

@@ -1,36 +1,65 @@
 """The input of the analysis: groups of candidates that compete, each with its times."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hpcsift.core.arrays import Floats, Ints
+from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
 
 MAX_CANDIDATES = 100_000
 # Ranks x rounds over all candidates, padding included: 1 GiB.
 MAX_CELLS = 2**27
-# Candidates of one shape are worked on together, up to this many cells at a time.
-_BLOCK_CELLS = 2**21
-# Wide enough for nanoseconds or cycles that were taken for seconds.
-_SHORTEST, _LONGEST = 1e-24, 1e18
+# Low enough for a time in seconds that was scaled as if it were in nanoseconds.
+_SHORTEST_S = 1e-24
+# High enough for nanoseconds or cycles that were taken for seconds.
+_LONGEST_S = 1e18
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One implementation, timed on one job.
+
+    Attributes:
+        name: What it is called within its group.
+        times: Seconds, as [rank, round] in time order. NaN where a rank has no time.
+        when: The place of each round on a clock or counter that the whole group shares, if there is one.
+        ranks: The names of the ranks, where the input has any.
+        key: What the same implementation is called in every group, where its name differs between groups.
+        summary: A tool's own median and minimum, by method, where the tool kept no samples.
+        setting: Where the name is a list of values, those values with their parameters' names.
+    """
+
     name: str
-    times: Floats  # seconds, [rank, round] in time order; NaN where a rank has no time
-    when: Floats | None = None  # of each round, on a clock or counter that the whole group shares
-    ranks: Sequence[str] = ()  # their names, where the input has any
-    key: str = ""  # the same for the same implementation in every group, where the name is not
-    summary: Mapping[str, float] = field(default_factory=dict)  # a tool's median and min, where it kept no samples
-    setting: str = ""  # spells out a name that is a list of values
+    times: Floats
+    when: Floats | None = None
+    ranks: Sequence[str] = ()
+    key: str = ""
+    summary: Mapping[str, float] = field(default_factory=dict)
+    setting: str = ""
 
     @property
     def samples(self) -> int:
         """The fewest on any rank."""
-        return int((~np.isnan(self.times)).sum(axis=1).min())
+        samples_per_rank = (~np.isnan(self.times)).sum(axis=1)
+        return int(samples_per_rank.min())
+
+    @property
+    def has_zero_time(self) -> bool:
+        """Whether a time is below the clock's resolution."""
+        return bool((self.times == 0).any())
+
+    def round_times(self) -> Floats:
+        """Each round's time on its slowest rank, and NaN where no rank has one."""
+        rounds: Floats = np.fmax.reduce(self.times, axis=0)
+        return rounds
+
+    def timed_rounds(self) -> Floats:
+        """As `round_times`, without the rounds in which no rank has a time."""
+        rounds = self.round_times()
+        return rounds[~np.isnan(rounds)]
 
 
 @dataclass(frozen=True)
@@ -46,40 +75,43 @@ class Group:
 
 @dataclass(frozen=True)
 class Timings:
+    """The times of candidates, split into the groups within which they compete.
+
+    Attributes:
+        origins: The files that were read, or words for data that came from memory.
+        groups: Each has a `name`, the names of the candidates that `failed`, and `candidates`. Each of those has a
+            `name` and its `times` in seconds, as an array [rank, round].
+        notices: The warnings from reading, each with a `code` and a `message`.
+        reading: How the input was split into candidates and groups, as a sentence.
+        grouped_by: The fields that tell the groups apart.
+    """
+
     origins: Sequence[str]
     groups: Sequence[Group]
     notices: Sequence[Notice] = ()
-    reading: str = ""  # how the input was split into candidates and groups, as a sentence
+    reading: str = ""
     grouped_by: Sequence[str] = ()
 
 
+def checked_times(times: ArrayLike) -> Floats:
+    """A user's array as [candidate, rank, round]. With two dimensions there is one rank."""
+    try:
+        array = np.asarray(times, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the times are not an array of numbers ({error}). Pad uneven ones with NaN.") from error
+    if array.ndim == 2:
+        array = array[:, None]
+    if array.ndim != 3 or not array.size:
+        raise InputError(f"the times have the shape {array.shape}. Give (candidates, ranks, measurements).")
+    longest_per_rank = np.fmax.reduce(array, axis=2)
+    shortest = np.fmin.reduce(array, axis=None)
+    if not np.isfinite(longest_per_rank).all() or shortest < 0:
+        raise InputError("every rank needs at least one time, and no time can be negative or infinite.")
+    return array
+
+
 def check_measurable(name: str, times: Floats, origin: str | None = None) -> None:
-    if (odd := times[(times > _LONGEST) | ((times > 0) & (times < _SHORTEST))]).size:
-        raise InputError(f"a time of {name} is {odd[0]:g} s, which no clock measures.", origin)
-
-
-def blocks(times: Sequence[Floats]) -> Iterator[tuple[list[int], Floats]]:
-    """Positions in `times`, and those candidates as one array [candidate, rank, round]."""
-    by_shape: dict[tuple[int, ...], list[int]] = {}
-    for position, one in enumerate(times):
-        by_shape.setdefault(one.shape, []).append(position)
-    for (ranks, rounds), positions in by_shape.items():
-        step = max(1, _BLOCK_CELLS // (ranks * rounds))
-        for start in range(0, len(positions), step):
-            chosen = positions[start : start + step]
-            yield chosen, np.stack([times[position] for position in chosen])
-
-
-def quantile(ordered: Floats, sizes: Ints, share: float) -> Floats:
-    """Numpy's default quantile along the last axis, for rows that are sorted and hold `sizes` numbers before NaN."""
-    place = share * (sizes - 1)
-    low, high = (
-        np.take_along_axis(ordered, at(place).astype(int)[..., None], -1)[..., 0] for at in (np.floor, np.ceil)
-    )
-    between: Floats = low + (high - low) * (place % 1)
-    return between
-
-
-def median_and_mad(ordered: Floats, sizes: Ints) -> tuple[Floats, Floats]:
-    medians = quantile(ordered, sizes, 0.5)
-    return medians, quantile(np.sort(np.abs(ordered - medians[..., None])), sizes, 0.5)
+    too_short = (times > 0) & (times < _SHORTEST_S)
+    absurd = times[too_short | (times > _LONGEST_S)]
+    if absurd.size:
+        raise InputError(f"a time of {name} is {absurd[0]:g} s, which no clock measures.", origin)

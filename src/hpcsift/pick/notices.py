@@ -1,4 +1,4 @@
-"""Signs that the times do not stand for the long run."""
+"""The warnings of `pick`: signs that the times do not stand for the long run."""
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -9,76 +9,105 @@ from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, percent, shorten
 from hpcsift.pick.judging.contest import Judged
-from hpcsift.pick.measurements import Candidate
+from hpcsift.pick.measurements import Candidate, Timings
 
-_LEAST_ROUNDS = 20
-# A change of the median between the first third and the last is drift if it is this large, and this unlikely.
-_DRIFT_SHARE, _DRIFT_SIGMAS = 0.1, 4.0
 # Slower candidates than these first few do not bear on the answer.
-_LEADERS = 12
+_CHECKED_LEADERS = 12
+# With fewer rounds the first is too often the slowest by chance.
+_LEAST_ROUNDS_FOR_SLOW_START = 5
+# A slow first call takes at least this many times as long as the median of the rest.
+_SLOW_START_FACTOR = 1.5
+# A third of fewer rounds has no median worth comparing.
+_LEAST_ROUNDS_FOR_DRIFT = 20
+# A smaller change of the median, from the first third of the rounds to the last, is not worth a warning.
+_DRIFT_SHARE = 0.1
+# Many candidates are tested, so the change must stand this many standard deviations above chance.
+_DRIFT_SIGMAS = 4.0
+# Candidates were not interleaved if at most this share of the measurements follows one of another candidate.
+_MOST_SWITCHES = 0.1
 
 
-def slowest(candidate: Candidate) -> Floats:
-    """Each round's time on its slowest rank, and NaN where no rank has one."""
-    rounds: Floats = np.fmax.reduce(candidate.times, axis=0)
-    return rounds
+def warnings(inputs: Sequence[Timings], judged: Sequence[Judged]) -> tuple[Notice, ...]:
+    """Those from reading the inputs, each once, and then those about the times."""
+    from_reading = dict.fromkeys(notice for timings in inputs for notice in timings.notices)
+    return (*from_reading, *_about_times(judged), *_about_failures(judged))
 
 
-def notices(judged: Sequence[Judged]) -> Iterator[Notice]:
+def _about_times(judged: Sequence[Judged]) -> Iterator[Notice]:
     """One warning of each kind, from the first group that shows it."""
-    checks: tuple[Callable[[Judged], Notice | None], ...] = (_twins, _zeros, _slow_start, _drift)
+    checks: tuple[Callable[[Judged], Notice | None], ...] = (_similar_names, _below_resolution, _slow_start, _drift)
+    measured = [outcome for outcome in judged if outcome.candidates]
     for check in checks:
-        found = [(one.group.name, notice) for one in judged if one.candidates and (notice := check(one))]
+        found: list[Notice] = []
+        group_names: list[str] = []
+        for outcome in measured:
+            if notice := check(outcome):
+                found.append(notice)
+                group_names.append(outcome.group.name)
         if found:
-            where = f"In {listing([name for name, _ in found], 3)}: " if len(judged) > 1 else ""
-            yield Notice(found[0][1].code, where + found[0][1].message)
-    if failed := [name for one in judged for name in one.contest.failed]:
-        yield Notice("failed", f"{listing([shorten(name, 60) for name in failed], 4)} failed, and took no part.")
+            place = f"In {listing(group_names, 3)}: " if len(judged) > 1 else ""
+            yield Notice(found[0].code, place + found[0].message)
 
 
-def _twins(judged: Judged) -> Notice | None:
-    seen: dict[str, str] = {}
-    for one in judged.candidates:
-        twin = seen.setdefault(unicodedata.normalize("NFKC", one.name).casefold().rstrip(". "), one.name)
-        if twin != one.name:
-            names = f"{shorten(twin)!r} and {shorten(one.name)!r}"
+def _about_failures(judged: Sequence[Judged]) -> Iterator[Notice]:
+    failed = [shorten(name, 60) for group in judged for name in group.contest.failed]
+    if failed:
+        yield Notice("failed", f"{listing(failed, 4)} failed, and took no part.")
+
+
+def _similar_names(judged: Judged) -> Notice | None:
+    first_spellings: dict[str, str] = {}
+    for candidate in judged.candidates:
+        normalized = unicodedata.normalize("NFKC", candidate.name).casefold().rstrip(". ")
+        first_spelling = first_spellings.setdefault(normalized, candidate.name)
+        if first_spelling != candidate.name:
+            names = f"{shorten(first_spelling)!r} and {shorten(candidate.name)!r}"
             return Notice("similar_names", f"{names} were taken for two candidates. If they are one, spell them alike.")
     return None
 
 
-def _zeros(judged: Judged) -> Notice | None:
-    if names := [shorten(one.name) for one in judged.candidates[:_LEADERS] if (one.times == 0).any()]:
-        return Notice(
-            "below_resolution",
-            f"some times of {listing(names, 3)} are 0, which is below the clock's resolution, so no ratio holds. "
-            "Time more work in each measurement.",
-        )
-    return None
+def _below_resolution(judged: Judged) -> Notice | None:
+    leaders = judged.candidates[:_CHECKED_LEADERS]
+    names = [shorten(candidate.name) for candidate in leaders if candidate.has_zero_time]
+    if not names:
+        return None
+    return Notice(
+        "below_resolution",
+        f"some times of {listing(names, 3)} are 0, which is below the clock's resolution, so no ratio holds. "
+        "Time more work in each measurement.",
+    )
 
 
 def _slow_start(judged: Judged) -> Notice | None:
-    rounds = [_timed(one) for one in judged.candidates[:_LEADERS] if one.samples >= 5]
-    usual = [(own, np.median(own[1:])) for own in rounds]
-    slow = [own[0] / rest for own, rest in usual if rest > 0 and own[0] > max(own[1:].max(), 1.5 * rest)]
-    if not slow or 2 * len(slow) < len(rounds):
+    """Warn if the first call of at least half of the leaders is by far their slowest."""
+    leaders = _leaders_with(_LEAST_ROUNDS_FOR_SLOW_START, judged)
+    slowdowns = []
+    for candidate in leaders:
+        rounds = candidate.timed_rounds()
+        first, rest = rounds[0], rounds[1:]
+        usual = np.median(rest)
+        if usual > 0 and first > max(rest.max(), _SLOW_START_FACTOR * usual):
+            slowdowns.append(first / usual)
+    if not slowdowns or 2 * len(slowdowns) < len(leaders):
         return None
     return Notice(
         "slow_first_call",
-        f"the first measurement of {len(slow)} of the {len(rounds)} leading candidates is their slowest, typically "
-        f"{np.median(slow):.1f} times the rest. Warm up before timing, unless the real run is as short.",
+        f"the first measurement of {len(slowdowns)} of the {len(leaders)} leading candidates is their slowest, "
+        f"typically {np.median(slowdowns):.1f} times the rest. Warm up before timing, unless the real run is as short.",
     )
 
 
 def _drift(judged: Judged) -> Notice | None:
-    changes = {one.name: _change(_timed(one)) for one in judged.candidates[:_LEADERS] if one.samples >= _LEAST_ROUNDS}
-    drifting = {name: change for name, change in changes.items() if change}
-    if not drifting:
+    changes: dict[str, float] = {}
+    for candidate in _leaders_with(_LEAST_ROUNDS_FOR_DRIFT, judged):
+        if change := _change_of_median(candidate.timed_rounds()):
+            changes[candidate.name] = change
+    if not changes:
         return None
-    name = max(drifting, key=lambda name: abs(drifting[name]))
-    seen = (
-        f"{shorten(name)} got {percent(abs(drifting[name]))} {'slower' if drifting[name] > 0 else 'faster'} meanwhile"
-    )
-    if _one_after_another(judged.candidates):
+    name = max(changes, key=lambda name: abs(changes[name]))
+    direction = "slower" if changes[name] > 0 else "faster"
+    seen = f"{shorten(name)} got {percent(abs(changes[name]))} {direction} meanwhile"
+    if _measured_one_after_another(judged.candidates):
         return Notice(
             "not_interleaved",
             f"the candidates were measured one after another while the load changed ({seen}), so their order may "
@@ -87,25 +116,32 @@ def _drift(judged: Judged) -> Notice | None:
     return Notice("drift", f"the times drift: {seen}. Look for a changing load, clock speed or problem.")
 
 
-def _timed(candidate: Candidate) -> Floats:
-    rounds = slowest(candidate)
-    return rounds[~np.isnan(rounds)]
+def _leaders_with(least_rounds: int, judged: Judged) -> list[Candidate]:
+    return [candidate for candidate in judged.candidates[:_CHECKED_LEADERS] if candidate.samples >= least_rounds]
 
 
-def _change(rounds: Floats) -> float:
-    """Of the median, as a share, if Mood's test finds it; else 0."""
+def _change_of_median(rounds: Floats) -> float:
+    """From the first third of the rounds to the last, as a share. It is 0 unless Mood's median test finds it."""
     third = len(rounds) // 3
-    early, late = rounds[:third], rounds[-third:]
-    middle = np.median(np.concatenate([early, late]))
-    sigmas = abs(int((early > middle).sum()) - int((late > middle).sum())) / np.sqrt(third / 2)
-    change = float(np.median(late) / np.median(early) - 1) if np.median(early) > 0 else 0.0
-    return change if sigmas >= _DRIFT_SIGMAS and abs(change) >= _DRIFT_SHARE else 0.0
+    early = rounds[:third]
+    late = rounds[-third:]
+    if np.median(early) <= 0:
+        return 0.0
+    common_median = np.median(np.concatenate([early, late]))
+    early_above = int((early > common_median).sum())
+    late_above = int((late > common_median).sum())
+    sigmas = abs(early_above - late_above) / np.sqrt(third / 2)
+    change = float(np.median(late) / np.median(early) - 1)
+    if sigmas < _DRIFT_SIGMAS or abs(change) < _DRIFT_SHARE:
+        return 0.0
+    return change
 
 
-def _one_after_another(candidates: Sequence[Candidate]) -> bool:
-    """Whether a candidate is measured ten times or more, on average, before another has its turn."""
-    clocks = [one.when for one in candidates if one.when is not None]
+def _measured_one_after_another(candidates: Sequence[Candidate]) -> bool:
+    clocks = [candidate.when for candidate in candidates if candidate.when is not None]
     if len(clocks) < 2:
         return False
     owners = np.repeat(np.arange(len(clocks)), [len(clock) for clock in clocks])
-    return bool((np.diff(owners[np.argsort(np.concatenate(clocks), kind="stable")]) != 0).mean() <= 0.1)
+    time_order = np.argsort(np.concatenate(clocks), kind="stable")
+    switches = np.diff(owners[time_order]) != 0
+    return bool(switches.mean() <= _MOST_SWITCHES)

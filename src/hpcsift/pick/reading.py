@@ -10,9 +10,8 @@ from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
-from hpcsift.pick.estimates.methods import checked_times
 from hpcsift.pick.grouping import WHOLE, contests
-from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurable
+from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurable, checked_times
 from hpcsift.pick.readers import (
     adcl,
     gbench,
@@ -49,27 +48,59 @@ def read(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
 ) -> Timings:
-    """Read one path or several, a polars or pandas frame, or seconds: a mapping from each candidate's name to its
-    times, as (measurements) or (ranks, measurements), or one array (candidates, ranks, measurements).
+    """Read timings, and split them into groups of candidates that compete.
+
+    Args:
+        source: One path or a list of them, in which a folder stands for its files; a polars or pandas frame; or times
+            in seconds. Those are a mapping from each candidate's name to an array of the shape (measurements) or
+            (ranks, measurements), or one array (candidates, ranks, measurements). NaN is a missing measurement.
+        candidates: The fields or columns that tell rivals apart. By default the input's format decides.
+        group_by: The fields or columns whose values are different jobs, which never compete.
+        format: The name of the files' format, such as "hyperfine". By default it is recognised by content.
+        columns: Which column of a table has which role, such as {"time": "elapsed"}.
+        units: The units of a table's columns, such as {"elapsed": "ms"}.
+        decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
+
+    Returns:
+        The groups with their candidates' times, which `analyze` takes in place of the source.
     """
-    fields = [[names] if isinstance(names, str) else names for names in (candidates, group_by)]
-    request = Request(fields[0], fields[1], Hints.of(columns, units, decimal))
+    hints = Hints.of(columns, units, decimal)
+    request = Request(_as_names(candidates), _as_names(group_by), hints)
     if isinstance(source, Timings):
         return source
     if is_frame(source):
-        return contests([table.from_table(frame_table(source, request.hints), request)], request)
-    if paths := [checked(path) for given in paths_in(source) for path in _files(given)]:
-        return contests([detect(path, FORMATS, format).read(path, request) for path in paths], request)
-    named = source.items() if isinstance(source, Mapping) else enumerate(checked_times(source))
-    rivals = [Candidate(str(name), checked_times([times])[0]) for name, times in named]
+        sheet = table.from_table(frame_table(source, hints), request)
+        return contests([sheet], request)
+    paths = _files(source)
+    if not paths:
+        return _from_arrays(source)
+    sheets = [detect(path, FORMATS, format).read(path, request) for path in paths]
+    return contests(sheets, request)
+
+
+def _as_names(names: Sequence[str]) -> Sequence[str]:
+    """A single name may be given without a list around it."""
+    return [names] if isinstance(names, str) else names
+
+
+def _files(source: Any) -> list[Path]:
+    """A folder stands for the timings that `pick run` kept in it, or else for its files."""
+    files: list[Path] = []
+    for path in paths_in(source):
+        kept_timings = path / "data" / "timings.parquet"
+        if kept_timings.is_file():
+            files.append(checked(kept_timings))
+        else:
+            files.extend(checked(file) for file in files_in(path))
+    return files
+
+
+def _from_arrays(source: Any) -> Timings:
+    if not isinstance(source, Mapping):
+        source = dict(enumerate(checked_times(source)))
+    rivals = [Candidate(str(name), checked_times([times])[0]) for name, times in source.items()]
     if not rivals:
         raise InputError("there are no candidates.")
-    for one in rivals:
-        check_measurable(one.name, one.times)
+    for candidate in rivals:
+        check_measurable(candidate.name, candidate.times)
     return Timings(["the arrays"], [Group(WHOLE, rivals)])
-
-
-def _files(path: Path) -> list[Path]:
-    """A folder stands for the timings that `pick run` kept in it, or else for its files."""
-    kept = path / "data" / "timings.parquet"
-    return [kept] if kept.is_file() else files_in(path)

@@ -11,8 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from hpcsift.core.words import shorten, si, significant
-from hpcsift.power.frames import RESIDUAL
-from hpcsift.power.result import ChannelResult, PowerResult
+from hpcsift.power.result import RESIDUAL, ChannelResult, PowerResult
 from hpcsift.report import style
 
 _PHASES = {

@@ -7,11 +7,13 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats
 from hpcsift.power.measurements import Channel
+from hpcsift.power.result import RESIDUAL
 from hpcsift.power.rhythm.bands import Spectrum
 from hpcsift.power.rhythm.hilbert import Bins
 
-RESIDUAL = 0  # in place of a mode's number
+# More points than a figure has pixels from side to side.
 _MOST_POINTS = 1500
+# Each table starts with the column `channel`, and these follow.
 _COLUMNS = {
     "power": ("time_s", "low_w", "mean_w", "high_w"),
     "modes": ("mode", "time_s", "low_w", "mean_w", "high_w", "frequency_hz"),
@@ -20,37 +22,37 @@ _COLUMNS = {
 }
 
 
-def joined(tables: Sequence[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
-    return {
-        kind: pl.concat([own[kind] for own in tables if kind in own] or [_frame(kind, "", *np.empty((len(names), 0)))])
-        for kind, names in _COLUMNS.items()
-    }
-
-
-def _frame(kind: str, channel: str, *columns: Floats) -> pl.DataFrame:
-    frame = pl.DataFrame(dict(zip(_COLUMNS[kind], columns, strict=True))).fill_nan(None)
-    return frame.select(pl.repeat(channel, pl.len()).alias("channel"), pl.all())
-
-
-def _thinned(times: Floats, values: Floats) -> tuple[Floats, ...]:
-    starts = np.arange(0, len(values), (len(values) - 1) // _MOST_POINTS + 1)
-    sizes = np.diff(starts, append=len(values))
-    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    return np.add.reduceat(times, starts) / sizes, low, np.add.reduceat(values, starts) / sizes, high
+def concatenate(channel_tables: Sequence[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    """One table of each kind. If no channel has one, it is empty."""
+    concatenated = {}
+    for kind, column_names in _COLUMNS.items():
+        parts = [tables[kind] for tables in channel_tables if kind in tables]
+        if not parts:
+            parts = [_frame(kind, "", *np.empty((len(column_names), 0)))]
+        concatenated[kind] = pl.concat(parts)
+    return concatenated
 
 
 def power(channel: Channel, start: float, end: float) -> pl.DataFrame:
+    # An edge that all but meets the start or the end would make an interval that is only rounding error.
     margin = channel.poll_s / 100
-    edges = np.concatenate(
-        [[start], channel.times[(channel.times > start + margin) & (channel.times < end - margin)], [end]]
-    )
-    return _frame("power", channel.name, *_thinned((edges[1:] + edges[:-1]) / 2, channel.watts(edges)))
+    is_inside = (channel.times > start + margin) & (channel.times < end - margin)
+    edges = np.concatenate([[start], channel.times[is_inside], [end]])
+    middles = (edges[1:] + edges[:-1]) / 2
+    return _frame("power", channel.name, *_thinned(middles, channel.watts(edges)))
 
 
-def mode(channel: str, number: int, start: float, period: float, values: Floats, frequency: Floats) -> pl.DataFrame:
-    times, *levels = _thinned(start + period * (np.arange(len(values)) + 0.5), values)
-    picked = frequency[np.minimum(((times - start) / period).astype(int), len(values) - 1)]
-    return _frame("modes", channel, np.full(len(times), number), times, *levels, picked)
+def mode(channel: str, number: int, start: float, period: float, watts: Floats, frequency: Floats) -> pl.DataFrame:
+    middles = start + period * (np.arange(len(watts)) + 0.5)
+    times, low, mean, high = _thinned(middles, watts)
+    nearest_samples = np.minimum(((times - start) / period).astype(int), len(watts) - 1)
+    numbers = np.full(len(times), number)
+    return _frame("modes", channel, numbers, times, low, mean, high, frequency[nearest_samples])
+
+
+def residual(channel: str, start: float, period: float, watts: Floats) -> pl.DataFrame:
+    """The residual stands among the modes, with no frequency."""
+    return mode(channel, RESIDUAL, start, period, watts, np.full(len(watts), np.nan))
 
 
 def histogram(channel: str, start: float, bins: Bins, intensity: Floats) -> pl.DataFrame:
@@ -61,3 +63,21 @@ def histogram(channel: str, start: float, bins: Bins, intensity: Floats) -> pl.D
 
 def spectrum(channel: str, tested: Spectrum) -> pl.DataFrame:
     return _frame("spectrum", channel, tested.frequencies, tested.persistent, tested.noise, tested.threshold)
+
+
+def _frame(kind: str, channel: str, *columns: Floats) -> pl.DataFrame:
+    frame = pl.DataFrame(dict(zip(_COLUMNS[kind], columns, strict=True))).fill_nan(None)
+    channel_column = pl.repeat(channel, pl.len()).alias("channel")
+    return frame.select(channel_column, pl.all())
+
+
+def _thinned(times: Floats, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean time, and the lowest, mean and highest value, of each block of neighbouring samples."""
+    block_size = (len(values) - 1) // _MOST_POINTS + 1
+    starts = np.arange(0, len(values), block_size)
+    sizes = np.diff(starts, append=len(values))
+    mean_times = np.add.reduceat(times, starts) / sizes
+    low = np.minimum.reduceat(values, starts)
+    mean = np.add.reduceat(values, starts) / sizes
+    high = np.maximum.reduceat(values, starts)
+    return mean_times, low, mean, high

@@ -15,7 +15,7 @@ from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.energy.cleaning import to_trace
-from hpcsift.power.energy.hosts import joined
+from hpcsift.power.energy.hosts import join_hosts
 from hpcsift.power.measurements import Trace
 from hpcsift.power.readers import counters, nvidia, pcm, perf, pmt, recording, slurm, table, turbostat
 from hpcsift.power.readers.log import Log, Request
@@ -49,38 +49,67 @@ def read(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Trace:
-    """Read a file, a folder with one for each host, a data frame, arrays (seconds, watts), or watts and `interval`."""
-    period = None if interval is None else parse_duration(interval, "--interval")
-    if period == 0:
-        raise UsageError("--interval must be above 0.")
-    request = Request(
-        [channels] if isinstance(channels, str) else channels, period, Hints.of(columns, units, decimal, dates)
-    )
+    """Read the power or energy of a run, and find out which channels add up to its total.
+
+    Args:
+        source: The path of a log or recording, or of a folder with one for each host; a polars or pandas frame; two
+            arrays (seconds, watts); or one array of watts, with `interval`.
+        channels: Columns of a table to read as channels, even where their names show no power or energy.
+        interval: The sampling period of a log with no clock, such as "5ms", or in seconds.
+        format: The name of the file's format, such as "turbostat". By default it is recognised by content.
+        columns: Which column of a table has which role, such as {"power": "PSU1"}.
+        units: The units of a table's columns, such as {"PSU1": "mW"}.
+        decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
+        dates: Whether a table's dates have the day first, "dmy", or the month, "mdy", where it leaves that in doubt.
+
+    Returns:
+        Each channel's energy over time, which `analyze` and `compare` take in place of the source.
+    """
+    if isinstance(channels, str):
+        channels = [channels]
+    request = Request(channels, _interval_s(interval), Hints.of(columns, units, decimal, dates))
     if isinstance(source, Trace):
         return source
     # An absurd number may overflow in a reader. It is refused, with its line, when the log becomes a trace.
     with np.errstate(over="ignore", invalid="ignore"):
-        log = _log(source, request, format)
+        log = _read_log(source, request, format)
     return to_trace(log)
 
 
-def _log(source: Any, request: Request, format: str | None) -> Log:
+def _interval_s(interval: Quantity | None) -> float | None:
+    if interval is None:
+        return None
+    seconds = parse_duration(interval, "--interval")
+    if seconds == 0:
+        raise UsageError("--interval must be above 0.")
+    return seconds
+
+
+def _read_log(source: Any, request: Request, format: str | None) -> Log:
     if is_path(source):
-        files = files_in(Path(source))
-        paths = [path for path in files if SUFFIX in path.suffixes] or files
-        logs = [detect(checked(path), FORMATS, format).read(path, request) for path in paths]
-        return joined(Path(source), logs) if Path(source).is_dir() else logs[0]
+        return _read_path(Path(source), request, format)
     frame = source if is_frame(source) else _as_frame(source)
     return table.from_table(frame_table(frame, request.hints), request)
 
 
-def _as_frame(source: Any) -> pl.DataFrame:
+def _read_path(path: Path, request: Request, format: str | None) -> Log:
+    """In a folder that holds recordings, any other files are ignored."""
+    files = files_in(path)
+    recordings = [file for file in files if SUFFIX in file.suffixes]
+    logs = [detect(checked(file), FORMATS, format).read(file, request) for file in recordings or files]
+    if path.is_dir():
+        return join_hosts(path, logs)
+    return logs[0]
+
+
+def _as_frame(arrays: Any) -> pl.DataFrame:
+    remedy = "give a path, a data frame, two arrays of one length (seconds, watts), or one of watts."
     try:
-        array = np.asarray(source, dtype=np.float64)
+        array = np.asarray(arrays, dtype=np.float64)
     except (TypeError, ValueError):
-        array = np.empty(())
+        raise InputError(remedy) from None
     if array.ndim == 1:
         return pl.DataFrame({"power_w": array})
     if array.ndim != 2 or len(array) != 2:
-        raise InputError("give a path, a data frame, two arrays of one length (seconds, watts), or one of watts.")
+        raise InputError(remedy)
     return pl.DataFrame({"time_s": array[0], "power_w": array[1]})

@@ -6,10 +6,15 @@ import polars as pl
 
 from hpcsift.report.shown import ShownResult
 
+# In the table of modes, the residual has this in place of a mode's number.
+RESIDUAL = 0
+
 
 @dataclass(frozen=True)
 class Phase:
-    label: str  # idle, startup, compute, wait or teardown
+    """A stretch of the run at one level of power. Its label is idle, startup, compute, wait or teardown."""
+
+    label: str
     start_s: float
     end_s: float
     energy_j: float
@@ -18,9 +23,16 @@ class Phase:
 
 @dataclass(frozen=True)
 class Mode:
-    """The frequency is the mean weighted by power; it is None where the mode is too fast for the sensor."""
+    """One intrinsic mode function.
 
-    number: int  # from 1, the fastest first
+    Attributes:
+        number: From 1, the fastest first.
+        frequency_hz: The mean instantaneous frequency, weighted by power. None if it is too fast for the sensor.
+        rms_w: Its root mean square.
+        dropped: Whether it was left out of the histogram.
+    """
+
+    number: int
     frequency_hz: float | None
     rms_w: float
     dropped: bool
@@ -28,10 +40,19 @@ class Mode:
 
 @dataclass(frozen=True)
 class Band:
+    """A range of frequencies whose power persists beyond the noise.
+
+    Attributes:
+        low_hz: Its lower edge.
+        high_hz: Its upper edge.
+        peak_hz: Its strongest frequency.
+        amplitude_w: That of a sine with the band's persistent power above the noise.
+    """
+
     low_hz: float
     high_hz: float
     peak_hz: float
-    amplitude_w: float  # of a sine with the band's persistent power above the noise
+    amplitude_w: float
 
 
 @dataclass(frozen=True)
@@ -45,18 +66,46 @@ class Trend:
 
 @dataclass(frozen=True)
 class Decomposed:
+    """The part of a channel that was decomposed.
+
+    Attributes:
+        start_s: Where it starts.
+        end_s: Where it ends.
+        time_bin_s: The width of the histogram's cells.
+        frequency_bin_hz: Their height.
+        min_frequency_hz: The slowest rhythm that was tested for.
+        lost_amplitude_share: The share of the modes' amplitude that lies below 0 Hz or above the sensor's limit.
+        trend: A quadratic fit to the residual.
+    """
+
     start_s: float
     end_s: float
     time_bin_s: float
     frequency_bin_hz: float
-    min_frequency_hz: float  # the slowest rhythm that was tested for
-    lost_amplitude_share: float  # below 0 Hz and above the sensor's limit
+    min_frequency_hz: float
+    lost_amplitude_share: float
     trend: Trend
 
 
 @dataclass(frozen=True)
 class ChannelResult:
-    """A channel that was analysed has phases, and either `decomposed` or the `reason` why not."""
+    """One sensor.
+
+    Attributes:
+        name: Where there are several hosts, it starts with the host's.
+        in_total: Whether it is one of the channels that add up to the total energy.
+        energy_j: Its energy.
+        mean_w: Its mean power.
+        poll_s: The usual time between its samples.
+        update_s: The usual time between new readings of the sensor.
+        max_frequency_hz: The fastest rhythm that it can show.
+        analysed: If so it has phases, and either `decomposed` or a `reason`.
+        phases: The stretches of the run, in order.
+        modes: The modes of the decomposed part.
+        bands: Its rhythms.
+        decomposed: The part that was decomposed.
+        reason: Why it could not be decomposed.
+    """
 
     name: str
     in_total: bool
@@ -75,16 +124,33 @@ class ChannelResult:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PowerResult(ShownResult):
-    """The verdict is `bands`, `no_bands`, or `inconclusive` where no channel could be decomposed."""
+    """The energy, phases and rhythm of one run. Times count from the first sample.
+
+    Attributes:
+        verdict: "bands" if a rhythm persists beyond the noise, "no_bands" if none does, and "inconclusive" if no
+            channel could be decomposed.
+        summary: The answer, in a sentence or two.
+        advice: What to do next.
+        warnings: Each has a `code` and a `message`.
+        provenance: The inputs, options, seed and version that give this result.
+        total_energy_j: The run's energy, with each joule counted once.
+        duration_s: The run's duration, between `start` and `end` if those were given.
+        hosts: How many hosts were measured.
+        job_hosts: How many the job had, where a recording knows.
+        channels: Each sensor's energy, and for those that were analysed their phases, modes and bands.
+        power: A frame of the analysed channels' power, thinned to its range in stretches of time.
+        modes: A frame of their modes, thinned likewise. Mode 0 is the residual.
+        histogram: A frame of the modes' summed amplitude in each cell of time and frequency.
+        spectrum: A frame of the persistent power at each frequency, with the noise and the threshold for a band.
+    """
 
     format = "hpcsift.power"
 
     total_energy_j: float
     duration_s: float
-    hosts: int  # that were measured
-    job_hosts: int | None  # that the job had, where a recording knows
+    hosts: int
+    job_hosts: int | None
     channels: tuple[ChannelResult, ...]
-    # Of the analysed channels. The power and each mode are thinned to their range in stretches of time.
     power: pl.DataFrame
     modes: pl.DataFrame
     histogram: pl.DataFrame

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 from hpcsift.power.result import ChannelResult, PowerResult
-from hpcsift.power.wording import hertz, strongest
+from hpcsift.power.wording import hertz, strongest_band
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
 
 MOST_PANELS = 4
@@ -41,7 +41,7 @@ def _table(result: PowerResult) -> Listing:
 def _plots(result: PowerResult) -> Iterator[Plot]:
     draw = drawn_by("hpcsift.power.figures", result)
     analysed = sorted((one for one in result.channels if one.analysed), key=lambda one: -one.energy_j)
-    best = strongest(analysed)
+    best = strongest_band(analysed)
     shown = sorted(analysed, key=lambda one: best is None or one is not best[0])[:MOST_PANELS]
     main = analysed[0]
     computing = sum(phase.energy_j for phase in main.phases if phase.label == "compute")

@@ -2,93 +2,118 @@
 
 from collections.abc import Iterator, Sequence
 
-from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, percent, si, significant
+from hpcsift.power.energy.breakdown import Breakdown
 from hpcsift.power.measurements import Trace
 from hpcsift.power.result import Band, ChannelResult
 
-_PARTS = {"gpu": "GPU", "cpu": "CPU", "memory": "memory"}
-# Of a channel's energy: less outside computing is not worth a sentence.
-_NOTABLE = 0.05
+_PART_NAMES = {"gpu": "GPU", "cpu": "CPU", "memory": "memory"}
+# A smaller share of a channel's energy outside computing is not worth a sentence.
+_NOTABLE_SHARE = 0.05
+# The multiples of a rhythm's frequency that count as its overtones. Bands are so wide that any would hold a higher one.
+_OVERTONES = range(2, 9)
 
 
-def hertz(value: float) -> str:
-    return f"{significant(value)} Hz"
+def hertz(frequency: float) -> str:
+    return f"{significant(frequency)} Hz"
 
 
-def summary(
-    channels: Sequence[ChannelResult], shares: dict[str, float], energy: float, duration: float, trace: Trace
-) -> str:
-    hosts = len({one.host for one in trace.channels})
-    nodes = f" on {hosts:,} of the job's {trace.job_hosts:,} nodes" if (trace.job_hosts or 1) > 1 else ""
-    nodes = nodes or f" on {hosts:,} nodes" * (hosts > 1)
-    text = f"The run used {si(energy, 'J')} in {si(duration, 's')}{nodes}, {si(energy / duration, 'W')} on average"
-    named = [f"{_PARTS[part]} {percent(share)}" for part, share in shares.items() if part in _PARTS and share < 1]
-    return f"{text}{': ' * bool(named)}{', '.join(named)}. {_rhythm([one for one in channels if one.analysed])}"
+def strongest_band(channels: Sequence[ChannelResult]) -> tuple[ChannelResult, Band] | None:
+    """The band with the largest amplitude, and its channel."""
+    bands = [(channel, band) for channel in channels for band in channel.bands]
+    return max(bands, key=lambda pair: pair[1].amplitude_w, default=None)
 
 
-def strongest(channels: Sequence[ChannelResult]) -> tuple[ChannelResult, Band] | None:
-    return max(
-        ((one, band) for one in channels for band in one.bands), key=lambda pair: pair[1].amplitude_w, default=None
-    )
+def summary(channels: Sequence[ChannelResult], breakdown: Breakdown, trace: Trace) -> str:
+    analysed = [channel for channel in channels if channel.analysed]
+    return f"{_energy(breakdown, trace)} {_rhythm(analysed)}"
 
 
-def _rhythm(channels: Sequence[ChannelResult]) -> str:
-    if best := strongest(channels):
-        channel, band = best
-        overtones = [
-            one for one in channel.bands if any(one.low_hz <= k * band.peak_hz <= one.high_hz for k in range(2, 9))
-        ]
-        others = [hertz(one.peak_hz) for one in channel.bands if one is not band and one not in overtones]
-        return (
-            f"{channel.name} swings by \N{PLUS-MINUS SIGN}{si(band.amplitude_w, 'W', 2)} every "
-            f"{si(1 / band.peak_hz, 's')} ({hertz(band.peak_hz)}{', with overtones' * bool(overtones)})"
-            + (f", and less at {listing(others, 4)}." if others else ".")
-        )
-    if spans := [(one.decomposed.min_frequency_hz, one.max_frequency_hz) for one in channels if one.decomposed]:
-        low, high = min(low for low, _ in spans), max(high for _, high in spans)
-        return f"No rhythm between {significant(low, 2)} and {significant(high, 2)} Hz persists beyond the noise."
-    return f"{channels[0].name} was not decomposed: {channels[0].reason}."
+def _energy(breakdown: Breakdown, trace: Trace) -> str:
+    energy = si(breakdown.energy_j, "J")
+    duration = si(breakdown.duration_s, "s")
+    mean_power = si(breakdown.energy_j / breakdown.duration_s, "W")
+    total = f"The run used {energy} in {duration}{_nodes(trace)}, {mean_power} on average"
+    parts = []
+    for part, share in breakdown.shares.items():
+        if part in _PART_NAMES and share < 1:
+            parts.append(f"{_PART_NAMES[part]} {percent(share)}")
+    if not parts:
+        return f"{total}."
+    return f"{total}: {', '.join(parts)}."
 
 
-def advice(channels: Sequence[ChannelResult], shares: dict[str, float]) -> Iterator[str]:
-    analysed = [one for one in channels if one.analysed]
-    main = max(analysed, key=lambda one: one.energy_j)
-    outside = [phase for phase in main.phases if phase.label != "compute"]
-    if (energy := sum(phase.energy_j for phase in outside)) > _NOTABLE * main.energy_j:
-        longest = max(outside, key=lambda phase: phase.energy_j)
+def _nodes(trace: Trace) -> str:
+    measured = len({channel.host for channel in trace.channels})
+    if trace.job_hosts is not None and trace.job_hosts > 1:
+        return f" on {measured:,} of the job's {trace.job_hosts:,} nodes"
+    if measured > 1:
+        return f" on {measured:,} nodes"
+    return ""
+
+
+def _rhythm(analysed: Sequence[ChannelResult]) -> str:
+    if strongest := strongest_band(analysed):
+        return _swing(*strongest)
+    slowest_tested = [channel.decomposed.min_frequency_hz for channel in analysed if channel.decomposed]
+    fastest_tested = [channel.max_frequency_hz for channel in analysed if channel.decomposed]
+    if not slowest_tested:
+        return f"{analysed[0].name} was not decomposed: {analysed[0].reason}."
+    low = significant(min(slowest_tested), 2)
+    high = significant(max(fastest_tested), 2)
+    return f"No rhythm between {low} and {high} Hz persists beyond the noise."
+
+
+def _swing(channel: ChannelResult, strongest: Band) -> str:
+    overtones = [band for band in channel.bands if _is_overtone(band, strongest.peak_hz)]
+    others = [hertz(band.peak_hz) for band in channel.bands if band is not strongest and band not in overtones]
+    amplitude = si(strongest.amplitude_w, "W", 2)
+    period = si(1 / strongest.peak_hz, "s")
+    frequency = hertz(strongest.peak_hz)
+    if overtones:
+        frequency += ", with overtones"
+    text = f"{channel.name} swings by \N{PLUS-MINUS SIGN}{amplitude} every {period} ({frequency})"
+    if others:
+        text += f", and less at {listing(others, 4)}"
+    return f"{text}."
+
+
+def _is_overtone(band: Band, fundamental_hz: float) -> bool:
+    return any(band.low_hz <= multiple * fundamental_hz <= band.high_hz for multiple in _OVERTONES)
+
+
+def advice(channels: Sequence[ChannelResult], breakdown: Breakdown) -> Iterator[str]:
+    analysed = [channel for channel in channels if channel.analysed]
+    yield from _outside_computing(max(analysed, key=lambda channel: channel.energy_j))
+    if strongest := strongest_band(analysed):
+        _, band = strongest
+        yield f"Look for what repeats every {si(1 / band.peak_hz, 's')}: a time step, an exchange or a write."
+    yield from _largest_part(breakdown.shares)
+    yield from _what_the_total_is(channels)
+
+
+def _outside_computing(channel: ChannelResult) -> Iterator[str]:
+    phases = [phase for phase in channel.phases if phase.label != "compute"]
+    energy = sum(phase.energy_j for phase in phases)
+    if energy > _NOTABLE_SHARE * channel.energy_j:
+        largest = max(phases, key=lambda phase: phase.energy_j)
         yield (
-            f"{percent(energy / main.energy_j)} of the energy of {main.name} is spent outside computing. Look first at "
-            f"the {longest.label} phase from {si(longest.start_s, 's')} to {si(longest.end_s, 's')}."
-        )
-    if best := strongest(analysed):
-        yield f"Look for what repeats every {si(1 / best[1].peak_hz, 's')}: a time step, an exchange or a write."
-    leader = max(shares, key=shares.__getitem__, default=None)
-    if leader in ("gpu", "cpu") and 0.5 <= shares[leader] < 1:
-        yield f"The {_PARTS[leader]} takes the most, so try a lower clock or a power cap there first."
-    total = [one.name for one in channels if one.in_total]
-    if len(channels) > 1:
-        yield f"The total is {listing(total, 5)}" + (
-            ", so that no joule counts twice." if len(total) < len(channels) else "."
+            f"{percent(energy / channel.energy_j)} of the energy of {channel.name} is spent outside computing. Look "
+            f"first at the {largest.label} phase from {si(largest.start_s, 's')} to {si(largest.end_s, 's')}."
         )
 
 
-def notices(channels: Sequence[ChannelResult], trace: Trace) -> Iterator[Notice]:
-    analysed = [one for one in channels if one.analysed]
-    if slow := [one for one in analysed if one.update_s > one.poll_s]:
-        one = slow[0]
-        yield Notice(
-            "slow_sensor",
-            f"{listing([one.name for one in slow], 3)} changes every {si(one.update_s, 's', 2)} but was polled every "
-            f"{si(one.poll_s, 's', 2)}, so nothing above {significant(one.max_frequency_hz, 2)} Hz can be seen, and a "
-            "faster rhythm may show as a slow one.",
-        )
-    if any(one.decomposed for one in analysed):
-        yield from (
-            Notice("not_decomposed", f"{one.name} was not decomposed: {one.reason}.") for one in analysed if one.reason
-        )
-    boards = [one.name for one in trace.channels if one.part == "board"]
-    if boards and not any(one.counted for one in trace.channels if one.part == "board"):
-        yield Notice(
-            "board_too_low", f"{boards[0]} reads less than the parts that it should hold, so those were summed."
-        )
+def _largest_part(shares: dict[str, float]) -> Iterator[str]:
+    part = max(shares, key=lambda part: shares[part], default=None)
+    if part in ("gpu", "cpu") and 0.5 <= shares[part] < 1:
+        yield f"The {_PART_NAMES[part]} takes the most, so try a lower clock or a power cap there first."
+
+
+def _what_the_total_is(channels: Sequence[ChannelResult]) -> Iterator[str]:
+    counted = [channel.name for channel in channels if channel.in_total]
+    if len(channels) == 1:
+        return
+    if len(counted) < len(channels):
+        yield f"The total is {listing(counted, 5)}, so that no joule counts twice."
+    else:
+        yield f"The total is {listing(counted, 5)}."

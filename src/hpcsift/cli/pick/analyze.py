@@ -7,17 +7,18 @@ from cyclopts import Group, Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 Method = Literal["auto", "mean", "iqr", "heuristic", "cluster", "robust", "median", "min"]
 _FILTERS = Group("The publication's methods", sort_key=0)
 
 
-def analyze(
+def analyze_command(
     files: list[Path],
     /,
     *,
     method: Method = "auto",
-    candidate: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    candidates: Annotated[list[str] | None, Parameter("--candidate", metavar="FIELD")] = None,
     group_by: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
     validate: Annotated[list[Path] | None, Parameter(metavar="LONG_RUN")] = None,
     bound: Annotated[float, Parameter(metavar="B", group=_FILTERS)] = 3.0,
@@ -37,7 +38,7 @@ def analyze(
             the OSU or Intel MPI benchmarks, ReproMPI or ADCL. A folder stands for its files.
         method: How a candidate's times become one estimate. auto counts a candidate's own delays, and cancels those
             that all suffer.
-        candidate: A field or column that tells rivals apart. May repeat.
+        candidates: A field or column that tells rivals apart. May repeat.
         group_by: A field or column whose values are different jobs, which never compete. May repeat.
         validate: Timings or total times of long runs, in which each method's pick is ranked. May repeat.
         bound: heuristic keeps the times below B times the shortest.
@@ -45,26 +46,13 @@ def analyze(
         iqr_factor: iqr keeps the times within K interquartile ranges of the quartiles.
         freedom: The degrees of freedom of robust's t distribution.
     """
-    columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
+    keywords = Keywords(analyze_command, locals())
+    columns = options.pairs("--column", "ROLE=NAME", column)
+    units = options.pairs("--unit", "COLUMN=UNIT", unit)
     options.check_verbs("pick", ["run"], files)
-    with working(common, "hpcsift.pick", [*files, *(validate or ())]) as workers:
+    long_runs = validate or []
+    with working(common, "hpcsift.pick", [*files, *long_runs]) as workers:
         from hpcsift.pick import analyze
 
-        result = analyze(
-            files,
-            method=method,
-            candidates=candidate or (),
-            group_by=group_by or (),
-            validate=validate or (),
-            bound=bound,
-            max_outliers=max_outliers,
-            iqr_factor=iqr_factor,
-            freedom=freedom,
-            format=format,
-            columns=columns,
-            units=units,
-            decimal=decimal,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(analyze, files, columns=columns, units=units, workers=workers, seed=common.seed)
         answer(result, common)

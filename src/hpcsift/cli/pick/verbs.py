@@ -2,8 +2,8 @@
 
 from cyclopts import App
 
-from hpcsift.cli.pick.analyze import analyze
+from hpcsift.cli.pick.analyze import analyze_command
 from hpcsift.cli.pick.run import run
 
-app = App(name="pick", default_command=analyze)
+app = App(name="pick", default_command=analyze_command)
 app.command(run)

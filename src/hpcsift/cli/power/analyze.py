@@ -7,15 +7,16 @@ from cyclopts import Group, Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 _MODES = Group("The decomposition", sort_key=0)
 
 
-def analyze(
+def analyze_command(
     run: Path,
     /,
     *,
-    channel: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
+    channels: Annotated[list[str] | None, Parameter("--channel", metavar="NAME")] = None,
     start: Annotated[str | None, Parameter(metavar="TIME")] = None,
     end: Annotated[str | None, Parameter(metavar="TIME")] = None,
     whole: Annotated[bool, Parameter(group=_MODES, show_default=False)] = False,
@@ -38,7 +39,7 @@ def analyze(
     Args:
         run: A recording, a log of nvidia-smi, GEOPM, perf stat, turbostat, PCM, Power Gadget, EnergiBridge, PMT or
             Slurm, or a table of time and watts or joules. A folder holds one for each host.
-        channel: A channel to decompose. May repeat. By default those of the total, and a board's CPU and GPU.
+        channels: A channel to decompose. May repeat. By default those of the total, and a board's CPU and GPU.
         start: Leave out what comes before this time, such as 5s, counted from the first sample.
         end: Leave out what comes after this time.
         whole: Decompose the idle ends too, as the publication does.
@@ -50,30 +51,12 @@ def analyze(
         frequency_bin: The height of a histogram cell. By default 2Hz, scaled to the sensor.
         interval: The sampling period of a log with no clock.
     """
-    columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
+    keywords = Keywords(analyze_command, locals())
+    columns = options.pairs("--column", "ROLE=NAME", column)
+    units = options.pairs("--unit", "COLUMN=UNIT", unit)
     options.check_verbs("power", ["compare", "record"], [run])
     with working(common, "hpcsift.power", [run]) as workers:
         from hpcsift.power import analyze
 
-        result = analyze(
-            run,
-            channels=channel or (),
-            start=start,
-            end=end,
-            whole=whole,
-            interval=interval,
-            sifts=sifts,
-            sd=sd,
-            members=members,
-            drop_modes=drop_modes or (),
-            time_bin=time_bin,
-            frequency_bin=frequency_bin,
-            format=format,
-            columns=columns,
-            units=units,
-            decimal=decimal,
-            dates=dates,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(analyze, run, columns=columns, units=units, workers=workers, seed=common.seed)
         answer(result, common)

@@ -6,9 +6,10 @@ from cyclopts import Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 
-def compare(
+def compare_command(
     runs: list[str],
     /,
     *,
@@ -32,22 +33,13 @@ def compare(
         max_slowdown: Choose nothing that is slower than the baseline by more than this, such as 10%.
         interval: The sampling period of logs with no clock.
     """
-    columns, units = options.pairs("--column", "ROLE=NAME", column), options.pairs("--unit", "COLUMN=UNIT", unit)
-    with working(common, "hpcsift.power.compare", [*runs, *(run.partition("=")[2] or None for run in runs)]) as workers:
+    keywords = Keywords(compare_command, locals())
+    columns = options.pairs("--column", "ROLE=NAME", column)
+    units = options.pairs("--unit", "COLUMN=UNIT", unit)
+    # A word with an equals sign may be NAME=RUN or a path, and -o must overwrite neither.
+    named_paths = [run.partition("=")[2] or None for run in runs]
+    with working(common, "hpcsift.power.compare", [*runs, *named_paths]) as workers:
         from hpcsift.power import compare
 
-        result = compare(
-            runs,
-            objective=objective,
-            baseline=baseline,
-            max_slowdown=max_slowdown,
-            interval=interval,
-            format=format,
-            columns=columns,
-            units=units,
-            decimal=decimal,
-            dates=dates,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(compare, runs, columns=columns, units=units, workers=workers, seed=common.seed)
         answer(result, common)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.pick.measurements import blocks, median_and_mad
+from hpcsift.pick.estimates.blocks import MAD_TO_SIGMA, blocks, median_and_mad
 
-MAD_TO_SIGMA = 1.483
 # A delay lies this many standard deviations above the median, and at least this share of it.
 _SIGMAS, _LEAST_SHARE = 5.0, 0.25
 # Neighbouring rounds are seldom independent, so the body's error is also taken from the means of stretches.

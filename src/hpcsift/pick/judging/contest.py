@@ -1,21 +1,36 @@
-"""Judging one group."""
+"""Ranking the candidates of each group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import partial
 
 import numpy as np
 
-from hpcsift.core.arrays import Bools, Floats
+from hpcsift.core.arrays import Bools, Floats, Ints
+from hpcsift.core.compute import memory
+from hpcsift.core.compute import workers as pool
+from hpcsift.core.compute.seeds import generator
+from hpcsift.core.compute.workers import Workers
 from hpcsift.pick.estimates.delays import Split, split
-from hpcsift.pick.estimates.methods import METHODS, Parameters, estimates
+from hpcsift.pick.estimates.methods import PER_RANK_METHODS, Parameters, estimates
 from hpcsift.pick.estimates.pooling import Posterior
-from hpcsift.pick.judging.shortlist import odds, shortlist
-from hpcsift.pick.measurements import Candidate, Group
-from hpcsift.pick.result import Contest, Crossover, Estimate
+from hpcsift.pick.judging.shortlist import Odds, odds, shortlist
+from hpcsift.pick.measurements import Candidate, Group, Timings
+from hpcsift.pick.result import Contest, Estimate
 
 # Two values cannot tell noise from a delay.
 LEAST_SAMPLES = 3
+# With fewer samples, only a candidate that takes this many times as long as a well-measured leader is ruled out.
+_HOPELESS_FACTOR = 2
+
+# Memory as measured, for each time of the input.
+_BYTES_PER_TIME = 32
+# For each time of the candidate that is being sorted.
+_BYTES_PER_SORTED_TIME = 64
+# For each candidate's draws from the posterior.
+_DRAWN_BYTES_PER_CANDIDATE = 200_000
+# A very large group gets fewer draws, so they never take more than this.
+_MOST_DRAWN_BYTES = 10**9
 
 
 @dataclass(frozen=True)
@@ -28,64 +43,119 @@ class Judged:
     splits: Sequence[Split]
     by_method: dict[str, Floats]
 
+    @property
+    def leader_key(self) -> str:
+        """What the best candidate is called across groups."""
+        leader = self.candidates[0]
+        return leader.key or leader.name
 
-def judge(group: Group, method: str, parameters: Parameters, rng: np.random.Generator) -> Judged:
+
+def judge_groups(timings: Timings, method: str, parameters: Parameters, workers: Workers, seed: int) -> list[Judged]:
+    tasks = [(group, generator(seed, number)) for number, group in enumerate(timings.groups)]
+    judge = partial(_judge, method=method, parameters=parameters)
+    return pool.map(judge, tasks, _workers_that_fit(timings, workers), "Ranking")
+
+
+def _workers_that_fit(timings: Timings, workers: Workers) -> Workers:
+    """Refuse timings that memory cannot hold, and rank only as many groups at once as it can."""
+    time_count = 0
+    bytes_per_group = 0
+    for group in timings.groups:
+        sizes = [candidate.times.size for candidate in group.candidates] or [0]
+        sorting_bytes = _BYTES_PER_SORTED_TIME * max(sizes)
+        drawing_bytes = min(_DRAWN_BYTES_PER_CANDIDATE * len(sizes), _MOST_DRAWN_BYTES)
+        bytes_per_group = max(bytes_per_group, sorting_bytes + drawing_bytes)
+        time_count += sum(sizes)
+    origin = next(iter(timings.origins), None)
+    memory.check(_BYTES_PER_TIME * time_count + bytes_per_group, f"{time_count:,} ranks times rounds", origin)
+    return memory.fitting(workers, bytes_per_group)
+
+
+def _judge(task: tuple[Group, np.random.Generator], method: str, parameters: Parameters) -> Judged:
+    group, rng = task
     if not group.candidates:
-        return Judged(group, Contest(group.name, "inconclusive", None, (), (), tuple(group.failed), {}), (), (), {})
-    times, names = [one.times for one in group.candidates], [one.name for one in group.candidates]
-    posterior = Posterior(split(times))
-    by_method = {"auto": posterior.costs(), **estimates(times, METHODS[1:], parameters)}
-    for at, one in enumerate(group.candidates):
-        for name, value in one.summary.items():
-            by_method[name][at] = value
-    chosen, likely = by_method[method], odds(posterior, rng)
-    order = np.argsort(chosen, kind="stable")
-    samples = np.array([one.samples for one in group.candidates])
-    scant = samples < LEAST_SAMPLES
-    listed = set(shortlist(likely.chances, chosen)) | set(np.flatnonzero(scant & (chosen < _reach(chosen, scant))))
-    rivalry = len(names) > 1
-    claims = rivalry and not scant[sorted(listed)].any()
-    rows = tuple(
-        Estimate(
-            names[at],
-            int(samples[at]),
-            float(chosen[at]),
-            posterior.splits[at].body,
-            len(posterior.splits[at].delays) / posterior.splits[at].rounds,
-            float(posterior.splits[at].delays.mean()) if len(posterior.splits[at].delays) else None,
-            None if scant[at] else float(likely.low[at]),
-            None if scant[at] else float(likely.high[at]),
-            float(likely.chances[at]) if claims else None,
-        )
-        for at in order
-    )
-    contest = Contest(
-        group.name,
-        "inconclusive" if not claims else "winner" if len(listed) == 1 else "tie",
-        names[order[0]] if rivalry else None,
-        tuple(names[at] for at in order if at in listed and rivalry),
-        rows,
-        tuple(group.failed),
-        {name: names[np.argmin(values)] for name, values in by_method.items() if rivalry},
-    )
-    in_order = {name: values[order] for name, values in by_method.items()}
+        contest = Contest(group.name, "inconclusive", None, (), (), tuple(group.failed), {})
+        return Judged(group, contest, (), (), {})
+
+    posterior = Posterior(split([candidate.times for candidate in group.candidates]))
+    by_method = _estimates_by_method(group.candidates, posterior, parameters)
+    order = np.argsort(by_method[method], kind="stable")
+    contest = _contest(group, by_method, method, order, posterior, odds(posterior, rng))
     return Judged(
-        group, contest, [group.candidates[at] for at in order], [posterior.splits[at] for at in order], in_order
+        group,
+        contest,
+        candidates=[group.candidates[index] for index in order],
+        splits=[posterior.splits[index] for index in order],
+        by_method={name: values[order] for name, values in by_method.items()},
     )
 
 
-def _reach(estimates: Floats, scant: Bools) -> float:
-    """A candidate with hardly any samples stays in the running unless it is twice as slow as a well-measured leader."""
-    return np.inf if scant[np.argmin(estimates)] else 2 * float(estimates.min())
+def _estimates_by_method(
+    candidates: Sequence[Candidate], posterior: Posterior, parameters: Parameters
+) -> dict[str, Floats]:
+    times = [candidate.times for candidate in candidates]
+    by_method = {"auto": posterior.costs(), **estimates(times, PER_RANK_METHODS, parameters)}
+    # A tool that kept no samples may still have told its median and minimum.
+    for index, candidate in enumerate(candidates):
+        for method, seconds in candidate.summary.items():
+            by_method[method][index] = seconds
+    return by_method
 
 
-def crossovers(judged: Sequence[Judged]) -> Iterator[Crossover]:
-    """Where the winner changes with size. Sizes at which candidates tie do not end a winner's reign."""
-    sized = [
-        one for one in judged if one.group.size is not None and one.contest.winner and one.contest.verdict != "tie"
-    ]
-    for series, members in groupby(sized, lambda one: one.group.series):
-        for below, above in pairwise(members):
-            first, second = (one.candidates[0].key or one.candidates[0].name for one in (below, above))
-            if first != second:
-                yield Crossover(series, below.group.name, above.group.name, first, second)
+def _contest(
+    group: Group, by_method: dict[str, Floats], method: str, order: Ints, posterior: Posterior, group_odds: Odds
+) -> Contest:
+    names = [candidate.name for candidate in group.candidates]
+    estimated = by_method[method]
+    samples = np.array([candidate.samples for candidate in group.candidates])
+    undersampled = samples < LEAST_SAMPLES
+    shortlisted = _may_be_best(estimated, group_odds.chances, undersampled)
+    is_conclusive = len(names) > 1 and not undersampled[shortlisted].any()
+
+    rows = []
+    for index in order:
+        parts = posterior.splits[index]
+        delays = parts.delays
+        has_interval = not undersampled[index]
+        row = Estimate(
+            name=names[index],
+            samples=int(samples[index]),
+            estimate_s=float(estimated[index]),
+            body_s=parts.body,
+            delayed_share=len(delays) / parts.rounds,
+            delay_s=float(delays.mean()) if len(delays) else None,
+            low_s=float(group_odds.low[index]) if has_interval else None,
+            high_s=float(group_odds.high[index]) if has_interval else None,
+            chance_best=float(group_odds.chances[index]) if is_conclusive else None,
+        )
+        rows.append(row)
+
+    if len(names) == 1:
+        return Contest(group.name, "inconclusive", None, (), tuple(rows), tuple(group.failed), {})
+    return Contest(
+        name=group.name,
+        verdict=_verdict(is_conclusive, int(shortlisted.sum())),
+        winner=names[order[0]],
+        shortlist=tuple(names[index] for index in order if shortlisted[index]),
+        candidates=tuple(rows),
+        failed=tuple(group.failed),
+        winners_by_method={name: names[np.argmin(values)] for name, values in by_method.items()},
+    )
+
+
+def _may_be_best(estimated: Floats, chances: Floats, undersampled: Bools) -> Bools:
+    """The shortlist, and any candidate whose few samples do not rule it out."""
+    may_be_best = undersampled.copy()
+    leader = np.argmin(estimated)
+    if not undersampled[leader]:
+        may_be_best &= estimated < _HOPELESS_FACTOR * estimated[leader]
+    may_be_best[shortlist(chances, estimated)] = True
+    return may_be_best
+
+
+def _verdict(is_conclusive: bool, shortlist_size: int) -> str:
+    if not is_conclusive:
+        return "inconclusive"
+    if shortlist_size == 1:
+        return "winner"
+    return "tie"

@@ -1,73 +1,76 @@
 """How alike two runs are, in level, duration and shape. A histogram alone is too noisy to tell."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import combinations, product
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, combinations, product
 
 import numpy as np
 
 from hpcsift.core.arrays import Floats
 from hpcsift.power.comparison.result import Distance
-from hpcsift.power.comparison.runs import Run
+from hpcsift.power.comparison.signatures import Signature
 from hpcsift.power.result import Band
-from hpcsift.power.rhythm.channel import Settings, Studied, study
-from hpcsift.power.rhythm.hilbert import Bins
 
-_QUANTILES = np.arange(1, 20) / 20
-
-
-@dataclass(frozen=True)
-class Portrait:
-    run: Run
-    levels: Floats | None  # None where only the total is known
-    studied: Studied
+# Gives None if the two runs have nothing to compare.
+Metric = Callable[[Signature, Signature], float | None]
 
 
-def portrait(run: Run, bins: Bins) -> Portrait:
-    watts = run.total.watts(run.total.times)
-    settings = Settings(time_bin=bins.time_s, frequency_bin=bins.frequency_hz)
-    return Portrait(
-        run, np.quantile(watts, _QUANTILES) if len(watts) >= len(_QUANTILES) else None, study(run.total, settings)
-    )
+def level(first: Signature, second: Signature) -> float | None:
+    """Between the quantiles of the power, or between its means if a run has too few samples."""
+    if first.levels is not None and second.levels is not None:
+        return _mean_log_ratio(first.levels, second.levels)
+    first_mean = first.run.energy_j / first.run.time_s
+    second_mean = second.run.energy_j / second.run.time_s
+    return _mean_log_ratio([first_mean], [second_mean])
 
 
-def _log_ratio(first: Sequence[float] | Floats, second: Sequence[float] | Floats) -> float | None:
+def duration(first: Signature, second: Signature) -> float | None:
+    return _mean_log_ratio([first.run.time_s], [second.run.time_s])
+
+
+def shape(first: Signature, second: Signature) -> float | None:
+    """Between the modes' RMS, in the octaves that both runs resolve."""
+    shared_octaves = sorted(first.study.octave_rms.keys() & second.study.octave_rms.keys())
+    first_rms = [first.study.octave_rms[octave] for octave in shared_octaves]
+    second_rms = [second.study.octave_rms[octave] for octave in shared_octaves]
+    return _mean_log_ratio(first_rms, second_rms)
+
+
+def _mean_log_ratio(first: Sequence[float] | Floats, second: Sequence[float] | Floats) -> float | None:
+    """The mean absolute log2 ratio of the pairs in which both are positive."""
     pairs = np.array([pair for pair in zip(first, second, strict=True) if min(pair) > 0])
-    return float(np.abs(np.log2(pairs[:, 0] / pairs[:, 1])).mean()) if len(pairs) else None
+    if not len(pairs):
+        return None
+    ratios = pairs[:, 0] / pairs[:, 1]
+    return float(np.abs(np.log2(ratios)).mean())
 
 
-def level(a: Portrait, b: Portrait) -> float | None:
-    if a.levels is None or b.levels is None:
-        return _log_ratio([a.run.energy_j / a.run.time_s], [b.run.energy_j / b.run.time_s])
-    return _log_ratio(a.levels, b.levels)
+def distance(metric: Metric, repeats: Sequence[Signature], baseline: Sequence[Signature]) -> Distance:
+    among_repeats = _mean_distance(metric, combinations(repeats, 2))
+    if repeats is baseline:
+        return Distance(0.0, among_repeats)
+    return Distance(_mean_distance(metric, product(repeats, baseline)), among_repeats)
 
 
-def duration(a: Portrait, b: Portrait) -> float | None:
-    return _log_ratio([a.run.time_s], [b.run.time_s])
+def _mean_distance(metric: Metric, pairs: Iterable[tuple[Signature, Signature]]) -> float | None:
+    values = [metric(first, second) for first, second in pairs]
+    known = [value for value in values if value is not None]
+    if not known:
+        return None
+    return float(np.mean(known))
 
 
-def shape(a: Portrait, b: Portrait) -> float | None:
-    shared = sorted(a.studied.octaves.keys() & b.studied.octaves.keys())
-    return _log_ratio([a.studied.octaves[at] for at in shared], [b.studied.octaves[at] for at in shared])
+def recurring_bands(repeats: Sequence[Signature]) -> tuple[Band, ...]:
+    """The bands that more than half of the runs have, each as in the first run that has it."""
+    bands_by_run = [signature.study.channel.bands for signature in repeats]
+    recurring: list[Band] = []
+    for band in chain.from_iterable(bands_by_run):
+        if _covers(recurring, band.peak_hz):
+            continue
+        runs_with_band = sum(_covers(bands, band.peak_hz) for bands in bands_by_run)
+        if 2 * runs_with_band > len(repeats):
+            recurring.append(band)
+    return tuple(recurring)
 
 
-def distance(
-    measure: Callable[[Portrait, Portrait], float | None], own: Sequence[Portrait], base: Sequence[Portrait]
-) -> Distance:
-    def mean(pairs: Sequence[tuple[Portrait, Portrait]]) -> float | None:
-        known = [value for pair in pairs if (value := measure(*pair)) is not None]
-        return float(np.mean(known)) if known else None
-
-    return Distance(0.0 if own is base else mean(list(product(own, base))), mean(list(combinations(own, 2))))
-
-
-def recurring(repeats: Sequence[Portrait]) -> tuple[Band, ...]:
-    each, kept = [one.studied.channel.bands for one in repeats], list[Band]()
-
-    def has(bands: Sequence[Band], band: Band) -> bool:
-        return any(one.low_hz <= band.peak_hz <= one.high_hz for one in bands)
-
-    for band in (band for own in each for band in own):
-        if not has(kept, band) and 2 * sum(has(own, band) for own in each) > len(each):
-            kept.append(band)
-    return tuple(kept)
+def _covers(bands: Sequence[Band], frequency_hz: float) -> bool:
+    return any(band.low_hz <= frequency_hz <= band.high_hz for band in bands)

@@ -12,7 +12,7 @@ from hpcsift.power.readers.log import Log, Stretch
 _EPOCH_S = 1e9
 
 
-def joined(folder: Path, logs: Sequence[Log]) -> Log:
+def join_hosts(folder: Path, logs: Sequence[Log]) -> Log:
     """Logs without a shared clock are taken to start together."""
     logs = [_of_host(log) for log in logs if any(len(one.times) for one in log.readings)] or list(logs)
     spans = [

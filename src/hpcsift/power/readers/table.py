@@ -14,7 +14,7 @@ from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.units import unit
 from hpcsift.core.words import listing, plural, si
-from hpcsift.power.energy.accounting import is_draw, part_of, sensor_of
+from hpcsift.power.energy.naming import is_draw, part_of, sensor_of
 from hpcsift.power.measurements import MAX_CHANNELS
 from hpcsift.power.readers import clock
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request

@@ -1,146 +1,174 @@
 """One channel from its phases to its modes, histogram and bands."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.compute.workers import Workers
+from hpcsift.core.compute import memory
+from hpcsift.core.compute import workers as pool
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import plural, si
-from hpcsift.power import frames
-from hpcsift.power.measurements import Channel
-from hpcsift.power.result import ChannelResult, Decomposed, Mode, Phase, Trend
+from hpcsift.power import frames, notices
+from hpcsift.power.measurements import Channel, Trace
+from hpcsift.power.result import ChannelResult, Decomposed, Phase
 from hpcsift.power.rhythm.bands import LEAST_CYCLES, LEAST_SAMPLES, spectrum
-from hpcsift.power.rhythm.decomposition import MAX_SAMPLES, eemd, emd
-from hpcsift.power.rhythm.hilbert import Bins, highest_frequency, instantaneous, octave_powers, octaves_of
+from hpcsift.power.rhythm.decomposition import MAX_SAMPLES, SAMPLE_BYTES, eemd, emd
+from hpcsift.power.rhythm.hilbert import Bins, highest_frequency
+from hpcsift.power.rhythm.modes import fit_trend, transform_modes
 from hpcsift.power.rhythm.phases import phases
+from hpcsift.power.rhythm.settings import Settings
 
-# Nothing is decomposed across a stretch of this many periods with no reading.
-_GAP_PERIODS = 20
+# Nothing is decomposed across an interval that is longer than this many periods. Readings of watts share the time
+# between them, so for those the readings lie twice as far apart.
+_GAP_PERIODS = 10
 # A range below this share of the mean is rounding.
-_FLAT = 1e-6
+_FLAT_SHARE = 1e-6
+# The step into or out of computing is placed only to within a cell, of which a long run has 2,000.
+_STEP_MARGINS_PER_RUN = 1000
 
 
 @dataclass(frozen=True)
-class Settings:
-    start: float = 0.0
-    end: float = math.inf
-    whole: bool = False
-    sifts: int = 10
-    sd: float | None = None
-    members: int | None = None
-    dropped: Sequence[int] = ()
-    time_bin: float | None = None
-    frequency_bin: float | None = None
-    seed: int = 0
-    workers: Workers = None
+class Study:
+    """What was found in one channel."""
 
-    def window(self, channel: Channel) -> tuple[float, float]:
-        return max(self.start, float(channel.times[0])), min(self.end, float(channel.times[-1]))
-
-
-@dataclass(frozen=True)
-class Studied:
     channel: ChannelResult
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     notices: Sequence[Notice] = ()
-    octaves: dict[int, float] = field(default_factory=dict)  # the modes' RMS from 2**k to 2**(k + 1) Hz
+    octave_rms: dict[int, float] = field(default_factory=dict)  # the modes' RMS from 2**k to 2**(k + 1) Hz, by k
 
 
-def totals(channel: Channel, settings: Settings) -> ChannelResult:
+def study_channels(channels: Sequence[Channel], settings: Settings) -> list[Study]:
+    """The workers share either the channels or the members of each ensemble."""
+    if settings.members:
+        return pool.map(partial(study_channel, settings=settings), channels, 1, "Decomposing")
+    most_samples = min(MAX_SAMPLES, max(len(channel.times) for channel in channels))
+    workers = memory.fitting(settings.workers, SAMPLE_BYTES * most_samples)
+    study_alone = partial(study_channel, settings=replace(settings, workers=1))
+    return pool.map(study_alone, channels, workers, "Decomposing")
+
+
+def channel_results(trace: Trace, studies: Sequence[Study], settings: Settings) -> list[ChannelResult]:
+    """A result for every channel of the trace. One that was not studied has only its totals."""
+    studied = {study.channel.name: study.channel for study in studies}
+    return [studied.get(channel.name) or _totals(channel, settings) for channel in trace.channels]
+
+
+def study_channel(channel: Channel, settings: Settings) -> Study:
     start, end = settings.window(channel)
-    energy = channel.energy(start, end) if end > start else 0.0
-    mean = energy / (end - start) if end > start else 0.0
-    periods = channel.poll_s, channel.update_s
-    return ChannelResult(channel.name, channel.counted, energy, mean, *periods, highest_frequency(channel.update_s))
-
-
-def study(channel: Channel, settings: Settings) -> Studied:
-    start, end = settings.window(channel)
-    found = phases(channel, start, end)
-    result = replace(totals(channel, settings), analysed=True, phases=tuple(found))
+    run_phases = phases(channel, start, end)
+    result = replace(_totals(channel, settings), analysed=True, phases=tuple(run_phases))
     tables = {"power": frames.power(channel, start, end)}
-    start, end, notices = _without_gaps(channel, *((start, end) if settings.whole else _active(channel, found)))
-    # On the channel's own edges, an evenly sampled log comes back exactly.
-    start = float(channel.times[min(max(1, int(np.searchsorted(channel.times, start))), len(channel.times) - 1)])
+
+    if not settings.whole:
+        start, end = _active_part(channel, run_phases)
+    start, end, gap_notices = _longest_part_without_gaps(channel, start, end)
+    start = _next_edge(channel, start)
     samples = max(0, int((end - start) / channel.update_s + 1e-6))
     if not LEAST_SAMPLES <= samples <= MAX_SAMPLES:
-        return Studied(replace(result, reason=_wrong_length(samples, settings.whole)), tables, notices)
+        return Study(replace(result, reason=_wrong_length(samples, settings.whole)), tables, gap_notices)
+
     watts = channel.watts(start + channel.update_s * np.arange(samples + 1))
-    if np.ptp(watts) <= _FLAT * watts.mean():
-        return Studied(replace(result, reason=f"the power is flat at {si(float(watts.mean()), 'W')}"), tables, notices)
-    studied = _decomposed(result, watts, start, settings)
-    return replace(studied, tables=tables | studied.tables, notices=notices)
+    if np.ptp(watts) <= _FLAT_SHARE * watts.mean():
+        reason = f"the power is flat at {si(float(watts.mean()), 'W')}"
+        return Study(replace(result, reason=reason), tables, gap_notices)
+    rhythm = _study_rhythm(result, watts, start, settings)
+    return replace(rhythm, tables=tables | rhythm.tables, notices=gap_notices)
 
 
-def _active(channel: Channel, found: Sequence[Phase]) -> tuple[float, float]:
-    """From the first computing to the last, less the steps themselves, whose place is known only to a cell."""
-    computing = [phase for phase in found if phase.label == "compute"]
-    margin = max(2 * channel.update_s, (found[-1].end_s - found[0].start_s) / 1000)
-    first, last = computing[0], computing[-1]
-    return first.start_s + margin * (first is not found[0]), last.end_s - margin * (last is not found[-1])
+def _totals(channel: Channel, settings: Settings) -> ChannelResult:
+    start, end = settings.window(channel)
+    energy_j = 0.0
+    mean_w = 0.0
+    if end > start:
+        energy_j = channel.energy(start, end)
+        mean_w = energy_j / (end - start)
+    return ChannelResult(
+        name=channel.name,
+        in_total=channel.counted,
+        energy_j=energy_j,
+        mean_w=mean_w,
+        poll_s=channel.poll_s,
+        update_s=channel.update_s,
+        max_frequency_hz=highest_frequency(channel.update_s),
+    )
 
 
-def _without_gaps(channel: Channel, start: float, end: float) -> tuple[float, float, list[Notice]]:
+def _active_part(channel: Channel, run_phases: Sequence[Phase]) -> tuple[float, float]:
+    """From the first computing to the last, less the steps into and out of it."""
+    computing = [phase for phase in run_phases if phase.label == "compute"]
+    duration = run_phases[-1].end_s - run_phases[0].start_s
+    margin = max(2 * channel.update_s, duration / _STEP_MARGINS_PER_RUN)
+    start = computing[0].start_s
+    end = computing[-1].end_s
+    if computing[0] is not run_phases[0]:
+        start += margin
+    if computing[-1] is not run_phases[-1]:
+        end -= margin
+    return start, end
+
+
+def _longest_part_without_gaps(channel: Channel, start: float, end: float) -> tuple[float, float, list[Notice]]:
     widths = np.diff(channel.times)
-    gaps = np.flatnonzero(widths > _GAP_PERIODS * channel.update_s / 2)
+    gaps = np.flatnonzero(widths > _GAP_PERIODS * channel.update_s)
     if not len(gaps):
         return start, end, []
-    begins = np.maximum(np.append(start, channel.times[gaps + 1]), start)
-    ends = np.minimum(np.append(channel.times[gaps], end), end)
-    longest = np.argmax(ends - begins)
-    message = (
-        f"{channel.name} has no readings for {si(float(widths[gaps].sum()), 's')} in all, first at "
-        f"{si(float(channel.times[gaps[0]]), 's')}. The energy there is interpolated, and no gap is decomposed."
-    )
-    return float(begins[longest]), float(ends[longest]), [Notice("gap", message)]
+    gap_starts = channel.times[gaps]
+    gap_ends = channel.times[gaps + 1]
+    part_starts = np.maximum(np.append(start, gap_ends), start)
+    part_ends = np.minimum(np.append(gap_starts, end), end)
+    longest = np.argmax(part_ends - part_starts)
+    warning = notices.gap(channel.name, float(widths[gaps].sum()), float(gap_starts[0]))
+    return float(part_starts[longest]), float(part_ends[longest]), [warning]
+
+
+def _next_edge(channel: Channel, time: float) -> float:
+    """On the channel's own edges an evenly sampled log comes back exactly. The first interval may be half as long."""
+    following = int(np.searchsorted(channel.times, time))
+    edge = min(max(following, 1), len(channel.times) - 1)
+    return float(channel.times[edge])
 
 
 def _wrong_length(samples: int, whole: bool) -> str:
-    has = f"{'it' if whole else 'its active part'} has {plural(samples, 'reading')}"
+    subject = "it" if whole else "its active part"
+    length = f"{subject} has {plural(samples, 'reading')}"
     if samples > MAX_SAMPLES:
-        return f"{has}, and the limit is {MAX_SAMPLES:,}; choose a part with --start and --end"
-    return f"{has}, and a rhythm needs {LEAST_SAMPLES}"
+        return f"{length}, and the limit is {MAX_SAMPLES:,}; choose a part with --start and --end"
+    return f"{length}, and a rhythm needs {LEAST_SAMPLES}"
 
 
-def _decomposed(result: ChannelResult, watts: Floats, start: float, settings: Settings) -> Studied:
-    period, name = result.update_s, result.name
-    bins = Bins.of(len(watts), period, settings.time_bin, settings.frequency_bin)
-    if settings.members is None:
-        rows = emd(watts, settings.sifts, sd=settings.sd)
-    else:
-        rows = eemd(
-            watts, settings.members, settings.seed, sifts=settings.sifts, sd=settings.sd, workers=settings.workers
-        )
-    modes, thinned, intensity, amplitudes = [], [], np.zeros((bins.columns, bins.rows)), 0.0
-    octaves = octaves_of(len(watts), period)
-    powers = np.zeros(len(octaves))
-    for number, row in enumerate(rows[:-1], 1):
-        amplitude, frequency = instantaneous(row, period)
-        mean = float(np.average(frequency, weights=amplitude**2 + 1e-300))
-        dropped = number in settings.dropped
-        modes.append(Mode(number, mean if 0 < mean <= result.max_frequency_hz else None, float(row.std()), dropped))
-        seen = np.where((frequency > 0) & (frequency <= result.max_frequency_hz), frequency, np.nan)
-        thinned.append(frames.mode(name, number, start, period, row, seen))
-        powers += octave_powers(amplitude, frequency, octaves)
-        if not dropped:
-            intensity += bins.intensity(amplitude, frequency)
-            amplitudes += float(amplitude.sum())
-    thinned.append(frames.mode(name, frames.RESIDUAL, start, period, rows[-1], np.full(len(watts), np.nan)))
-    tested = spectrum(watts, period, settings.seed)
+def _study_rhythm(result: ChannelResult, watts: Floats, start: float, settings: Settings) -> Study:
+    """`watts` are evenly sampled from `start` on, at the sensor's period."""
+    period = result.update_s
     duration = len(watts) * period
-    fit = np.polynomial.polynomial.polyfit((np.arange(len(watts)) + 0.5) / len(watts), rows[-1], 2)
-    trend = Trend(*(fit / duration ** np.arange(3)).tolist())
-    lost = max(0.0, 1 - float(intensity.sum()) / amplitudes) if amplitudes else 0.0
-    span = Decomposed(start, start + duration, bins.time_s, bins.frequency_hz, LEAST_CYCLES / duration, lost, trend)
+    bins = Bins.of(len(watts), period, settings.time_bin, settings.frequency_bin)
+    rows = _decompose(watts, settings)
+    residual = rows[-1]
+    transformed = transform_modes(result.name, rows[:-1], start, bins, settings.dropped_modes)
+    tested = spectrum(watts, period, settings.seed)
+
+    decomposed = Decomposed(
+        start_s=start,
+        end_s=start + duration,
+        time_bin_s=bins.time_s,
+        frequency_bin_hz=bins.frequency_hz,
+        min_frequency_hz=LEAST_CYCLES / duration,
+        lost_amplitude_share=transformed.lost_amplitude_share,
+        trend=fit_trend(residual, duration),
+    )
     tables = {
-        "modes": pl.concat(thinned),
-        "histogram": frames.histogram(name, start, bins, intensity),
-        "spectrum": frames.spectrum(name, tested),
+        "modes": pl.concat([*transformed.tables, frames.residual(result.name, start, period, residual)]),
+        "histogram": frames.histogram(result.name, start, bins, transformed.intensity),
+        "spectrum": frames.spectrum(result.name, tested),
     }
-    result = replace(result, modes=tuple(modes), bands=tuple(tested.bands), decomposed=span)
-    return Studied(result, tables, octaves=dict(zip(octaves, np.sqrt(powers).tolist(), strict=True)))
+    result = replace(result, modes=tuple(transformed.modes), bands=tuple(tested.bands), decomposed=decomposed)
+    return Study(result, tables, octave_rms=transformed.octave_rms)
+
+
+def _decompose(watts: Floats, settings: Settings) -> Floats:
+    if settings.members is None:
+        return emd(watts, settings.sifts, sd=settings.sd)
+    return eemd(watts, settings.members, settings.seed, sifts=settings.sifts, sd=settings.sd, workers=settings.workers)

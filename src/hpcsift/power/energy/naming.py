@@ -1,0 +1,112 @@
+"""What a channel's name says about what it measures."""
+
+from hpcsift.core.tables.columns import words_of
+
+
+def _word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The first part that has one of a name's words is the channel's.
+_PART_WORDS = {
+    "gpu": _word_set("gpu gpus accel accelerator nvml amdgpu card"),
+    "memory": _word_set("dram ram memory mem"),
+    "cpu": _word_set("cpu package pkg processor proc socket rapl"),
+    "other": _word_set("fan fans pump disk ssd nvme nic"),
+    "board": _word_set(
+        "board node nodes psys platform system sys total sum wall chassis server "
+        "bmc ipmi dcmi redfish idrac ilo acpi pdu psu ups mains"
+    ),
+}
+# These name a piece of a processor or of a GPU.
+_INNER_WORDS = _word_set("core cores cor ia pp uncore gt gfx igpu plane")
+# These name the form of a reading. Names that differ only in them are one sensor.
+_FORM_WORDS = _word_set(
+    "power pwr energy watt watts joule joules j w uj input cumulative draw consumption "
+    "average avg mean instant intel rapl mmio ac dc in out output pin pout"
+)
+# What leaves a power supply is part of what enters it.
+_OUTPUT_WORDS = _word_set("output out pout dc")
+_AVERAGE_WORDS = _word_set("average avg")
+_TOTAL_WORDS = _word_set("total sum")
+# Like numbers, these tell one supply or feed from the next.
+_SIDE_WORDS = _word_set("a b c d left right")
+# These name watts that nothing draws.
+_LIMIT_WORDS = _word_set("limit cap tdp pl min max peak apparent reactive factor budget range")
+
+
+def is_draw(name: str) -> bool:
+    return _LIMIT_WORDS.isdisjoint(words_of(name))
+
+
+def sensor_of(name: str) -> tuple[str, ...]:
+    """The words that tell this sensor from others."""
+    return tuple(word for word in words_of(name) if word not in _FORM_WORDS)
+
+
+def numbers_in(name: str) -> list[str]:
+    return [word for word in sensor_of(name) if word.isdecimal()]
+
+
+def part_of(name: str) -> str:
+    """The part of the machine: board, cpu, memory, gpu or other."""
+    words = _words(name)
+    matching_parts = (part for part, part_words in _PART_WORDS.items() if words & part_words)
+    part = next(matching_parts, "other")
+    if part == "gpu" and "module" in words:
+        # A superchip's module holds its GPU, CPU and memory.
+        return "board"
+    if part in ("board", "other") and words & _INNER_WORDS:
+        return "cpu"
+    return part
+
+
+def _words(name: str) -> set[str]:
+    """Also of RAMWatt and GFXWatt, whose case does not show where the words part."""
+    return {word.removesuffix("watt") for word in words_of(name)}
+
+
+def is_inner(name: str) -> bool:
+    """Cores are inside their package or GPU, and a GPU's memory is on its card."""
+    words = _words(name)
+    if words & _INNER_WORDS:
+        return True
+    return part_of(name) == "gpu" and bool(words & _PART_WORDS["memory"])
+
+
+def is_total(name: str) -> bool:
+    return not _TOTAL_WORDS.isdisjoint(words_of(name))
+
+
+def preference(name: str) -> tuple[bool, ...]:
+    """A key that sorts the best reading of one sensor first."""
+    words = set(words_of(name))
+    is_output = bool(words & _OUTPUT_WORDS)
+    repeats_package = "mmio" in words
+    is_energy = "energy" in words
+    is_instant = "instant" in words
+    is_averaged = bool(words & _AVERAGE_WORDS)
+    return is_output, repeats_package, not is_energy, not is_instant, is_averaged
+
+
+def kind_of_board(name: str) -> tuple[tuple[str, ...], bool]:
+    """The same for `psu1` and `psu2`. A bare `psu` is of another kind, since it may be their sum."""
+    sensor = sensor_of(name)
+    unnumbered = tuple(word for word in sensor if not word.isdecimal() and word not in _SIDE_WORDS)
+    is_numbered = unnumbered != sensor
+    return unnumbered, is_numbered
+
+
+def names_a_sum_of(whole: str, piece: str) -> bool:
+    """`GPU_ENERGY` is the sum of `GPU_ENERGY-gpu-0` and its like, and `total_cpu` that of `cpu`."""
+    part = part_of(whole)
+    if part != part_of(piece) or part == "board":
+        return False
+    only_whole_is_total = is_total(whole) and not is_total(piece)
+    if part == "other":
+        # Of unknown parts only the name tells: `total_fan` holds `fan1`, and no disk.
+        summed_words = set(sensor_of(whole)) - _TOTAL_WORDS
+        return only_whole_is_total and summed_words <= set(sensor_of(piece))
+    if numbers_in(whole) == numbers_in(piece):
+        return only_whole_is_total
+    return not numbers_in(whole)

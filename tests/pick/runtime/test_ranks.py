@@ -9,6 +9,7 @@ from scipy.sparse.linalg import spsolve
 from hpcsift import Error
 from hpcsift.pick import Halo, analyze
 from hpcsift.pick.runtime.halo.exchange import _checked
+from tests.rigs import link
 from tests.rigs.mpi import mpiexec
 
 START = """
@@ -136,3 +137,70 @@ for name in ("PostStartPut_aao", "PostStartGet_aao_pack"):
 """
     done = mpiexec(6, "-m", "mpi4py", "-c", START + script, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+RING = """
+ring, field = comm.Create_cart([2], [True]), np.full(10, rank)
+
+def tune(halo):
+    for step in range(100):
+        field[1:-1] = 2 * step + rank
+        halo.exchange()
+        assert field[0] == field[-1] == 2 * step + 1 - rank
+    ran = [name for name, calls in halo.tuner.calls.items() if calls]
+    assert ran == ring.bcast(ran)
+    if rank == 0:
+        print(*ran)
+"""
+TWO_SIDED = sorted(name for name in Halo.implementations if "Put" not in name and "Get" not in name)
+
+
+@pytest.mark.parametrize("errors", ["exception", "fatal"])
+def test_without_windows_it_tunes_among_the_two_sided_implementations(errors):
+    """Debian's Open MPI has no one-sided communication over TCP."""
+    script = """
+import hpcsift
+with Halo(ring, field) as halo:
+    tune(halo)
+try:
+    Halo(ring, field, implementation="FenceGet_aao")
+except hpcsift.Error as error:
+    assert "FenceGet_aao is one-sided" in str(error)
+else:
+    sys.exit("a one-sided implementation was accepted")
+"""
+    link.require()
+    settings = f"import mpi4py; mpi4py.rc.errors = {errors!r}"
+    done = link.open_mpi("1Gb/s", 2, "-c", settings + START + RING + script, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.split() == TWO_SIDED
+    assert len(TWO_SIDED) == 16
+
+
+def test_a_window_that_fails_on_one_rank_is_given_up_on_all():
+    script = """
+class Failing(MPI.Win):
+    @staticmethod
+    def Create(memory, comm):
+        real.Create(memory, comm=comm).Free()
+        if rank == 1:
+            raise MPI.Exception(MPI.ERR_WIN)
+        return "a window that cannot be freed alone"
+real, MPI.Win = MPI.Win, Failing
+with Halo(ring, field) as halo:
+    tune(halo)
+"""
+    done = mpiexec(2, "-m", "mpi4py", "-c", START + RING + script, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.split() == TWO_SIDED
+
+
+def test_every_implementation_works_on_a_communicator_that_compresses():
+    script = """
+from hpcsift.compress import Comm
+with Halo(Comm(ring, codec="lz4"), field) as halo:
+    tune(halo)
+"""
+    done = mpiexec(2, "-m", "mpi4py", "-c", START + RING + script, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.split() == sorted(Halo.implementations)

@@ -11,7 +11,7 @@ from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import Error, UsageError
 
 Value = TypeVar("Value")
-# More ranks are taken together by their slowest, which bounds what is sent and kept.
+# With more ranks, neighbours share a row of times and count as their slowest. That bounds what is sent and kept.
 MOST_ROWS = 16
 
 
@@ -22,48 +22,57 @@ class Ranks:
         self.rows = min(self.size, MOST_ROWS)
         self._comm = comm
 
-    def everyones(self, compute: Callable[[], Value]) -> list[Value]:
+    def first_rank_of(self, row: int) -> int:
+        return (row * self.size + self.rows - 1) // self.rows
+
+    def gathered(self, compute: Callable[[], Value]) -> list[Value]:
         """Each rank's value. If one fails to compute it, all raise, so that none is left waiting."""
         if self.size == 1:
             return [compute()]
+        own_value = None
+        own_problem = None
         try:
-            own: tuple[Value | None, str | None] = compute(), None
+            own_value = compute()
+        except Error as error:
+            own_problem = str(error)
         except Exception as error:
-            own = None, str(error) if isinstance(error, Error) else repr(error)
-        shared = self._comm.allgather(own)
-        for rank, (_, problem) in enumerate(shared):
+            own_problem = repr(error)
+        values = []
+        for rank, (value, problem) in enumerate(self._comm.allgather((own_value, own_problem))):
             if problem:
                 raise UsageError(f"on rank {rank}: {problem}")
-        return [value for value, _ in shared]
+            values.append(value)
+        return values
 
     def agreed(self, what: str, compute: Callable[[], Value]) -> Value:
-        values = self.everyones(compute)
-        if (other := next((rank for rank, value in enumerate(values) if value != values[0]), None)) is not None:
-            raise UsageError(
-                f"the ranks must have the same {what}. Rank 0 has {values[0]}, rank {other} {values[other]}."
-            )
+        """The value that every rank computes. If they differ, all raise."""
+        values = self.gathered(compute)
+        for rank, value in enumerate(values):
+            if value != values[0]:
+                raise UsageError(f"the ranks must have the same {what}. Rank 0 has {values[0]}, rank {rank} {value}.")
         return values[0]
 
     def times(self, own: list[float]) -> Floats:
-        """Everybody's, as [row, call]."""
+        """The times of all ranks, as [row, call]."""
         if self.size == 1:
             return np.array([own])
         from mpi4py import MPI
 
-        rows = np.zeros((self.rows, len(own)))
-        rows[self.rank * self.rows // self.size] = own
-        self._comm.Allreduce(MPI.IN_PLACE, rows, MPI.MAX)
-        return rows
+        times = np.zeros((self.rows, len(own)))
+        own_row = self.rank * self.rows // self.size
+        times[own_row] = own
+        self._comm.Allreduce(MPI.IN_PLACE, times, MPI.MAX)
+        return times
 
     def from_first(self, compute: Callable[[], Value]) -> Value:
-        """Rank 0 decides for all: on unlike processors the same sums may differ in their last bit."""
+        """Rank 0 decides for all, since on different processors the same sums may differ in their last bit."""
         if self.size == 1:
             return compute()
         value: Value = self._comm.bcast(compute() if self.rank == 0 else None)
         return value
 
-    def abandon(self, what: str) -> None:
-        """While an exception is handled: end the job, since the other ranks would wait for this one for ever."""
+    def abort(self, what: str) -> None:
+        """Print the exception being handled and end the job, since the other ranks would wait for this one for ever."""
         if self.size > 1:
             message = f"hpcsift: {what} failed on rank {self.rank}, so the job is ended.\n"
             print(traceback.format_exc() + message, end="", file=sys.stderr, flush=True)

@@ -3,13 +3,15 @@
 import functools
 from collections.abc import Mapping
 
-from hpcsift.pick.runtime.halo.layouts import Block, Derived, Layout, Packed, Step, copying
+from hpcsift.pick.runtime.halo.block import Block
+from hpcsift.pick.runtime.halo.geometry import Shift
+from hpcsift.pick.runtime.halo.layouts import Derived, Layout, Packed, Step, copying
 from hpcsift.pick.runtime.halo.transfers import TRANSFERS
 
 
 class Builder:
     def __init__(self, block: Block) -> None:
-        self.block = block
+        self._block = block
         self._layouts: dict[str, Layout] = {"types": Derived(block), "packed": Packed(block)}
 
     def exchange(self, attributes: Mapping[str, str]) -> Step:
@@ -23,15 +25,28 @@ class Builder:
         return exchange
 
     def _steps(self, attributes: Mapping[str, str]) -> list[Step]:
-        block, layout, transfer = self.block, self._layouts[attributes["data"]], TRANSFERS[attributes["transfer"]]
+        block = self._block
+        layout = self._layouts[attributes["data"]]
+        transfer = TRANSFERS[attributes["transfer"]]
         steps = []
         for axes in block.grid.stages():
-            shifts = [shift for axis in axes for shift in block.grid.shifts(block.rank, axis)]
-            # A rank that is its own neighbour needs no message.
-            steps += [
-                copying(block.field[one.filled], block.field[one.sent]) for one in shifts if one.target == block.rank
-            ]
-            remote = [shift for shift in shifts if shift.target != block.rank]
-            for batch in [[shift] for shift in remote] if attributes["partners"] == "pair" else [remote] * bool(remote):
-                steps += layout.packing(batch) + transfer(layout, batch) + layout.unpacking(batch)
+            remote = []
+            for axis in axes:
+                for shift in block.grid.shifts(block.rank, axis):
+                    # A rank that is its own neighbour needs no message.
+                    if shift.target == block.rank:
+                        steps.append(copying(block.field[shift.filled], block.field[shift.sent]))
+                    else:
+                        remote.append(shift)
+            for batch in _batches(remote, attributes["partners"]):
+                steps += layout.packing(batch)
+                steps += transfer(layout, batch)
+                steps += layout.unpacking(batch)
         return steps
+
+
+def _batches(shifts: list[Shift], partners: str) -> list[list[Shift]]:
+    """The shifts that are under way together."""
+    if partners == "pair":
+        return [[shift] for shift in shifts]
+    return [shifts] if shifts else []

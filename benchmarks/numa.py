@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.timing import COMMAND, DATA, in_process, in_turn, show
 from hpcsift.numa import PageCounts, analyze, synthetic
 from hpcsift.numa.machine.caches import Caches, Geometry
-from hpcsift.numa.placing import policies
+from hpcsift.numa.machine.nodes import Machine
+from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.features import features
 from hpcsift.numa.placing.learning import learn
 
@@ -77,7 +78,7 @@ def million_pages() -> None:
     size = 4096 * pages // 4
     sites = pl.DataFrame({"kind": "heap", "site": list("abcd"), "base": size * np.arange(4), "size": size})
     trace = PageCounts("generated", numbers, counts, np.zeros(pages, np.int64), 4096, "accesses", allocations=sites)
-    by_node = policies.demand(trace, 4, "close").counts
+    by_node = Demand.of(trace, Machine.uniform(4), "close").counts
     page, node = np.nonzero(by_node)
     columns, weights = (
         np.column_stack([page // (pages // 4), page % (pages // 4)]).astype(np.float32),
@@ -85,7 +86,7 @@ def million_pages() -> None:
     )
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=16, random_state=0)
     rules, whole, bare = in_turn(
-        lambda: learn(features(trace), policies.demand(trace, 4, "close"), 16, 1),
+        lambda: learn(features(trace), Demand.of(trace, Machine.uniform(4), "close"), 16, 1),
         lambda: analyze(trace, nodes=4, workers=1),
         lambda: tree.fit(columns, node, weights),
         rounds=3,

@@ -8,8 +8,10 @@ from hpcsift import Error
 from hpcsift.core.tables import frames
 from hpcsift.numa import analyze, read
 from hpcsift.numa.machine.caches import Caches, Geometry
-from hpcsift.numa.machine.time_model import Costs
+from hpcsift.numa.machine.nodes import Machine
 from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing.demand import Demand
+from hpcsift.numa.placing.time_model import Costs
 
 POLICIES = {
     "host": "host",
@@ -51,11 +53,11 @@ def test_the_caches_equal_a_naive_twin_across_batches(seed, ways, writing):
 
 
 def counts_of(trace, nodes):
-    need = policies.demand(trace, nodes, "close")
-    scores = scoring.scores(need, scoring.tried(need, policies.placements, "close", 0), Costs())
+    demand = Demand.of(trace, Machine.uniform(nodes), "close")
+    scores = scoring.scores(demand, scoring.try_placements(demand, policies.placements, seed=0), Costs())
     remote = {f"remote_{theirs}": scores[ours].remote for ours, theirs in POLICIES.items()}
-    classes = {f"pages_{name}": count for name, count in vars(policies.class_counts(need)).items()}
-    return {"pages": len(need.pages), "events": need.counts.sum(), **remote, **classes}
+    classes = {f"pages_{name}": count for name, count in vars(demand.page_classes()).items()}
+    return {"pages": len(demand.pages), "events": demand.counts.sum(), **remote, **classes}
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -11,9 +11,11 @@ from scipy.optimize import linprog
 
 import hpcsift
 from hpcsift.numa import PageCounts, analyze, read, synthetic
-from hpcsift.numa.machine.time_model import Costs, cycles
+from hpcsift.numa.machine.nodes import Machine
 from hpcsift.numa.placing import policies, scoring
 from hpcsift.numa.placing.balancing import SLACK, balanced
+from hpcsift.numa.placing.demand import Demand
+from hpcsift.numa.placing.time_model import Costs, cycles
 from hpcsift.numa.plan import read_plan
 
 
@@ -27,9 +29,9 @@ def counted(counts, **facts):
 def test_the_sums_equal_numpys(seed, nodes, binding):
     rng = np.random.default_rng(seed)
     counts, homes = rng.integers(0, 9, (20, 7)), rng.integers(0, nodes, 20)
-    need = policies.demand(counted(counts), nodes, binding)
-    assert np.array_equal(need.counts, counts @ np.eye(nodes)[need.node_of])
-    assert np.array_equal(scoring.served(need, homes), np.eye(nodes)[homes].T @ counts)
+    demand = Demand.of(counted(counts), Machine.uniform(nodes), binding)
+    assert np.array_equal(demand.counts, counts @ np.eye(nodes)[demand.thread_nodes])
+    assert np.array_equal(scoring.served(demand, homes), np.eye(nodes)[homes].T @ counts)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -52,12 +54,12 @@ def test_balanced_is_even_and_nearly_as_local_as_a_linear_program_allows(seed):
         # Both other threads' remote misses pass one at a time.
         (Costs(contention="network"), 50_000, 3_070),
         # The host serves all 60 misses, and at best the busiest node 30.
-        (Costs(service=900), 54_000, 27_000),
+        (Costs(service_cycles=900), 54_000, 27_000),
     ],
 )
 def test_times_worked_by_hand(costs, on_host, at_best):
-    need = policies.demand(counted(np.diag([10, 30, 20]), accesses=np.array([10, 100, 20])), 3, "close")
-    scores = scoring.scores(need, scoring.tried(need, policies.placements, "close", 0), costs)
+    demand = Demand.of(counted(np.diag([10, 30, 20]), accesses=np.array([10, 100, 20])), Machine.uniform(3), "close")
+    scores = scoring.scores(demand, scoring.try_placements(demand, policies.placements, seed=0), costs)
     assert (scores["host"].cycles, scores["best_page"].cycles) == (on_host, at_best)
     assert scores["best_page"].speedup == on_host / at_best
 
@@ -70,18 +72,18 @@ def queued(served, costs, rng):
         end, thread = heapq.heappop(ready)
         if misses[thread]:
             start = max(end, free[home := misses[thread].pop()])
-            free[home] = start + costs.service
-            heapq.heappush(ready, (start + (costs.local if home == thread else costs.remote), thread))
+            free[home] = start + costs.service_cycles
+            heapq.heappush(ready, (start + (costs.local_cycles if home == thread else costs.remote_cycles), thread))
     return end
 
 
 @pytest.mark.parametrize("service", [1, 30, 100])
 @pytest.mark.parametrize("policy", ["host", "interleave", "best_page"])
 def test_the_model_is_a_close_lower_bound_of_real_queues(service, policy):
-    rng, costs = np.random.default_rng(0), Costs(remote=200, service=service)
-    need = policies.demand(counted(rng.poisson(2 + 40 * np.tile(np.eye(8), (8, 1)))), 8, "close")
-    served = scoring.served(need, policies.placements(need)[policy])
-    assert 1 <= queued(served, costs, rng) / cycles(need, served, costs) < 1.6
+    rng, costs = np.random.default_rng(0), Costs(remote_cycles=200, service_cycles=service)
+    demand = Demand.of(counted(rng.poisson(2 + 40 * np.tile(np.eye(8), (8, 1)))), Machine.uniform(8), "close")
+    served = scoring.served(demand, policies.placements(demand)[policy])
+    assert 1 <= queued(served, costs, rng) / cycles(demand, served, costs) < 1.6
 
 
 def test_next_touch_on_the_real_fft_is_that_of_a_plain_query(data):
@@ -163,3 +165,9 @@ def test_a_plan_that_the_model_finds_slower_says_so():
     result = analyze(counted(counts), nodes=8)
     assert (result.verdict, result.policies["rules"].speedup < 1) == ("place", True)
     assert any("--phase parallel" in line for line in result.advice)
+
+
+def test_the_plan_of_a_rule_for_the_whole_data_set_is_json():
+    result = analyze(counted([[1, 3]]), nodes=2, granularity="dataset")
+    (rule,) = json.loads(result.plan().to_json())["rules"]
+    assert (rule["nodes"], rule["gain_share"]) == ([1], 0.5)

@@ -67,7 +67,7 @@ def test_a_node_without_memory_uses_the_nearest_and_rules_name_linuxs_ids(saved)
 def test_distances_scale_the_remote_latency():
     distances = {(a, b): [10, 20, 40][abs(a - b)] for a in range(3) for b in range(3)}
     machine = Machine.of(topology.Topology.of({0: [0], 1: [1], 2: [2]}, {0, 1, 2}, distances))
-    assert machine.farness.tolist() == [[0, 1, 3], [1, 0, 1], [3, 1, 0]]
+    assert machine.distances.tolist() == [[0, 1, 3], [1, 0, 1], [3, 1, 0]]
 
 
 def test_a_program_seen_on_one_node_only_is_called_confined(saved):

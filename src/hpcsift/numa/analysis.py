@@ -1,38 +1,28 @@
 """On which node should each page live?"""
 
-import zlib
+import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from hpcsift.core.arrays import Ints
-from hpcsift.core.compute import memory
-from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice, check_choice, check_range
 from hpcsift.core.files.opening import PathLike
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
-from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa import frames, notices, wording
-from hpcsift.numa.advice import advice
-from hpcsift.numa.machine.nodes import Machine
-from hpcsift.numa.machine.target import Target
-from hpcsift.numa.machine.time_model import Costs
-from hpcsift.numa.measurements import MAX_CELLS, PageCounts, bytes_needed
-from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing import scoring
 from hpcsift.numa.placing.features import features
-from hpcsift.numa.placing.granularity import GRANULARITIES, of_dataset, of_units, one_rule
-from hpcsift.numa.placing.learning import learn
-from hpcsift.numa.placing.policies import Demand
-from hpcsift.numa.placing.rules import apply
-from hpcsift.numa.placing.spreading import interleaved
-from hpcsift.numa.plan import BINDINGS, MAX_RULES, Rule
-from hpcsift.numa.reading import read, read_addresses
-from hpcsift.numa.result import NumaResult, Validation
+from hpcsift.numa.placing.findings import Findings
+from hpcsift.numa.placing.granularity import GRANULARITIES
+from hpcsift.numa.placing.study import Study
+from hpcsift.numa.placing.time_model import Costs
+from hpcsift.numa.plan import BINDINGS, MAX_RULES
+from hpcsift.numa.reading import read, read_addresses, read_target
+from hpcsift.numa.result import NumaResult
+from hpcsift.numa.validation import validate_rules
 
 
 def analyze(
@@ -64,132 +54,112 @@ def analyze(
     workers: Workers = None,
     seed: int = 0,
 ) -> NumaResult:
-    """Learn a placement from a trace, given as for `read`. The keywords are the flags of `hpcsift numa`."""
+    """Learn rules that place a program's pages on nodes, and compare them with first touch and other policies.
+
+    Args:
+        source: The trace: anything that `read` takes, or the PageCounts that it returned.
+        nodes: How many nodes the target machine has. By default as many as this machine, and at least 2.
+        topology: A file with what `numactl -H` or `lscpu` prints on the target machine, in place of `nodes`.
+        binding: "close" if neighbouring threads share a node, or "spread" if threads take the nodes in turn.
+        allocations: A table file of base, size and site. By default X.alloc.csv beside the trace X.
+        validate: Other runs of the program, each given as `source` is. The rules must lose on none of them.
+        events: Count all "accesses", or the "misses" of the caches. By default misses, if the trace has every access.
+        phase: Count "all" of the run, or the "parallel" phase, which starts when a second thread appears.
+        granularity: Find the best node of the whole "dataset", of each "page", or also of each "address".
+        page_size: The size of a page, in bytes or with a unit, as "2MiB".
+        max_rules: The most rules to learn.
+        l1: The size of each thread's first-level cache.
+        l1_ways: Its associativity.
+        l2: The size of each thread's second-level cache.
+        l2_ways: Its associativity.
+        line_size: The size of a cache line.
+        local_cycles: The latency of a thread's own memory, in the timing model.
+        remote_cycles: The latency of the nearest other node's memory.
+        hit_cycles: The cost of an access that hits a cache.
+        service_cycles: How long an event keeps a node's memory busy.
+        contention: What serves one event at a time: each "node", the whole "network", or "none".
+        format: Read files as this format, whatever they look like. `read` lists the names.
+        columns: Which column of a table has a role, as {"thread": "tid"}.
+        decimal: A table's decimal mark, "point" or "comma", if it is in doubt.
+        workers: A number of threads, or a Dask client. By default the cores that this process may use.
+        seed: Seeds the split of a sampled trace into halves.
+
+    Returns:
+        The verdict, the rules and the score of each policy. `save` also writes the plan for `hpcsift numa run`.
+    """
+    keywords = Keywords(analyze, locals())
+    options = keywords.recorded(always=inspect.signature(analyze).parameters)
     check_range("--max-rules", max_rules, 1, MAX_RULES)
     check_choice("--binding", binding, BINDINGS)
     check_choice("--granularity", granularity, GRANULARITIES)
-    target = Target.of(nodes, topology)
-    costs = Costs(local_cycles, remote_cycles, hit_cycles, service_cycles, contention)
-    reading: dict[str, Any] = {"events": events, "phase": phase, "page_size": page_size, "line_size": line_size}
-    reading |= {"l1": l1, "l1_ways": l1_ways, "l2": l2, "l2_ways": l2_ways}
-    reading |= {"format": format, "columns": columns, "decimal": decimal}
-    trace = read(source, allocations=allocations, **reading)
-    study = _Study(target.machine(trace), binding, costs, granularity, max_rules, seed)
+    target = read_target(nodes, topology)
+    costs = keywords.call(Costs)
 
-    need, pages = study.demand(trace), features(trace)
-    rules = study.rules(need, pages, workers)
-    outcomes = study.outcomes(need, pages, rules, workers)
+    trace = keywords.call(read, source)
+    study = keywords.call(Study, target.machine(trace), costs)
+    demand = study.demand(trace)
+    pages = features(trace)
+    rules = study.learn_rules(demand, pages, workers)
+
+    outcomes = study.try_policies(demand, pages, rules, workers)
+    by_address = None
     if granularity == "address":
-        fine = study.demand(read_addresses(source, allocations=allocations, **reading))
-        outcomes["best_address"] = scoring.tried(fine, policies.best_page, binding, seed)["best_page"]
-        placement = of_units(fine, features(fine.trace))
-    else:
-        placement = of_dataset(need) if granularity == "dataset" else of_units(need, pages)
-    scores, homes = scoring.scores(need, outcomes, costs), apply(rules, pages, need)
-    others = [validate] if is_path(validate) else list(validate)
-    # A full trace can also give its accesses, if that is all that the first one has.
-    alike = reading | {"events": "accesses"} if trace.events == "accesses" and not trace.sampled else reading
-    checked = pool.map(
-        partial(study.validated, rules=rules, learned_on=_Digest.of(trace), reading=alike),
-        others,
-        pool.readers(workers, others),
-        "Validating",
-    )
-    validation = tuple(one for one, _ in checked)
+        by_address = study.demand(read_addresses(source, options))
+        outcomes["best_address"] = study.try_best_page(by_address)
+    scores = scoring.scores(demand, outcomes, costs)
+    validation, validation_warnings = validate_rules(rules, validate, trace, study, options, workers)
 
-    sites = frames.sites(pages, need, homes, placement if granularity == "address" else None)
-    baseline = scoring.baseline(scores)
-    found = wording.Findings(trace, study.machine, granularity, max_rules, scores, rules, validation, sites)
-    warnings = [*notices.of_trace(trace, pages, parse_size(l2, "--l2")), *target.notices(trace)]
-    options = {"binding": binding, "allocations": allocations, "granularity": granularity, "max_rules": max_rules}
-    options |= {"nodes": None if topology else need.nodes, "topology": topology, "contention": contention}
-    options |= {f"{name}_cycles": getattr(costs, name) for name in ("local", "remote", "hit", "service")}
-    ruled = pages.filter(pl.col("site").is_in([rule.site for rule in rules])).unique("site").sort("site")
+    findings = Findings(study, demand, by_address, pages, rules, outcomes, scores, validation)
+    warnings = [
+        *notices.of_trace(trace, pages, parse_size(l2, "--l2")),
+        *notices.of_machine(target, trace),
+        *validation_warnings,
+    ]
+    return _describe(findings, warnings, options, workers)
+
+
+def _describe(findings: Findings, warnings: list[Notice], options: dict[str, Any], workers: Workers) -> NumaResult:
+    trace = findings.trace
+    sites = frames.sites(findings)
     return NumaResult(
-        verdict=found.verdict,
-        summary=wording.summary(found),
-        advice=tuple(advice(found)),
-        warnings=(*warnings, *(notice for _, theirs in checked for notice in theirs)),
-        provenance=Provenance.of(
-            [trace.origin], seed, validate=[one.trace for one in validation], **options, **reading
-        ),
+        verdict=findings.verdict,
+        summary=wording.summary(findings),
+        advice=tuple(wording.advice(findings, sites)),
+        warnings=tuple(warnings),
+        provenance=_provenance(findings, options),
         event_kind=trace.events,
-        events=int(need.counts.sum()),
-        pages=len(need.pages),
+        events=findings.demand.total,
+        pages=len(trace.pages),
         page_size_bytes=trace.page_size,
         threads=trace.threads,
-        nodes=need.nodes,
-        baseline=baseline,
-        policies=scores,
-        page_classes=policies.class_counts(need),
-        rules=rules,
-        validation=validation,
+        nodes=findings.machine.nodes,
+        baseline=findings.baseline,
+        policies=findings.scores,
+        page_classes=findings.demand.page_classes(),
+        rules=findings.rules,
+        validation=findings.validation,
         sites=sites,
-        scaling=frames.scaling(need, scores, binding, costs, seed, workers),
-        traffic=frames.traffic(need, {name: outcomes[name] for name in (baseline, "rules")}),
-        maps=frames.maps([*(rule.site for rule in rules), *sites["site"]], pages, need, homes),
-        placement=placement,
-        granularity=granularity,
+        scaling=frames.scaling(findings, workers),
+        traffic=frames.traffic(findings),
+        maps=frames.maps(findings, sites),
+        placement=frames.placement(findings),
+        granularity=findings.study.granularity,
         sampled=trace.sampled,
-        node_ids=study.machine.ids,
-        ruled_allocations=dict(ruled.select("site", "allocations").iter_rows()),
+        node_ids=findings.machine.ids,
+        ruled_allocations=_ruled_allocations(findings),
     )
 
 
-class _Digest(NamedTuple):
-    """Enough of a trace to tell another from it. Two real runs differ at least in their addresses."""
-
-    events: str
-    checksum: int
-
-    @classmethod
-    def of(cls, trace: PageCounts) -> "_Digest":
-        return cls(trace.events, zlib.crc32(trace.pages.tobytes(), zlib.crc32(trace.counts.sum(axis=0).tobytes())))
+def _provenance(findings: Findings, options: dict[str, Any]) -> Provenance:
+    recorded = options | {"validate": [run.trace for run in findings.validation]}
+    if not options["topology"]:
+        # The default depends on the machine that runs the analysis, so the number that was used is kept.
+        recorded["nodes"] = findings.machine.nodes
+    return Provenance.of([findings.trace.origin], findings.study.seed, **recorded)
 
 
-@dataclass(frozen=True)
-class _Study:
-    """What stays the same for every trace of one analysis."""
-
-    machine: Machine
-    binding: str
-    costs: Costs
-    granularity: str
-    max_rules: int
-    seed: int
-
-    def demand(self, trace: PageCounts) -> Demand:
-        pages, nodes = len(trace.pages), self.machine.nodes
-        what = f"{pages:,} pages of {trace.threads:,} threads on {nodes:,} nodes"
-        if pages * nodes <= MAX_CELLS:
-            memory.check(
-                bytes_needed(pages, trace.threads, nodes, trace.sampled), what, trace.origin, "Raise --page-size"
-            )
-        return policies.demand(trace, self.machine, self.binding)
-
-    def rules(self, need: Demand, pages: pl.DataFrame, workers: Workers) -> tuple[Rule, ...]:
-        if need.trace.events == "faults" or not need.counts.any():
-            return ()
-        if self.granularity == "dataset":
-            return one_rule(need)
-        rules = learn(pages, need, self.max_rules, workers)
-        return (*rules, *interleaved(rules, pages, need, self.max_rules - len(rules)))
-
-    def outcomes(self, need: Demand, pages: pl.DataFrame, rules: Sequence[Rule], workers: Workers) -> dict[str, Ints]:
-        def place(part: Demand) -> dict[str, Ints]:
-            learned = rules if part is need else self.rules(part, pages, workers)
-            return {**policies.placements(part), "rules": apply(learned, pages, part)}
-
-        return scoring.tried(need, place, self.binding, self.seed)
-
-    def validated(
-        self, source: Any, rules: Sequence[Rule], learned_on: _Digest, reading: Mapping[str, Any]
-    ) -> tuple[Validation, list[Notice]]:
-        trace = read(source, **reading)
-        need, pages = self.demand(trace), features(trace)
-        outcomes = scoring.tried(need, policies.placements, self.binding, self.seed)
-        outcomes["rules"] = scoring.served(need, apply(rules, pages, need))
-        scores = scoring.scores(need, outcomes, self.costs)
-        doubts = list(notices.of_independence(trace, pages, rules, _Digest.of(trace) == learned_on))
-        validation = Validation(trace.origin, int(need.counts.sum()), len(need.pages), scores, not doubts)
-        return validation, [*notices.of_validation(trace, learned_on.events), *doubts]
+def _ruled_allocations(findings: Findings) -> dict[str, int]:
+    ruled_sites = [rule.site for rule in findings.rules]
+    ruled_pages = findings.pages.filter(pl.col("site").is_in(ruled_sites))
+    by_site = ruled_pages.unique("site").sort("site")
+    return dict(by_site.select("site", "allocations").iter_rows())

@@ -1,6 +1,6 @@
-"""The tables of a result, small enough to draw whatever the input."""
+"""The tables of a result. All but `placement` are small enough to draw, whatever the input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -10,105 +10,175 @@ from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import memory
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
-from hpcsift.numa.machine.time_model import Costs
+from hpcsift.numa.machine.nodes import Machine
 from hpcsift.numa.measurements import PageCounts, bytes_to_place
 from hpcsift.numa.placing import policies, scoring
+from hpcsift.numa.placing.demand import Demand
+from hpcsift.numa.placing.features import features
+from hpcsift.numa.placing.findings import Findings
 from hpcsift.numa.placing.granularity import EVERYTHING
-from hpcsift.numa.placing.policies import Demand
+from hpcsift.numa.placing.study import Study
 from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.result import Score
 
-_MOST_SITES, _MOST_MAPS, _MOST_STRETCHES = 50, 4, 400
+# The sites stand in result.json, which should stay readable.
+_MOST_SITES = 50
+# Each map is a panel of one figure.
+_MOST_MAPS = 4
+# A figure is too narrow to show more columns apart.
+_MOST_STRETCHES = 400
 # Pages times nodes of a machine that nobody asked for: 256 MiB.
 _MOST_SCALED_CELLS = 2**25
 
+_MAP_SCHEMA = pl.Schema(
+    {"site": pl.String(), "page": pl.Int64(), "events": pl.List(pl.Int64), "before": pl.Int64(), "by_rules": pl.Int64()}
+)
 
-def sites(pages: pl.DataFrame, need: Demand, homes: Ints, addresses: pl.DataFrame | None) -> pl.DataFrame:
-    """`serial_share` is of the events on pages that the site's main first toucher touched first.
 
-    With the best node of each of the `addresses`, `remote_by_address` is what that leaves remote on the same pages.
+def sites(findings: Findings) -> pl.DataFrame:
+    """The sites with the most events, and how many of those each placement leaves remote.
+
+    `first_toucher` is the thread whose first-touched pages have the most events, and `serial_share` is their share.
     """
-    trace, rows, events = need.trace, pages["row"].to_numpy(), need.counts.sum(axis=1)
-    toucher = np.zeros_like(events) if trace.first is None else trace.first
-    facts = pages.with_columns(
-        events=events[rows],
-        remote_before=(events - need.local(need.unplaced))[rows],
-        remote_by_rules=(events - need.local(homes))[rows],
-        remote_at_best=(events - need.counts.max(axis=1))[rows],
-        toucher=toucher[rows],
-    ).with_columns(touched=pl.sum("events").over("site", "toucher"))
-    if addresses is not None:
-        page_of = np.searchsorted(need.pages, addresses["address"].to_numpy() // trace.page_size)
-        finest = np.bincount(page_of, addresses["remote"].to_numpy(), len(events)).astype(np.int64)
-        facts = facts.with_columns(remote_by_address=finest[rows])
-    table = facts.group_by("site").agg(
+    pages = _remote_by_page(findings)
+    pages = pages.with_columns(touched=pl.sum("events").over("site", "toucher"))
+    table = pages.group_by("site").agg(
         pl.first("allocations", "bytes"),
         pl.len().alias("pages"),
         pl.sum("events", "^remote_.*$"),
         first_toucher=pl.col("toucher").sort_by("touched", "toucher").last(),
         serial_share=pl.max("touched") / pl.sum("events"),
     )
-    if trace.first is None:
+    if findings.trace.first is None:
         table = table.with_columns(first_toucher=pl.lit(None, pl.Int64), serial_share=pl.lit(None, pl.Float64))
     return table.sort("events", "site", descending=[True, False]).head(_MOST_SITES)
 
 
-def scaling(
-    need: Demand, scores: Mapping[str, Score], binding: str, costs: Costs, seed: int, workers: Workers
-) -> pl.DataFrame:
-    """The same threads on even machines of 2, 4, 8 and so on nodes. As in the publication, each is beside `host`."""
-    most = min(need.trace.threads, MAX_NODES, _MOST_SCALED_CELLS // len(need.pages))
-    counts = sorted({need.nodes} | {2**power for power in range(1, most.bit_length())})
-    others = [count for count in counts if count != need.nodes]
-    scaled = partial(_scaled, trace=need.trace, binding=binding, costs=costs, seed=seed)
-    each = bytes_to_place(len(need.pages), need.trace.threads, counts[-1], need.trace.sampled)
-    theirs = pool.map(scaled, others, memory.fitting(workers, each), "Other numbers of nodes")
-    own = {name: score for name, score in scores.items() if name not in ("rules", "best_address")}
-    by_count = {need.nodes: own, **dict(zip(others, theirs, strict=True))}
-    return pl.concat(_beside_host(count, by_count[count]) for count in counts)
+def _remote_by_page(findings: Findings) -> pl.DataFrame:
+    """The pages' features, with their events, those that each placement leaves remote, and their first toucher."""
+    demand = findings.demand
+    rows = findings.pages["row"].to_numpy()
+    events = demand.counts.sum(axis=1)
+    first = findings.trace.first
+    touchers = np.zeros_like(events) if first is None else first
 
-
-def _scaled(nodes: int, trace: PageCounts, binding: str, costs: Costs, seed: int) -> dict[str, Score]:
-    need = policies.demand(trace, nodes, binding)
-    return scoring.scores(need, scoring.tried(need, policies.placements, binding, seed), costs)
-
-
-def _beside_host(nodes: int, scores: Mapping[str, Score]) -> pl.DataFrame:
-    host = scores["host"]
-    return pl.DataFrame(
-        {
-            "nodes": nodes,
-            "policy": name,
-            "remote_share": score.remote_share,
-            "reduction": 1 - score.remote / host.remote if host.remote else 0.0,
-            "speedup": (score.speedup or 1.0) / (host.speedup or 1.0),
-        }
-        for name, score in scores.items()
+    pages = findings.pages.with_columns(
+        events=events[rows],
+        remote_before=(events - demand.local(demand.unplaced))[rows],
+        remote_by_rules=(events - demand.local(findings.homes))[rows],
+        remote_at_best=(events - demand.counts.max(axis=1))[rows],
+        toucher=touchers[rows],
     )
+    if findings.by_address is None:
+        return pages
+
+    address_counts = findings.by_address.counts
+    address_remote = address_counts.sum(axis=1) - address_counts.max(axis=1)
+    address_rows = np.searchsorted(demand.pages, findings.by_address.pages // findings.trace.page_size)
+    page_remote = np.bincount(address_rows, address_remote, len(events)).astype(np.int64)
+    return pages.with_columns(remote_by_address=page_remote[rows])
 
 
-def traffic(need: Demand, outcomes: Mapping[str, Ints]) -> pl.DataFrame:
+def scaling(findings: Findings, workers: Workers) -> pl.DataFrame:
+    """The same threads on uniform machines of 2, 4, 8 and so on nodes, and on the target."""
+    trace = findings.trace
+    target_nodes = findings.machine.nodes
+    most_nodes = min(trace.threads, MAX_NODES, _MOST_SCALED_CELLS // len(trace.pages))
+    powers_of_two = {2**power for power in range(1, most_nodes.bit_length())}
+    node_counts = sorted(powers_of_two | {target_nodes})
+    other_counts = sorted(powers_of_two - {target_nodes})
+
+    bytes_each = bytes_to_place(len(trace.pages), trace.threads, node_counts[-1], trace.sampled)
+    score_on = partial(_scores_on_uniform_machine, trace=trace, study=findings.study)
+    other_scores = pool.map(score_on, other_counts, memory.fitting(workers, bytes_each), "Other numbers of nodes")
+
+    scores_by_count = dict(zip(other_counts, other_scores, strict=True))
+    scores_by_count[target_nodes] = {
+        policy: score for policy, score in findings.scores.items() if policy not in ("rules", "best_address")
+    }
+    return pl.concat(_compared_with_host(nodes, scores_by_count[nodes]) for nodes in node_counts)
+
+
+def _scores_on_uniform_machine(nodes: int, trace: PageCounts, study: Study) -> dict[str, Score]:
+    demand = Demand.of(trace, Machine.uniform(nodes), study.binding)
+    outcomes = scoring.try_placements(demand, policies.placements, study.seed)
+    return scoring.scores(demand, outcomes, study.costs)
+
+
+def _compared_with_host(nodes: int, scores: Mapping[str, Score]) -> pl.DataFrame:
+    """The publication compares with all pages on the host node, and not with first touch."""
+    host = scores["host"]
+    rows = []
+    for policy, score in scores.items():
+        row = {"nodes": nodes, "policy": policy, "remote_share": score.remote_share}
+        row["reduction"] = 1 - score.remote / host.remote if host.remote else 0.0
+        row["speedup"] = (score.speedup or 1.0) / (host.speedup or 1.0)
+        rows.append(row)
+    return pl.DataFrame(rows)
+
+
+def traffic(findings: Findings) -> pl.DataFrame:
+    """Events from the node of the thread (`source`) to that of the page (`home`), under the baseline and the rules."""
     parts = []
-    for name, served in outcomes.items():
-        events = scoring.traffic(need, served)
+    for policy in (findings.baseline, "rules"):
+        events = scoring.between_nodes(findings.demand, findings.outcomes[policy])
         source, home = np.nonzero(events)
-        parts.append(pl.DataFrame({"policy": name, "source": source, "home": home, "events": events[source, home]}))
+        parts.append(pl.DataFrame({"policy": policy, "source": source, "home": home, "events": events[source, home]}))
     return pl.concat(parts)
 
 
-def maps(names: Sequence[str], pages: pl.DataFrame, need: Demand, homes: Ints) -> pl.DataFrame:
-    rows: list[tuple[object, ...]] = []
-    for name in [name for name in dict.fromkeys(names) if name != EVERYTHING][:_MOST_MAPS]:
-        own = pages.filter(pl.col("site") == name).sort("position")["row"].to_numpy()
-        starts = np.arange(0, len(own), (len(own) - 1) // _MOST_STRETCHES + 1)
-        middles = own[(starts + np.append(starts[1:], len(own))) // 2]
-        events = np.add.reduceat(need.counts[own], starts).tolist()
-        rows += zip([name] * len(starts), starts, events, need.unplaced[middles], homes[middles], strict=True)
-    schema = {
-        "site": pl.String,
-        "page": pl.Int64,
-        "events": pl.List(pl.Int64),
-        "before": pl.Int64,
-        "by_rules": pl.Int64,
-    }
-    return pl.DataFrame(rows, schema, orient="row")  # type: ignore[arg-type]
+def maps(findings: Findings, site_table: pl.DataFrame) -> pl.DataFrame:
+    """Which node uses which pages, for the sites that have rules, and then for the busiest."""
+    ruled = [rule.site for rule in findings.rules if rule.site != EVERYTHING]
+    busiest = [site for site in site_table["site"] if site != EVERYTHING]
+    mapped_sites = list(dict.fromkeys(ruled + busiest))[:_MOST_MAPS]
+    rows = []
+    for site in mapped_sites:
+        rows.extend(_stretches(findings, site))
+    return pl.DataFrame(rows, _MAP_SCHEMA, orient="row")
+
+
+def _stretches(findings: Findings, site: str) -> list[tuple[object, ...]]:
+    """A site's pages in order, in stretches of equal length. The middle page stands for where a stretch lives."""
+    site_pages = findings.pages.filter(pl.col("site") == site).sort("position")
+    rows = site_pages["row"].to_numpy()
+    length = (len(rows) - 1) // _MOST_STRETCHES + 1
+    starts = np.arange(0, len(rows), length)
+    ends = np.append(starts[1:], len(rows))
+    middles = rows[(starts + ends) // 2]
+
+    events = np.add.reduceat(findings.demand.counts[rows], starts).tolist()
+    before = findings.demand.unplaced[middles]
+    by_rules = findings.homes[middles]
+    return [(site, *stretch) for stretch in zip(starts, events, before, by_rules, strict=True)]
+
+
+def placement(findings: Findings) -> pl.DataFrame:
+    """The best node of the whole data set, of each page, or of each address."""
+    demand = findings.demand
+    if findings.by_address is not None:
+        return _best_nodes_with_sites(findings.by_address, features(findings.by_address.trace))
+    if findings.study.granularity == "page":
+        return _best_nodes_with_sites(demand, findings.pages)
+    all_counts = demand.counts.sum(axis=0, keepdims=True)
+    return _best_nodes(demand, demand.pages[:1], all_counts).with_columns(site=pl.lit(EVERYTHING))
+
+
+def _best_nodes_with_sites(demand: Demand, pages: pl.DataFrame) -> pl.DataFrame:
+    table = _best_nodes(demand, demand.pages, demand.counts)
+    # Only some pages have a row among the features. The site of the others is null.
+    feature_rows = pl.repeat(None, table.height, dtype=pl.UInt32, eager=True)
+    feature_rows = feature_rows.scatter(pages["row"], np.arange(pages.height))
+    return table.with_columns(site=pages["site"].gather(feature_rows))
+
+
+def _best_nodes(demand: Demand, page_numbers: Ints, counts: Ints) -> pl.DataFrame:
+    events = counts.sum(axis=1)
+    return pl.DataFrame(
+        {
+            "address": page_numbers * demand.trace.page_size,
+            "node": np.array(demand.machine.ids)[counts.argmax(axis=1)],
+            "events": events,
+            "remote": events - counts.max(axis=1),
+        }
+    )

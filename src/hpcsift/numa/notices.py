@@ -1,11 +1,13 @@
-"""What a trace cannot tell."""
+"""The warnings of the analysis: what a trace cannot tell, and what was assumed about the machine."""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from hpcsift.core.errors import Notice
-from hpcsift.core.words import binary, significant
+from hpcsift.core.words import binary, listing, significant
+from hpcsift.numa.machine.target import Target
+from hpcsift.numa.machine.topology import Topology
 from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.placing.granularity import EVERYTHING
 from hpcsift.numa.plan import Rule
@@ -15,35 +17,73 @@ def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[
     yield from trace.notices
     if trace.events == "faults":
         return
+
     if trace.sampled:
         density = significant(trace.counts.sum() / len(trace.pages), 2)
         message = f"the trace is sampled, {density} to a page, so each policy is scored on samples that it did not see."
         yield Notice("sampled", message)
+
     if trace.first is None:
         message = "the trace does not tell who touched a page first, so node 0 is the baseline. Linux may do better."
         yield Notice("no_first_touch", message)
+
     if trace.allocations is None:
-        yield Notice(
-            "no_allocations", "with no --allocations, rules name address ranges, which no other run will have."
-        )
+        message = "with no --allocations, rules name address ranges, which no other run will have."
+        yield Notice("no_allocations", message)
     elif pages.is_empty():
         yield Notice("foreign_allocations", "no page lies in any listed allocation. Is the table from another run?")
-    size = len(trace.pages) * trace.page_size
-    if trace.events == "accesses" and not trace.sampled and size <= l2_bytes * trace.threads:
-        message = f"the data, {binary(size)}, fits in the threads' caches, so placing it may gain no time."
+
+    data_bytes = len(trace.pages) * trace.page_size
+    if trace.events == "accesses" and not trace.sampled and data_bytes <= l2_bytes * trace.threads:
+        message = f"the data, {binary(data_bytes)}, fits in the threads' caches, so placing it may gain no time."
         yield Notice("fits_in_cache", message)
 
 
-def of_validation(trace: PageCounts, events: str) -> Iterator[Notice]:
+def of_machine(target: Target, trace: PageCounts) -> Iterator[Notice]:
+    topology = target.topology(trace)
+    nodes = target.machine(trace).nodes
+    if target.is_assumed(trace):
+        reason = "as on this machine" if topology else "since this machine has one"
+        yield Notice("nodes_assumed", f"{nodes} nodes were assumed, {reason}. Give --nodes or --topology.")
+    if 1 < trace.threads < nodes:
+        yield Notice("idle_nodes", f"the trace has {trace.threads} threads for {nodes} nodes, so some are idle.")
+    if topology is not None:
+        yield from _of_topology(topology, trace.cpus)
+
+
+def _of_topology(topology: Topology, cpus_seen: frozenset[int]) -> Iterator[Notice]:
+    memoryless = [node for node in topology.nodes if node.memory != node.id]
+    if memoryless:
+        borrowed = listing([f"node {node.id} uses node {node.memory}'s" for node in memoryless])
+        yield Notice("no_memory", f"not every node has memory: {borrowed}, which counts as local to it.")
+
+    cpu_counts = {len(node.cpus) for node in topology.nodes}
+    if len(cpu_counts) > 1:
+        yield Notice("uneven_nodes", "the nodes differ in processors, but each is given as many threads.")
+
+    if len(topology.nodes) == 1 or not cpus_seen:
+        return
+    for node in topology.nodes:
+        if cpus_seen <= set(node.cpus):
+            message = f"the program ran on node {node.id} alone. If it stays confined so, there is nothing to place."
+            yield Notice("confined", message)
+
+
+def of_validation(trace: PageCounts, learned_events: str) -> Iterator[Notice]:
     yield from trace.notices
-    if trace.events != events:
-        yield Notice("other_events", f"the shares of {trace.origin} are of its {trace.events}, and not of {events}.")
+    if trace.events != learned_events:
+        message = f"the shares of {trace.origin} are of its {trace.events}, and not of {learned_events}."
+        yield Notice("other_events", message)
 
 
-def of_independence(trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], same: bool) -> Iterator[Notice]:
-    if same:
-        yield Notice(
-            "same_trace", f"{trace.origin} has the same pages and counts as the trace, so it validates nothing."
-        )
-    elif rules and not {rule.site for rule in rules} & {EVERYTHING, *pages["site"].unique()}:
+def of_independence(
+    trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], is_same_trace: bool
+) -> Iterator[Notice]:
+    """Why a run that was given for validation says nothing about the rules."""
+    ruled_sites = {rule.site for rule in rules}
+    present_sites = {EVERYTHING, *pages["site"].unique()}
+    if is_same_trace:
+        message = f"{trace.origin} has the same pages and counts as the trace, so it validates nothing."
+        yield Notice("same_trace", message)
+    elif ruled_sites and ruled_sites.isdisjoint(present_sites):
         yield Notice("no_site_matches", f"{trace.origin} has none of the rules' sites, so it validates nothing.")

@@ -1,5 +1,6 @@
 """From any source to PageCounts."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,15 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.errors import InputError, Notice, UsageError, check_range
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import PathLike, checked, head_text, read_head
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.machine.caches import Geometry, power_of_two
+from hpcsift.numa.machine.target import Target
 from hpcsift.numa.measurements import PageCounts
+from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.readers import allocations as allocation_table
 from hpcsift.numa.readers import lackey, numalize, perf_mem, perf_script, pin, recording, table, topology_files
 from hpcsift.numa.readers.request import Request
@@ -48,51 +52,101 @@ def read(
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
 ) -> PageCounts:
-    """Read a path, a polars or pandas frame, or arrays: (threads, addresses) or (threads, addresses, writes)."""
-    size = power_of_two(parse_size(page_size, "--page-size"), "--page-size", 1)
-    geometry = Geometry.of(l1, l1_ways, l2, l2_ways, line_size)
-    request = Request(events, phase, size, geometry, Hints.of(columns, decimal=decimal))
-    listed = None if allocations is None else checked(allocations)
+    """Count how often each thread of a trace used each page.
+
+    Args:
+        source: A file, a folder from `hpcsift numa record`, a polars or pandas frame, or arrays of one length:
+            (threads, addresses) or (threads, addresses, writes).
+        allocations: A table file of base, size and site. By default X.alloc.csv beside the trace X.
+        events: Count all "accesses", or the "misses" of the caches. By default misses, if the trace has every access.
+        phase: Count "all" of the run, or the "parallel" phase, which starts when a second thread appears.
+        page_size: The size of a page, in bytes or with a unit, as "2MiB".
+        l1: The size of each thread's first-level cache.
+        l1_ways: Its associativity.
+        l2: The size of each thread's second-level cache.
+        l2_ways: Its associativity.
+        line_size: The size of a cache line.
+        format: Read the file as "lackey", "pin", "numalize", "perf-mem", "perf-script" or "table", whatever it looks
+            like.
+        columns: Which column of a table has a role, as {"thread": "tid"}.
+        decimal: A table's decimal mark, "point" or "comma", if it is in doubt.
+
+    Returns:
+        The counts by page and thread, with the allocations and the first toucher of each page where they are known.
+    """
+    keywords = Keywords(read, locals())
+    page_bytes = power_of_two(parse_size(page_size, "--page-size"), "--page-size", 1)
+    geometry = keywords.call(Geometry.of)
+    request = Request(events, phase, page_bytes, geometry, keywords.call(Hints.of))
+    allocations_path = None if allocations is None else checked(allocations)
+
     try:
-        counts = _counted(source, request, format)
+        trace = _count(source, request, format)
     except TooManyCachesError as error:
-        counts = _counted(source, replace(request, events="accesses"), format)
-        counts = replace(counts, notices=[*counts.notices, Notice("many_threads", str(error))])
-    if listed is None and is_path(source) and Path(source).is_file():
-        listed = allocation_table.table_beside(Path(source))
-    if listed is None:
-        return counts
-    frame, notices = allocation_table.read(checked(listed), decimal)
-    return replace(counts, allocations=frame, notices=[*counts.notices, *notices])
+        trace = _count(source, replace(request, events="accesses"), format)
+        trace = replace(trace, notices=[*trace.notices, Notice("many_threads", str(error))])
+
+    if allocations_path is None and is_path(source) and Path(source).is_file():
+        allocations_path = allocation_table.table_beside(Path(source))
+    if allocations_path is None:
+        return trace
+    frame, notices = allocation_table.read(checked(allocations_path), decimal)
+    return replace(trace, allocations=frame, notices=[*trace.notices, *notices])
 
 
-def read_addresses(source: Any, **options: Any) -> PageCounts:
-    """As `read`, with every address a page of its own."""
-    options["page_size"] = 1
-    counts = read(source, **options)
-    if counts.page_size != 1:
-        raise InputError("--granularity address needs each access's address, and this holds counts.", counts.origin)
-    return counts
+def keywords_of_read(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of an analysis' options that `read` takes, as plain values that can be sent to a cluster's workers."""
+    taken = inspect.signature(read).parameters
+    return {name: value for name, value in options.items() if name in taken}
 
 
-def _counted(source: Any, request: Request, format: str | None) -> PageCounts:
+def read_addresses(source: Any, options: Mapping[str, Any]) -> PageCounts:
+    """As `read`, with every address a page of its own. `options` are those of the analysis."""
+    reading = keywords_of_read(options)
+    reading["page_size"] = 1
+    trace = read(source, **reading)
+    if trace.page_size != 1:
+        raise InputError("--granularity address needs each access's address, and this holds counts.", trace.origin)
+    return trace
+
+
+def read_target(nodes: int | None, topology: PathLike | None) -> Target:
+    """The machine that the user names, by its number of nodes or by a file that describes it."""
+    if nodes is not None and topology is not None:
+        raise UsageError("give --nodes or --topology, not both.")
+    if topology is not None:
+        return Target(saved=topology_files.read(checked(topology)))
+    if nodes is not None:
+        check_range("--nodes", nodes, 1, MAX_NODES)
+    return Target(nodes=nodes)
+
+
+def _count(source: Any, request: Request, format: str | None) -> PageCounts:
     if isinstance(source, PageCounts):
         return source
-    if is_path(source) and recording.is_recording(Path(source)):
-        return recording.read(Path(source), request)
-    if is_path(source) and Path(source).is_dir():
-        raise InputError("is a folder that holds no recording of `hpcsift numa record`.", source)
     if is_path(source):
-        path = checked(source)
-        if format is None and topology_files.looks_like_one(head_text(read_head(path))):
-            raise InputError("describes a machine. Give the trace, and this with --topology.", path)
-        return detect(path, FORMATS, format).read(path, request)
-    return table.from_table(frame_table(source if is_frame(source) else _as_frame(source), request.hints), request)
+        return _count_path(source, request, format)
+    frame = source if is_frame(source) else _frame_of_arrays(source)
+    return table.from_table(frame_table(frame, request.hints), request)
 
 
-def _as_frame(source: Any) -> pl.DataFrame:
-    arrays = [np.asarray(one) for one in source] if isinstance(source, tuple | list) else []
-    if len(arrays) not in (2, 3) or any(one.ndim != 1 or len(one) != len(arrays[0]) for one in arrays):
+def _count_path(source: PathLike, request: Request, format: str | None) -> PageCounts:
+    if recording.is_recording(Path(source)):
+        return recording.read(Path(source), request)
+    if Path(source).is_dir():
+        raise InputError("is a folder that holds no recording of `hpcsift numa record`.", source)
+    path = checked(source)
+    if format is None and topology_files.looks_like_one(head_text(read_head(path))):
+        raise InputError("describes a machine. Give the trace, and this with --topology.", path)
+    return detect(path, FORMATS, format).read(path, request)
+
+
+def _frame_of_arrays(source: Any) -> pl.DataFrame:
+    arrays = []
+    if isinstance(source, tuple | list):
+        arrays = [np.asarray(column) for column in source]
+    are_columns = all(array.ndim == 1 and len(array) == len(arrays[0]) for array in arrays)
+    if len(arrays) not in (2, 3) or not are_columns:
         raise InputError(
             "give a path, a data frame, or arrays of one length: threads, addresses and, if known, writes."
         )

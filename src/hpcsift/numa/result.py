@@ -12,32 +12,89 @@ from hpcsift.report.shown import ShownResult
 
 @dataclass(frozen=True)
 class Score:
+    """How good one placement is.
+
+    Attributes:
+        remote: The events that another node than the thread's own serves.
+        remote_share: Their share of all events.
+        imbalance: The events that the busiest node serves, over the mean.
+        cycles: The modelled time of the run.
+        speedup: The baseline's modelled time over this one. For accesses it is as if each of them missed.
+    """
+
     remote: int
     remote_share: float
-    imbalance: float  # the events that the busiest node serves, over the mean
-    cycles: float | None = None  # modelled
-    speedup: float | None = None  # modelled, over the baseline. For accesses it is as if each of them missed
+    imbalance: float
+    cycles: float | None = None
+    speedup: float | None = None
 
 
 @dataclass(frozen=True)
 class PageClasses:
-    exclusive: int  # one node uses the page
-    dominated: int  # one has over half of its events
+    """How many pages are shared in which way.
+
+    Attributes:
+        exclusive: One node uses the page.
+        dominated: Several use it, and one has over half of its events.
+        shared: No node has over half.
+    """
+
+    exclusive: int
+    dominated: int
     shared: int
 
 
 @dataclass(frozen=True)
 class Validation:
+    """The policies and the rules on another run.
+
+    Attributes:
+        trace: The name of that run.
+        events: How many events it has.
+        pages: How many pages it uses.
+        policies: The score of each policy, by name.
+        independent: False for the trace itself, and for one that has none of the rules' sites.
+    """
+
     trace: str
     events: int
     pages: int
     policies: dict[str, Score]
-    independent: bool = True  # false for the trace itself, and for one that has none of the rules' sites
+    independent: bool = True
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NumaResult(ShownResult):
-    """The verdict is `place` or `keep`. Where first touch is unknown it is no policy, and the baseline is `host`."""
+    """Whether placing pages is worth it, and by which rules.
+
+    Attributes:
+        verdict: "place" or "keep".
+        summary: The answer in a sentence or two.
+        advice: What to do next.
+        warnings: What the trace cannot tell, each with a code and a message.
+        provenance: The inputs, options, seed and version.
+        event_kind: What was counted: "accesses", "misses" or "faults".
+        events: How many of them there are.
+        pages: How many pages they fall on.
+        page_size_bytes: The size of a page.
+        threads: The threads of the trace.
+        nodes: The nodes of the target machine.
+        baseline: The policy to beat: "first_touch", or "host" where the trace does not tell the first touch.
+        policies: The score of each policy, by name.
+        page_classes: How many pages one node uses, one node dominates, or several share.
+        rules: The rules that were learned.
+        validation: The scores on each of the other runs.
+        sites: A row for each of the allocation sites with the most events.
+        scaling: The policies that need no rules at other numbers of nodes, each compared with "host".
+        traffic: Events from node to node, under the baseline and under the rules.
+        maps: For stretches of the leading sites' pages, each node's events, and where the baseline and the rules
+            put them.
+        placement: The best node of the data set, of each page or of each address.
+        granularity: Which of those three `placement` holds.
+        sampled: Whether the trace holds a random sample of the events.
+        node_ids: The number that Linux gives each node's memory. Rules and most frames count the nodes from 0.
+        ruled_allocations: How many allocations each ruled site made.
+    """
 
     format = "hpcsift.numa"
 
@@ -52,26 +109,25 @@ class NumaResult(ShownResult):
     page_classes: PageClasses
     rules: tuple[Rule, ...]
     validation: tuple[Validation, ...]
-    # The sites with the most events.
     sites: pl.DataFrame = field(metadata=IN_JSON)
-    # The policies that need no rules at other numbers of nodes, each beside the host node.
     scaling: pl.DataFrame
-    # Events from node to node, under the baseline and the rules.
     traffic: pl.DataFrame
-    # Of the leading sites: for stretches of pages, each node's events, and where the baseline and the rules put them.
     maps: pl.DataFrame
-    # The best node of the data set, of each page or of each address.
     placement: pl.DataFrame = field(default_factory=pl.DataFrame)
     granularity: str = "page"
     sampled: bool = False
-    # The number that Linux gives the memory of each node. Rules and frames count the nodes from 0.
     node_ids: tuple[int, ...] = ()
-    # How many allocations each ruled site made.
     ruled_allocations: dict[str, int] = field(default_factory=dict)
 
     def plan(self) -> Plan:
-        """What `hpcsift numa run` applies."""
-        made = dict(zip(self.sites["site"], self.sites["allocations"], strict=True)) | self.ruled_allocations
+        """What `hpcsift numa run` applies.
+
+        Returns:
+            The rules, with the nodes, threads, binding and page size that they assume.
+        """
+        # A result that was saved without `ruled_allocations` has the counts of its leading sites.
+        allocations = dict(zip(self.sites["site"], self.sites["allocations"], strict=True))
+        allocations |= self.ruled_allocations
         return Plan(
             verdict=self.verdict,
             nodes=self.nodes,
@@ -79,10 +135,19 @@ class NumaResult(ShownResult):
             binding=self.provenance.options.get("binding", "close"),
             page_size_bytes=self.page_size_bytes,
             rules=self.rules,
-            allocations={rule.site: made[rule.site] for rule in self.rules if rule.site in made},
+            allocations={rule.site: allocations[rule.site] for rule in self.rules if rule.site in allocations},
         )
 
     def write(self, folder: Path, figures: str) -> dict[str, bytes]:
+        """Fill an empty folder with the result and its plan. `save` does that all or nothing.
+
+        Args:
+            folder: The folder, which must exist.
+            figures: The figures' file type: "svg", "png" or "pdf".
+
+        Returns:
+            The SVG of each figure, by name.
+        """
         # One node for everything is numactl's job, and needs no plan.
         if self.granularity != "dataset":
             (folder / NAME).write_text(self.plan().to_json(), encoding="utf-8")

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import partial
 
 import polars as pl
 
 from hpcsift.core.words import percent, significant
 from hpcsift.numa.placing.scoring import gain
 from hpcsift.numa.result import NumaResult
-from hpcsift.numa.wording import NAMES
-from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
+from hpcsift.numa.wording import POLICY_NAMES
+from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
+QUESTION = "On which node should each page live?"
 METHOD = (
     "Events are counted for each page and node; misses come from two levels of private cache for each thread, with "
     "invalidation on writes. Every policy is scored on all events. Rules are learned for each allocation site, by an "
@@ -22,109 +24,163 @@ METHOD = (
 
 
 def report(result: NumaResult) -> Report:
-    question = "On which node should each page live?"
-    return Report(question, result.summary, result.advice, _table(result), lambda: _plots(result), METHOD)
+    table = _fault_table(result) if result.event_kind == "faults" else _policy_table(result)
+    return Report(QUESTION, result.summary, result.advice, table, partial(_plots, result), METHOD)
 
 
-def _times(ratio: float) -> str:
-    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
+def _policy_table(result: NumaResult) -> Listing:
+    # Most accesses hit a cache, so only misses give a time.
+    is_timed = result.event_kind == "misses" and result.policies["host"].speedup is not None
+
+    headers = ["policy", f"remote {result.event_kind}", "share", "busiest node"]
+    if is_timed:
+        headers.append(f"modelled, over {POLICY_NAMES[result.baseline]}")
+    headers += [f"in run {number}" for number, _ in enumerate(result.validation, 2)]
+
+    rows = [_policy_row(result, policy, is_timed) for policy in POLICY_NAMES if policy in result.policies]
+    return Listing("Policies", headers, rows)
 
 
-def _table(result: NumaResult) -> Listing:
-    if result.event_kind == "faults":
-        return _faults(result)
-    timed = result.event_kind == "misses" and result.policies["host"].speedup is not None
-    rows: list[list[Cell]] = [
-        [
-            words,
-            Number.whole(score.remote),
-            Number.of(score.remote_share, percent),
-            Number.of(score.imbalance, lambda ratio: f"{significant(ratio, 2)}x"),
-            *[Number.of(score.speedup, _times)] * timed,
-            *(
-                Number.of(one.policies[name].remote_share if name in one.policies else None, percent)
-                for one in result.validation
-            ),
-        ]
-        for name, words in NAMES.items()
-        if (score := result.policies.get(name))
+def _policy_row(result: NumaResult, policy: str, is_timed: bool) -> list[Cell]:
+    score = result.policies[policy]
+    row: list[Cell] = [
+        POLICY_NAMES[policy],
+        Number.whole(score.remote),
+        Number.of(score.remote_share, percent),
+        Number.of(score.imbalance, _imbalance_text),
     ]
-    others = [f"in run {number}" for number in range(2, len(result.validation) + 2)]
-    headers = [
-        "policy",
-        f"remote {result.event_kind}",
-        "share",
-        "busiest node",
-        *[f"modelled, over {NAMES[result.baseline]}"] * timed,
-    ]
-    return Listing("Policies", [*headers, *others], rows)
+    if is_timed:
+        row.append(Number.of(score.speedup, _speedup_text))
+    for run in result.validation:
+        share = run.policies[policy].remote_share if policy in run.policies else None
+        row.append(Number.of(share, percent))
+    return row
 
 
-def _faults(result: NumaResult) -> Listing:
-    loads = result.traffic.filter(policy=result.baseline).group_by("home").agg(pl.sum("events")).sort("home")
-    rows: list[list[Cell]] = [
-        [f"node {result.node_ids[home]}", Number.whole(count), Number.of(count / result.events, percent)]
-        for home, count in loads.select("home", "events").iter_rows()
-    ]
+def _fault_table(result: NumaResult) -> Listing:
+    traffic = result.traffic.filter(policy=result.baseline)
+    loads = traffic.group_by("home").agg(pl.sum("events")).sort("home")
+    rows: list[list[Cell]] = []
+    for home, faults in loads.select("home", "events").iter_rows():
+        share = Number.of(faults / result.events, percent)
+        rows.append([f"node {result.node_ids[home]}", Number.whole(faults), share])
     return Listing("Where first touch puts the pages", ["node", "faults", "share"], rows)
 
 
+def _imbalance_text(ratio: float) -> str:
+    return f"{significant(ratio, 2)}x"
+
+
+def _speedup_text(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
+
+
 def _plots(result: NumaResult) -> Iterator[Plot]:
-    draw, events, base = drawn_by("hpcsift.numa.figures", result), result.event_kind, NAMES[result.baseline]
-    if events == "faults":
-        caption = "Each region's pages in order. The shade is a node's share of a page's faults; a mark is its home."
-        if sites := result.maps["site"].n_unique():
-            yield Plot("sites", "Which node touches which pages first", caption, draw("sites"), 0.9 + 1.7 * sites)
+    """This and the functions below import `figures` late, since an answer on the terminal needs no matplotlib."""
+    if result.event_kind == "faults":
+        yield from _site_plots(result)
         return
-    title = (
-        f"The rules make {percent(gain(result.policies))} of the {events} local"
-        if gain(result.policies) > 0
-        else f"No rule beats {base}"
-    )
-    caption = "The best node per page is a bound: it needs the addresses of this very run."
-    caption = "Each policy is scored on samples that it did not see." if result.sampled else caption
-    height = 0.9 + len(result.policies) * (0.33 + 0.1 * min(4, len(result.validation)))
-    yield Plot("policies", title, caption, draw("policies"), height)
+    yield _policy_plot(result)
     if result.rules:
-        best = f"The best of {len(result.rules):,} rules" if len(result.rules) > 1 else "The rule"
-        title = f"{best} gains {percent(max(rule.gain_share for rule in result.rules))}"
-        caption = f"The share of all {events} that each rule makes local, beyond {base}."
-        yield Plot("rules", title, caption, draw("rules"), 0.8 + 0.3 * min(24, len(result.rules)))
-    if sites := result.maps["site"].n_unique():
-        caption = "Each site's pages in order. The shade is a node's share of a page's events; a mark is its home."
-        yield Plot("sites", "Which node uses which pages", caption, draw("sites"), 0.9 + 1.7 * sites)
-    title = f"{percent(result.page_classes.shared / result.pages)} of the pages have no node with a majority"
-    caption = (
-        f"Of {sum(astuple(result.page_classes)):,} pages. No placement can make most events of a shared page local."
-    )
-    yield Plot("classes", title, caption, draw("classes"), 1.4)
-    loads = [significant(result.policies[name].imbalance, 2) for name in (result.baseline, "rules")]
-    title = f"The busiest node serves {loads[0]} times its share" + f", and {loads[1]} with the rules" * bool(
-        result.rules
-    )
-    yield Plot(
-        "traffic", title, "Local events are on the diagonal. A bright column is a busy memory.", draw("traffic"), 3.8
-    )
+        yield _rule_plot(result)
+    yield from _site_plots(result)
+    yield _class_plot(result)
+    yield _traffic_plot(result)
     if result.scaling["nodes"].n_unique() > 1:
-        yield from _scaling(result)
+        yield from _scaling_plots(result)
 
 
-def _scaling(result: NumaResult) -> Iterator[Plot]:
-    draw, events = drawn_by("hpcsift.numa.figures", result), result.event_kind
+def _policy_plot(result: NumaResult) -> Plot:
+    from hpcsift.numa import figures
+
+    if gain(result.policies) > 0:
+        title = f"The rules make {percent(gain(result.policies))} of the {result.event_kind} local"
+    else:
+        title = f"No rule beats {POLICY_NAMES[result.baseline]}"
+    if result.sampled:
+        caption = "Each policy is scored on samples that it did not see."
+    else:
+        caption = "The best node per page is a bound: it needs the addresses of this very run."
+    other_runs = min(figures.MOST_OTHER_RUNS, len(result.validation))
+    height = 0.9 + len(result.policies) * (0.33 + 0.1 * other_runs)
+    return Plot("policies", title, caption, partial(figures.policies, result=result), height)
+
+
+def _rule_plot(result: NumaResult) -> Plot:
+    from hpcsift.numa import figures
+
+    count = len(result.rules)
+    subject = f"The best of {count:,} rules" if count > 1 else "The rule"
+    best_gain = max(rule.gain_share for rule in result.rules)
+    title = f"{subject} gains {percent(best_gain)}"
+    baseline = POLICY_NAMES[result.baseline]
+    caption = f"The share of all {result.event_kind} that each rule makes local, beyond {baseline}."
+    height = 0.8 + 0.3 * min(figures.MOST_RULES_DRAWN, count)
+    return Plot("rules", title, caption, partial(figures.rules, result=result), height)
+
+
+def _site_plots(result: NumaResult) -> Iterator[Plot]:
+    """One plot, or none if no page has a site."""
+    from hpcsift.numa import figures
+
+    panels = result.maps["site"].n_unique()
+    if not panels:
+        return
+    if result.event_kind == "faults":
+        title = "Which node touches which pages first"
+        caption = "Each region's pages in order. The shade is a node's share of a page's faults; a mark is its home."
+    else:
+        title = "Which node uses which pages"
+        caption = "Each site's pages in order. The shade is a node's share of a page's events; a mark is its home."
+    yield Plot("sites", title, caption, partial(figures.sites, result=result), 0.9 + 1.7 * panels)
+
+
+def _class_plot(result: NumaResult) -> Plot:
+    from hpcsift.numa import figures
+
+    title = f"{percent(result.page_classes.shared / result.pages)} of the pages have no node with a majority"
+    pages = sum(astuple(result.page_classes))
+    caption = f"Of {pages:,} pages. No placement can make most events of a shared page local."
+    return Plot("classes", title, caption, partial(figures.classes, result=result), 1.4)
+
+
+def _traffic_plot(result: NumaResult) -> Plot:
+    from hpcsift.numa import figures
+
+    before = significant(result.policies[result.baseline].imbalance, 2)
+    after = significant(result.policies["rules"].imbalance, 2)
+    title = f"The busiest node serves {before} times its share"
+    if result.rules:
+        title += f", and {after} with the rules"
+    caption = "Local events are on the diagonal. A bright column is a busy memory."
+    return Plot("traffic", title, caption, partial(figures.traffic, result=result), 3.8)
+
+
+def _scaling_plots(result: NumaResult) -> Iterator[Plot]:
+    from hpcsift.numa import figures
+
+    events = result.event_kind
+    draw = partial(figures.scaling, result=result)
+    height = 3.4
     caption = f"The same {result.threads:,} threads on other numbers of nodes"
     if "speedup" not in result.scaling.columns:
+        # A saved result may have the remote shares alone.
         title = "What stays remote on larger and smaller machines"
-        yield Plot("scaling", title, f"{caption}.", draw("scaling", "remote_share", f"remote {events}"), 3.4)
+        draw_shares = partial(draw, column="remote_share", label=f"remote {events}")
+        yield Plot("scaling", title, f"{caption}.", draw_shares, height)
         return
-    last = result.scaling.filter(policy="best_page").row(-1, named=True)
+
+    largest = result.scaling.filter(policy="best_page").row(-1, named=True)
+    subject = f"On {largest['nodes']:,} nodes, the best node per page"
+    title = f"{subject} has {percent(max(0, largest['reduction']))} fewer remote {events} than all on node 0"
     caption += ", each policy beside all on node 0."
-    start = f"On {last['nodes']:,} nodes, the best node per page"
-    title = f"{start} has {percent(max(0, last['reduction']))} fewer remote {events} than all on node 0"
-    yield Plot("scaling", title, caption, draw("scaling", "reduction", f"fewer remote {events}"), 3.4)
+    yield Plot("scaling", title, caption, partial(draw, column="reduction", label=f"fewer remote {events}"), height)
+
+    speedup = _speedup_text(largest["speedup"])
     if events == "misses":
+        title = f"{subject} is {speedup} as fast as all on node 0"
         caption += " The times are modelled."
-        title, label = f"{start} is {_times(last['speedup'])} as fast as all on node 0", "modelled speed-up"
     else:
-        title, label = f"{start} would be {_times(last['speedup'])} as fast if every access missed", "modelled speed-up"
+        title = f"{subject} would be {speedup} as fast if every access missed"
         caption += " Most accesses hit a cache, so this is no forecast."
-    yield Plot("speedup", title, caption, draw("scaling", "speedup", label), 3.4)
+    yield Plot("speedup", title, caption, partial(draw, column="speedup", label="modelled speed-up"), height)

@@ -7,13 +7,14 @@ from cyclopts import Group, Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.core.keywords import Keywords
 
 _CACHES = Group("Each thread's caches", sort_key=0)
 _TIMES = Group("The timing model", sort_key=0)
 _Cycles = Annotated[float, Parameter(metavar="N", group=_TIMES)]
 
 
-def analyze(
+def analyze_command(
     trace: Path,
     /,
     *,
@@ -38,7 +39,7 @@ def analyze(
     service_cycles: _Cycles = 20,
     contention: Annotated[Literal["node", "network", "none"], Parameter(group=_TIMES)] = "node",
     format: options.Format = None,
-    column: options.Columns = None,
+    columns: Annotated[options.Columns, Parameter("--column")] = None,
     decimal: options.Decimal = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
@@ -67,37 +68,12 @@ def analyze(
         service_cycles: How long an event keeps a node's memory busy.
         contention: What serves one event at a time: each node's memory, the whole network, or nothing.
     """
+    keywords = Keywords(analyze_command, locals())
     options.check_verbs("numa", ["cc", "c++", "fortran", "record", "run"], [trace])
-    columns = options.pairs("--column", "ROLE=NAME", column)
-    with working(common, "hpcsift.numa", [trace, allocations, topology, *(validate or ())]) as workers:
+    roles = options.pairs("--column", "ROLE=NAME", columns)
+    inputs = [trace, allocations, topology, *(validate or ())]
+    with working(common, "hpcsift.numa", inputs) as workers:
         from hpcsift.numa import analyze
 
-        result = analyze(
-            trace,
-            nodes=nodes,
-            topology=topology,
-            binding=binding,
-            allocations=allocations,
-            validate=validate or (),
-            events=events,
-            phase=phase,
-            granularity=granularity,
-            page_size=page_size,
-            max_rules=max_rules,
-            l1=l1,
-            l1_ways=l1_ways,
-            l2=l2,
-            l2_ways=l2_ways,
-            line_size=line_size,
-            local_cycles=local_cycles,
-            remote_cycles=remote_cycles,
-            hit_cycles=hit_cycles,
-            service_cycles=service_cycles,
-            contention=contention,
-            format=format,
-            columns=columns,
-            decimal=decimal,
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(analyze, trace, columns=roles, workers=workers, seed=common.seed)
         answer(result, common)

@@ -10,26 +10,25 @@ from hpcsift.numa.machine.topology import Topology
 
 @dataclass(frozen=True)
 class Machine:
-    ids: tuple[int, ...]  # as Linux numbers each node's memory
-    homes: Ints  # for each node, the first node that uses the same memory: itself, unless it has none
-    farness: Floats  # [node, node]: 0 for its own memory, 1 for the nearest other, and more in proportion
+    # The number that Linux gives the memory that each node uses.
+    ids: tuple[int, ...]
+    # For each node, the node that stands for its memory: itself, unless it has none.
+    homes: Ints
+    # [node, node]: 0 to its own memory, 1 to the nearest other, and more in proportion.
+    distances: Floats
 
     @classmethod
     def uniform(cls, nodes: int) -> "Machine":
+        """Every node has memory, and all are equally far apart."""
         return cls(tuple(range(nodes)), np.arange(nodes), 1 - np.eye(nodes))
 
     @classmethod
     def of(cls, topology: Topology) -> "Machine":
-        nodes = topology.nodes
-        ids = tuple(node.memory for node in nodes)
-        owners = {node.id: index for index, node in enumerate(nodes)}
-        homes = np.array([owners.get(memory, ids.index(memory)) for memory in ids])
-        remote = homes[:, None] != homes
-        distances = np.array([[topology.distances.get((one.id, memory), 0) for memory in ids] for one in nodes], float)
-        beyond = distances - distances.diagonal()[:, None]
-        own = remote & (homes == np.arange(len(nodes)))[:, None]
-        known = own.any() and beyond[own].min() > 0
-        return cls(ids, homes, remote * (np.maximum(beyond / beyond[own].min(), 1) if known else 1.0))
+        ids = tuple(node.memory for node in topology.nodes)
+        index_of_id = {node.id: index for index, node in enumerate(topology.nodes)}
+        # A memory without processors is no node here, so the first node that uses it stands for it.
+        homes = np.array([index_of_id.get(memory, ids.index(memory)) for memory in ids])
+        return cls(ids, homes, _relative_distances(topology, homes))
 
     @property
     def nodes(self) -> int:
@@ -39,3 +38,20 @@ class Machine:
     def memories(self) -> Ints:
         """The nodes on which a page can live."""
         return np.unique(self.homes)
+
+
+def _relative_distances(topology: Topology, homes: Ints) -> Floats:
+    """Linux's distances beyond the local one, in units of the least such between two nodes that have memory."""
+    reported = np.zeros((len(homes), len(homes)))
+    for row, node in enumerate(topology.nodes):
+        reported[row] = [topology.distances.get((node.id, other.memory), 0) for other in topology.nodes]
+    beyond_local = reported - reported.diagonal()[:, None]
+
+    is_remote = homes[:, None] != homes
+    has_memory = homes == np.arange(len(homes))
+    between_memories = beyond_local[is_remote & has_memory[:, None]]
+    if between_memories.size == 0 or between_memories.min() <= 0:
+        # The topology tells no distances.
+        return np.where(is_remote, 1.0, 0.0)
+    relative = np.maximum(beyond_local / between_memories.min(), 1)
+    return np.where(is_remote, relative, 0.0)

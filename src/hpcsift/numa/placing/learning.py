@@ -16,7 +16,7 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.numa.machine.nodes import Machine
-from hpcsift.numa.placing.policies import Demand
+from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.rules import blocks, coordinate, in_words
 from hpcsift.numa.plan import Rule
 
@@ -49,7 +49,7 @@ class _Site:
         covered = np.flatnonzero(block >= 0)
         gain = int((self.counts[covered, np.array(nodes)[block[covered]]] - self.before[covered]).sum())
         ids = [self.machine.ids[node] for node in nodes]
-        words = in_words(along, start, end, ids, period, self.pages["allocations"][0] > 1)
+        words = in_words(along, start, end, ids, period, self.pages["allocations"][0])
         bindable = bool((self.pages["size"].to_numpy()[covered] >= self.page_size).any())
         facts = len(covered), gain, gain / self.events, bindable
         return Rule(f"{self.name}: {words}", self.name, along, start, end, tuple(nodes), period, *facts)

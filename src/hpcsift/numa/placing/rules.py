@@ -7,56 +7,90 @@ import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.words import binary, percent
+from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.granularity import EVERYTHING
-from hpcsift.numa.placing.policies import Demand
 from hpcsift.numa.plan import Rule
+
+# The ends of a range up to this wide are given to a hundredth of a percent, or they might read the same.
+_NARROW_RANGE = 0.03
 
 
 def coordinate(pages: pl.DataFrame, along: str, period_bytes: int | None) -> Floats:
-    """From 0 to 1."""
-    return (pages["byte"] % period_bytes / period_bytes if period_bytes else pages[along]).to_numpy()
+    """Each page's place on a rule's coordinate, from 0 to 1."""
+    if period_bytes:
+        return (pages["byte"] % period_bytes / period_bytes).to_numpy()
+    return pages[along].to_numpy()
 
 
 def blocks(places: Floats, start: float, end: float, count: int) -> Ints:
     """Which of `count` equal blocks of the range each place is in, or -1 outside it."""
     inside = (places >= start) & ((places < end) | (end >= 1))
-    return np.where(inside, np.minimum(((places - start) / (end - start) * count).astype(int), count - 1), -1)
+    share_of_range = (places - start) / (end - start)
+    block = np.minimum((share_of_range * count).astype(int), count - 1)
+    return np.where(inside, block, -1)
 
 
-def apply(rules: Sequence[Rule], pages: pl.DataFrame, need: Demand) -> Ints:
+def apply(rules: Sequence[Rule], pages: pl.DataFrame, demand: Demand) -> Ints:
     """Each page's node. A page that no rule covers stays where it would be."""
-    homes = need.unplaced.copy()
+    homes = demand.unplaced.copy()
     for rule in rules:
         if rule.site == EVERYTHING:
             homes[:] = rule.nodes[0]
             continue
-        own = pages.filter(pl.col("site") == rule.site)
-        block = blocks(coordinate(own, rule.along, rule.period_bytes), rule.start, rule.end, len(rule.nodes))
-        rows = own["row"].to_numpy()[block >= 0]
-        turns = need.pages[rows] % len(rule.nodes) if rule.interleaved else block[block >= 0]
-        homes[rows] = np.array(rule.nodes)[turns]
+        site_pages = pages.filter(pl.col("site") == rule.site)
+        places = coordinate(site_pages, rule.along, rule.period_bytes)
+        block = blocks(places, rule.start, rule.end, len(rule.nodes))
+        covered = block >= 0
+        rows = site_pages["row"].to_numpy()[covered]
+
+        nodes = np.array(rule.nodes)
+        if rule.interleaved:
+            homes[rows] = nodes[demand.pages[rows] % len(nodes)]
+        else:
+            homes[rows] = nodes[block[covered]]
     return homes
 
 
-def named(nodes: Sequence[int]) -> str:
-    in_a_row = list(nodes) == list(range(nodes[0], nodes[0] + len(nodes)))
-    return f"{nodes[0]}-{nodes[-1]}" if in_a_row else ", ".join(map(str, nodes))
+def node_list(ids: Sequence[int]) -> str:
+    """As `0-3`, or as `0, 2, 1`."""
+    consecutive = range(ids[0], ids[0] + len(ids))
+    if list(ids) == list(consecutive):
+        return f"{ids[0]}-{ids[-1]}"
+    return ", ".join(map(str, ids))
 
 
 def in_words(
-    along: str, start: float, end: float, nodes: Sequence[int], period_bytes: int | None, several: bool
+    along: str, start: float, end: float, ids: Sequence[int], period_bytes: int | None, allocations: int
 ) -> str:
-    """`nodes` are as Linux numbers them."""
-    where = f"on node {nodes[0]}" if len(nodes) == 1 else f"in {len(nodes)} equal blocks on nodes {named(nodes)}"
-    whole = (
-        f"every {binary(period_bytes)}"
-        if period_bytes
-        else "its allocations, in the order made,"
-        if along == "position"
-        else ""
-    )
-    whole = whole or ("each allocation" if several else "")
-    if (start, end) == (0, 1):
-        return f"{whole or 'all'} {where}" if whole or len(nodes) == 1 else where.removeprefix("in ")
-    ends = [percent(share) if end - start > 0.03 else f"{round(100 * share, 2):g}%" for share in (start, end)]
-    return f"{ends[0]} to {ends[1]} {f'of {whole} ' * bool(whole)}{where}"
+    """A rule without its site. `ids` are its nodes as Linux numbers them, and the site made `allocations`."""
+    whole = _whole_in_words(along, period_bytes, allocations)
+    in_blocks = f"{len(ids)} equal blocks on nodes {node_list(ids)}"
+    where = f"on node {ids[0]}" if len(ids) == 1 else f"in {in_blocks}"
+
+    if (start, end) != (0, 1):
+        part = _range_in_words(start, end)
+        if whole:
+            return f"{part} of {whole} {where}"
+        return f"{part} {where}"
+    if whole:
+        return f"{whole} {where}"
+    if len(ids) == 1:
+        return f"all {where}"
+    return in_blocks
+
+
+def _whole_in_words(along: str, period_bytes: int | None, allocations: int) -> str:
+    """What the coordinate runs through. A site's only allocation needs no words."""
+    if period_bytes:
+        return f"every {binary(period_bytes)}"
+    if along == "position":
+        return "its allocations, in the order made,"
+    if allocations > 1:
+        return "each allocation"
+    return ""
+
+
+def _range_in_words(start: float, end: float) -> str:
+    if end - start > _NARROW_RANGE:
+        return f"{percent(start)} to {percent(end)}"
+    return f"{round(100 * start, 2):g}% to {round(100 * end, 2):g}%"

@@ -1,4 +1,7 @@
-"""What each placement leaves remote, how evenly it loads the nodes, and how long it takes."""
+"""What each placement leaves remote, how evenly it loads the nodes, and how long it takes.
+
+The outcome of a placement is the number of events that each node serves for each thread, as [node, thread].
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -8,17 +11,17 @@ import numpy as np
 from hpcsift.core.arrays import Ints
 from hpcsift.core.compute.kernel import kernel
 from hpcsift.core.compute.seeds import generator
-from hpcsift.numa.machine import time_model as timing
-from hpcsift.numa.machine.time_model import Costs
-from hpcsift.numa.placing import policies
-from hpcsift.numa.placing.policies import Demand
+from hpcsift.numa.placing.demand import Demand
+from hpcsift.numa.placing.time_model import Costs, cycles
 from hpcsift.numa.result import Score
 
+# Gives each page's node under each of some policies.
 Placer = Callable[[Demand], Mapping[str, Ints]]
 
 
-def baseline(scores: Mapping[str, object]) -> str:
-    return "first_touch" if "first_touch" in scores else "host"
+def baseline(policies: Mapping[str, object]) -> str:
+    """The name of the policy to beat. Linux does first touch anyway, but not every trace tells it."""
+    return "first_touch" if "first_touch" in policies else "host"
 
 
 def gain(scores: Mapping[str, Score], policy: str = "rules") -> float:
@@ -26,29 +29,39 @@ def gain(scores: Mapping[str, Score], policy: str = "rules") -> float:
     return scores[baseline(scores)].remote_share - scores[policy].remote_share
 
 
-def tried(need: Demand, place: Placer, binding: str, seed: int) -> dict[str, Ints]:
-    """For each policy, the events as [node of the page, thread].
+def try_placements(demand: Demand, place: Placer, seed: int) -> dict[str, Ints]:
+    """The outcome of each policy.
 
-    Samples are split at random, and each half is scored where the other would put its pages. A placement that saw its
-    own samples would flatter itself: with one sample a page, none would be remote.
+    Samples are cross-validated: they are split at random, and each half is scored where the other would put its pages.
+    Scored on its own samples a placement looks too good, since with one sample a page none would be remote.
     """
-    if not need.trace.sampled:
-        return {name: served(need, homes) for name, homes in place(need).items()}
-    half = generator(seed).binomial(need.trace.counts, 0.5)
-    one, other = (
-        policies.demand(replace(need.trace, counts=counts), need.machine, binding)
-        for counts in (half, need.trace.counts - half)
-    )
-    by_one, by_other = place(one), place(other)
-    return {name: served(other, by_one[name]) + served(one, by_other[name]) for name in by_one}
+    if not demand.trace.sampled:
+        return {policy: served(demand, homes) for policy, homes in place(demand).items()}
+
+    drawn = generator(seed).binomial(demand.trace.counts, 0.5)
+    first_half = _with_counts(demand, drawn)
+    second_half = _with_counts(demand, demand.trace.counts - drawn)
+    from_first = place(first_half)
+    from_second = place(second_half)
+
+    outcomes: dict[str, Ints] = {}
+    for policy in from_first:
+        outcomes[policy] = served(second_half, from_first[policy]) + served(first_half, from_second[policy])
+    return outcomes
 
 
-def served(need: Demand, homes: Ints) -> Ints:
-    return _by_home(need.trace.counts, homes, need.nodes)
+def _with_counts(demand: Demand, counts: Ints) -> Demand:
+    return Demand.of(replace(demand.trace, counts=counts), demand.machine, demand.binding)
+
+
+def served(demand: Demand, homes: Ints) -> Ints:
+    """The outcome of one placement."""
+    return _sum_by_home(demand.trace.counts, homes, demand.nodes)
 
 
 @kernel
-def _by_home(counts: Ints, homes: Ints, nodes: int) -> Ints:
+def _sum_by_home(counts: Ints, homes: Ints, nodes: int) -> Ints:
+    """From [page, thread] to [node of the page, thread]. Each thread keeps its total."""
     summed = np.zeros((nodes, counts.shape[1]), np.int64)
     for page in range(len(counts)):
         for thread in range(counts.shape[1]):
@@ -56,19 +69,23 @@ def _by_home(counts: Ints, homes: Ints, nodes: int) -> Ints:
     return summed
 
 
-def traffic(need: Demand, events: Ints) -> Ints:
+def between_nodes(demand: Demand, outcome: Ints) -> Ints:
     """Events as [node of the thread, node of the page]."""
-    between = np.zeros((need.nodes, need.nodes), np.int64)
-    np.add.at(between, need.node_of, events.T)
-    return between
+    events = np.zeros((demand.nodes, demand.nodes), np.int64)
+    np.add.at(events, demand.thread_nodes, outcome.T)
+    return events
 
 
-def scores(need: Demand, outcomes: Mapping[str, Ints], costs: Costs) -> dict[str, Score]:
-    base = timing.cycles(need, outcomes[baseline(outcomes)], costs)
-    found = {}
-    for name, events in outcomes.items():
-        total, cycles = int(events.sum()), timing.cycles(need, events, costs)
-        remote = total - int(events[need.node_of, np.arange(len(need.node_of))].sum())
-        imbalance = float(events.sum(axis=1).max() * len(need.machine.memories) / total)
-        found[name] = Score(remote, remote / total, imbalance, cycles, base / cycles)
-    return found
+def scores(demand: Demand, outcomes: Mapping[str, Ints], costs: Costs) -> dict[str, Score]:
+    baseline_cycles = cycles(demand, outcomes[baseline(outcomes)], costs)
+    return {policy: _score(demand, outcome, costs, baseline_cycles) for policy, outcome in outcomes.items()}
+
+
+def _score(demand: Demand, outcome: Ints, costs: Costs, baseline_cycles: float) -> Score:
+    threads = np.arange(demand.trace.threads)
+    total = int(outcome.sum())
+    remote = total - int(outcome[demand.thread_nodes, threads].sum())
+    busiest_load = outcome.sum(axis=1).max()
+    imbalance = float(busiest_load * len(demand.machine.memories) / total)
+    own_cycles = cycles(demand, outcome, costs)
+    return Score(remote, remote / total, imbalance, own_cycles, speedup=baseline_cycles / own_cycles)

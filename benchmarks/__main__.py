@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from hpcsift.core.compute import processor, workers
+from hpcsift.core.compute import libraries, processor, workers
 
 SCRIPTS = (
     "startup",
@@ -21,7 +21,7 @@ SCRIPTS = (
 
 
 def main(names: list[str]) -> None:
-    processor.prepare(None)
+    libraries.prepare(None)
     print(f"{processor.cpu().get('model name', 'unknown processor')}, {workers.count()} cores")
     for name in names or SCRIPTS:
         script, _, function = name.partition(".")

@@ -35,10 +35,10 @@ def load(compiled, folder):
     """What to do with each sample. Numba reads its settings on import, and kernels with other intrinsics keep apart."""
     os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_DISABLE_JIT": str(int(not compiled)), "POLARS_MAX_THREADS": "1"}
     os.environ["HPCSIFT_CACHE"] = str(folder / "kernels")
-    from hpcsift.core.compute import processor
+    from hpcsift.core.compute import libraries
     from tests.fuzz import checked_bits
 
-    processor.prepare(1)
+    libraries.prepare(1)
     checked_bits.install()
     with atheris.instrument_imports(include=["hpcsift"], exclude=list(with_kernels()) if compiled else []):
         import hpcsift

@@ -182,8 +182,7 @@ def test_a_slow_sensor_does_not_hold_up_the_others():
     """The slow one returns from its second read only when the quick one has been read 20 times."""
     script = """
 import itertools, threading, time
-from hpcsift.recording.sensors.sampler import sample
-from hpcsift.recording.sensors.sysfs import Probe
+from hpcsift.recording.sensors.sampler import Clock, Output, Probe, sample
 
 quick_reads, slow_reads, released = itertools.count(), itertools.count(), threading.Event()
 
@@ -198,7 +197,7 @@ def slow():
         return "first"
     return "released" if released.wait(10) else "stuck"
 
-sample({0: [Probe(None, quick)], 1: [Probe(None, slow)]}, 0.005, 1, 0)
+sample({0: [Probe(None, quick)], 1: [Probe(None, slow)]}, 0.005, Output(1, "stdout"), Clock(0))
 """
     command = [sys.executable, "-c", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as sampler:

@@ -1,13 +1,13 @@
 """What every analysis command does around its analysis."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsift.cli.options import Common
-from hpcsift.core.compute import processor, progress
+from hpcsift.cli.remarks import warn
+from hpcsift.core.compute import libraries, progress
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.output import check_destination
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @contextmanager
 def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str | None] = ()) -> Iterator[Workers]:
     """Refuse a bad -o before the work, show the block's progress and give it workers. Import the analysis in it."""
-    processor.prepare(common.workers)
+    libraries.prepare(common.workers)
     if common.output is not None and kind is not None:
         check_destination(common.output, kind, [source for source in inputs if source is not None])
     with ExitStack() as stack:
@@ -40,7 +40,7 @@ def answer(result: "ShownResult", common: Common) -> None:
 
     page = None if common.output is None else result.save(common.output, common.figures)
     for warning in () if common.quiet else result.warnings:
-        print(f"warning: {terminal.literal(warning.message).plain}", file=sys.stderr)
+        warn(terminal.literal(warning.message).plain)
     if common.json:
         print(result.to_json())
         return

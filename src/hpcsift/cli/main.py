@@ -1,14 +1,13 @@
 """The commands, and the one place where errors become text and exit codes."""
 
-import contextlib
 import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from hpcsift.cli import remarks
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import Error, UsageError, suggestion
 from hpcsift.recording import environment
@@ -26,10 +25,7 @@ _COMMANDS = {
     "report": ("report:report", "Show a saved result again, or redraw its page."),
 }
 _NO_MEMORY = "out of memory. Run this as a batch job, or raise `ulimit -v`."
-# How a lack of address space reads when it strikes a new thread, an import or a library.
-_LIKE_NO_MEMORY = re.compile(
-    r"new thread|spawn|map segment|allocate memory|bad_alloc|out of memory|without exception set"
-)
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # These run the user's program, whose signals must not take a longer way.
 _WRAPPING = ("record", "run", "cc", "c++", "fortran")
 
@@ -72,7 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             code = build()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        command = " ".join(["hpcsift", *(error.command_chain or [word for word in arguments[:1] if word in _COMMANDS])])
+        verbs = error.command_chain or [word for word in arguments[:1] if word in _COMMANDS]
+        command = " ".join(["hpcsift", *verbs])
         return _fail(f"{str(error).strip()} See `{command} --help`.", 2)
     except Error as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
@@ -84,64 +81,98 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Whoever read our output has seen enough.
         return 128 + signal.SIGPIPE
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.", 1)
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}.", 1)
     return code if isinstance(code, int) else 0
 
 
 def _fail(message: str, code: int) -> int:
-    printable = "".join(character if character.isprintable() else " " for character in message)
-    with contextlib.suppress(OSError):
-        print(f"error: {printable}", file=sys.stderr)
+    remarks.fail(message)
     return code
 
 
 def run() -> NoReturn:
-    """Signals become exceptions, which let half-written folders be removed. A batch system ends a job with SIGTERM."""
-    received: list[int] = []
-
-    def stop(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt if received[0] == signal.SIGINT else SystemExit(128 + received[0])
-
-    def unraisable(lost: "sys.UnraisableHookArgs") -> None:
-        """A finaliser or a callback from C cannot pass an exception on, so it is raised again a moment later."""
-        if not received:
-            sys.__unraisablehook__(lost)
-        elif isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
-            signal.signal(signal.SIGALRM, stop)
-            signal.setitimer(signal.ITIMER_REAL, 0.01)
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
-    sys.unraisablehook = unraisable
+    """The command `hpcsift`."""
+    received = _raise_on_signals()
     try:
         _open_streams()
         environment.undo_locale_coercion()
-        watched = _watched()
-        code = main() if watched is None else watched
+        code = _main_in_a_child() if _needs_watching() else main()
     except BaseException as error:
-        # A library that is interrupted, in its import for one, may raise anything.
+        # A library that is interrupted, in its import for one, may raise anything. So may one that is refused memory.
         if received or isinstance(error, KeyboardInterrupt):
             code = 130
-        elif isinstance(error, MemoryError) or (memory.cap() and _LIKE_NO_MEMORY.search(str(error))):
+        elif isinstance(error, MemoryError) or (isinstance(error, Exception) and memory.cap_was_reached()):
             code = _fail(_NO_MEMORY, 1)
         else:
             raise
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
-            signal.signal(number, signal.SIG_IGN if number == signal.SIGALRM else signal.SIG_DFL)
+        for number in _ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
         _flush_streams()
-    sys.exit(128 + received[0] if received and code == 130 else code)
+    if received and code == 130:
+        code = 128 + received[0]
+    sys.exit(code)
 
 
-def _watched() -> int | None:
-    """The exit code of a child that has done the work, or None if this process is to do it."""
-    if memory.cap() is None or sys.platform != "linux" or len(sys.argv) < 2 or set(sys.argv[2:3]) & set(_WRAPPING):
-        return None
+def run_cc() -> NoReturn:
+    """The command `hpcsift-cc`. Build systems such as CMake want a compiler that is one word."""
+    _run_compiler("cc")
+
+
+def run_cxx() -> NoReturn:
+    _run_compiler("c++")
+
+
+def run_fortran() -> NoReturn:
+    _run_compiler("fortran")
+
+
+def _run_compiler(verb: str) -> NoReturn:
+    sys.argv[1:1] = ["numa", verb]
+    run()
+
+
+def _raise_on_signals() -> list[int]:
+    """Signals become exceptions, which let half-written folders be removed. The list gets the number of each."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        if received[0] == signal.SIGINT:
+            raise KeyboardInterrupt
+        raise SystemExit(128 + received[0])
+
+    def unraisable(lost: "sys.UnraisableHookArgs") -> None:
+        """A finaliser or a callback from C cannot pass an exception on. The next run removes what is left behind."""
+        if not received:
+            sys.__unraisablehook__(lost)
+        elif isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
+            os._exit(128 + received[0])
+
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    sys.unraisablehook = unraisable
+    return received
+
+
+def _needs_watching() -> bool:
+    runs_a_program = len(sys.argv) > 2 and sys.argv[2] in _WRAPPING
+    return memory.cap() is not None and sys.platform == "linux" and len(sys.argv) > 1 and not runs_a_program
+
+
+def _main_in_a_child() -> int:
     from hpcsift.cli.watching import go_on_in_a_child
 
-    return go_on_in_a_child()
+    code = go_on_in_a_child()
+    if code is None:
+        return main()
+    if code == -signal.SIGABRT:
+        return _fail(_NO_MEMORY, 1)
+    if code == -signal.SIGSEGV:
+        return _fail("hpcsift crashed with a segmentation fault. Try again without `ulimit -v`.", 128 - code)
+    return 128 - code if code < 0 else code
 
 
 def _open_streams() -> None:

@@ -7,13 +7,12 @@ import signal
 
 _PR_SET_PDEATHSIG = 1
 _PASSED_ON = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-# A thread's stack that cannot grow, or a null pointer from malloc, ends in the second.
-_OF_NO_MEMORY = (signal.SIGABRT, signal.SIGSEGV)
 
 
 def go_on_in_a_child() -> int | None:
-    """None in the child. In the parent, once that has ended, its exit code; MemoryError if it died for lack of any."""
-    parent, awaited = os.getpid(), {*_PASSED_ON, signal.SIGCHLD}
+    """None in the child. In the parent, once that has ended, its exit code, or minus the signal that ended it."""
+    parent = os.getpid()
+    awaited = {*_PASSED_ON, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     if not (child := os.fork()):
@@ -29,7 +28,4 @@ def go_on_in_a_child() -> int | None:
         # What a terminal sends comes from no process, and reaches the child as well.
         if arrived.si_signo in _PASSED_ON and arrived.si_pid:
             os.kill(child, arrived.si_signo)
-    code = os.waitstatus_to_exitcode(ended[1])
-    if -code in _OF_NO_MEMORY:
-        raise MemoryError
-    return 128 - code if code < 0 else code
+    return os.waitstatus_to_exitcode(ended[1])

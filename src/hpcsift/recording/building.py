@@ -1,6 +1,8 @@
 """Compiling a C part with the user's compiler, once."""
 
+import errno
 import hashlib
+import os
 import platform
 import shutil
 from collections.abc import Sequence
@@ -35,24 +37,48 @@ def plain_library(name: str, sources: Sequence[Path]) -> Path:
 def built(name: str, sources: Sequence[Path], compiler: Sequence[str], flags: Sequence[str]) -> Path:
     """The file `name`, made from the `.c` files among `sources`. The others are headers, whose changes count too.
 
-    Processes that start at once each build their own, and the last to finish replaces an equal file.
+    It is kept in a folder that is named for its checksum. So one that was damaged is noticed and built again, and
+    processes that build at once cannot spoil each other's work.
     """
     program = shutil.which(compiler[0])
     if program is None:
         raise MissingToolError(f"{name} must be compiled, and there is no {compiler[0]}. Install or load a C compiler.")
-    version = ask([program, *compiler[1:], "--version"]).stdout
-    facts = repr([program, compiler, flags, version, platform.machine(), platform.libc_ver()]).encode()
-    key = hashlib.sha256(b"\0".join([facts, *(source.read_bytes() for source in sources)])).hexdigest()[:16]
-    folder = cache_folder(f"native-{key}")
+    driver = [program, *compiler[1:]]
+    folder = cache_folder(f"native-{_recipe_key(driver, sources, flags)}")
     if folder is None:
         raise OutputError(f"there is no place to keep {name}. Set HPCSIFT_CACHE to a folder of your own.")
-    if not (folder / name).exists():
-        with scratch_in(folder) as scratch:
-            units = [str(source) for source in sources if source.suffix == ".c"]
-            outcome = ask([program, *compiler[1:], *_FLAGS, "-o", f"{scratch}/{name}", *units, *flags])
-            if outcome.returncode:
-                lines = outcome.stderr.strip().splitlines() or ["it gave no reason"]
-                cause = next((line for line in lines if "error" in line), lines[-1])
-                raise MissingToolError(f"{compiler[0]} cannot compile {name}: {cause}")
-            Path(scratch, name).replace(folder / name)
-    return folder / name
+    for cached in sorted(folder.glob(f"*/{name}")):
+        if _checksum(cached) == cached.parent.name:
+            return cached
+    with scratch_in(folder) as scratch:
+        draft = scratch / name
+        _compile(driver, sources, flags, draft)
+        target = folder / _checksum(draft) / name
+        target.parent.mkdir(exist_ok=True)
+        return draft.replace(target)
+
+
+def _recipe_key(driver: Sequence[str], sources: Sequence[Path], flags: Sequence[str]) -> str:
+    version = ask([*driver, "--version"]).stdout
+    facts = repr([driver, flags, version, platform.machine(), platform.libc_ver()]).encode()
+    contents = [source.read_bytes() for source in sources]
+    return hashlib.sha256(b"\0".join([facts, *contents])).hexdigest()[:16]
+
+
+def _checksum(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    except OSError:
+        return ""
+
+
+def _compile(driver: Sequence[str], sources: Sequence[Path], flags: Sequence[str], output: Path) -> None:
+    units = [str(source) for source in sources if source.suffix == ".c"]
+    outcome = ask([*driver, *_FLAGS, "-o", str(output), *units, *flags])
+    if not outcome.returncode:
+        return
+    lines = outcome.stderr.strip().splitlines() or ["it gave no reason"]
+    if any(os.strerror(cause) in outcome.stderr for cause in (errno.ENOSPC, errno.EDQUOT)):
+        raise OutputError(f"the disk is too full to compile {output.name}. Set HPCSIFT_CACHE and TMPDIR to another.")
+    errors = [line for line in lines if "error" in line]
+    raise MissingToolError(f"{Path(driver[0]).name} cannot compile {output.name}: {(errors or lines[-1:])[0]}")

@@ -1,19 +1,52 @@
-"""The variables that preload a library."""
+"""Preloading a library of ours, beside those that the user preloads."""
 
-import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError
+from hpcsift.recording import environment
+
+# After these flags of Hydra's, a variable's name and its value are two words.
+_TWO_WORD_FLAGS = ("-genv", "-env")
 
 
-def preloading(path: Path, first: bool = True) -> dict[str, str]:
-    """The loader splits LD_PRELOAD at blanks, and nothing escapes one. It does not split its search path there.
+@dataclass(frozen=True)
+class Preload:
+    library: Path
+    first: bool = True  # before the user's own libraries, or after them
 
-    The library comes `first` or last among those that the user preloads.
-    """
-    if re.search("[:;]", str(path)):
-        raise MissingToolError(f"{path} cannot be preloaded, for its : or ;. Set HPCSIFT_CACHE to another folder.")
-    added = {"LD_PRELOAD": path.name, "LD_LIBRARY_PATH": path.parent} if " " in str(path) else {"LD_PRELOAD": path}
-    order = 1 if first else -1
-    return {name: ":".join(filter(None, [str(ours), os.environ.get(name)][::order])) for name, ours in added.items()}
+    def __post_init__(self) -> None:
+        # The loader splits its lists at these, and nothing escapes one.
+        if re.search("[:;]", str(self.library)):
+            raise MissingToolError(
+                f"{self.library} cannot be preloaded, for its : or ;. Set HPCSIFT_CACHE to another folder."
+            )
+
+    def variables(self) -> dict[str, str]:
+        theirs = environment.given()
+        return {name: self._joined(ours, theirs.get(name, "")) for name, ours in self._entries().items()}
+
+    def kept_in(self, command: Sequence[str]) -> list[str]:
+        """A command that sets the loader's variables itself, as by `mpirun -x LD_PRELOAD=...`, must not drop ours."""
+        entries = self._entries()
+        words = list(command)
+        for position, word in enumerate(command):
+            name, equals, theirs = word.partition("=")
+            if equals and name in entries:
+                words[position] = f"{name}={self._joined(entries[name], theirs)}"
+            elif position >= 2 and command[position - 2] in _TWO_WORD_FLAGS and command[position - 1] in entries:
+                words[position] = self._joined(entries[command[position - 1]], word)
+        return words
+
+    def _entries(self) -> dict[str, str]:
+        """The loader also splits LD_PRELOAD at blanks, but not its search path."""
+        if " " in str(self.library):
+            return {"LD_PRELOAD": self.library.name, "LD_LIBRARY_PATH": str(self.library.parent)}
+        return {"LD_PRELOAD": str(self.library)}
+
+    def _joined(self, ours: str, theirs: str) -> str:
+        if not theirs:
+            return ours
+        return f"{ours}:{theirs}" if self.first else f"{theirs}:{ours}"

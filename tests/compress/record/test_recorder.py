@@ -12,7 +12,6 @@ import pytest
 import hpcsift
 from hpcsift.compress.record import library
 from hpcsift.compress.record.recording import read
-from hpcsift.recording import launchers
 from tests.compress.record import jobs
 from tests.compress.record.jobs import MPICH, OPEN_MPI
 from tests.rigs.programs import program
@@ -205,12 +204,6 @@ def test_open_mpi_hands_the_recorder_to_ranks_on_other_hosts(tmp_path):
         jobs.record(tmp_path / name, *command, **{f"OMPI_MCA_{key}": value for key, value in settings.items()})
         recording = read(tmp_path / name)
         assert (recording.hosts[1], recording.totals["bytes"].sum()) == ("127.0.0.2", 4)
-
-
-def test_each_part_of_an_open_mpi_command_gets_the_variables():
-    launcher = program("mpiexec" + OPEN_MPI)
-    words, _ = launchers.forwarding(["env", launcher, "-x", "A", "first", ":", "second"], ["B"])
-    assert words == ["env", launcher, "-x", "B", "-x", "A", "first", ":", "-x", "B", "second"]
 
 
 def test_the_recorder_can_run_under_the_launcher(tmp_path):

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
-from hpcsift.core.compute import processor
+from hpcsift.core.compute import libraries
 from hpcsift.core.errors import Error
 from hpcsift.core.files.output import check_destination
 
@@ -31,7 +31,7 @@ def bench(
     if not network:
         _run(quick, network, common)
         return 0
-    processor.prepare(common.workers)
+    libraries.prepare(common.workers)
     from hpcsift.compress.benchmark.link_timing import wait_for_all, world
 
     comm = world()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from hpcsift.core.compute import processor
+from hpcsift.core.compute import libraries
 
 
 def model(
@@ -25,7 +25,7 @@ def model(
         form: Write a page that works offline, draws the cluster as you edit it, and saves the model.
         metrics: Take the link from this metrics.json of `hpcsift compress bench --network`.
     """
-    processor.prepare()
+    libraries.prepare()
     from hpcsift.compress.cluster.describing import model
 
     text = model(start, metrics=metrics, output=output, form=form)

@@ -1,13 +1,13 @@
 """`hpcsift compress record -o DIR -- mpiexec ... PROGRAM`."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from hpcsift.cli import options
+from hpcsift.cli.remarks import tell, warn
 
 
 def record(
@@ -24,15 +24,17 @@ def record(
         mpicc: The compiler of the program's own MPI. By default, the one beside the launcher or on the PATH.
     """
     from hpcsift.compress.record import layout, recorder
-    from hpcsift.recording import children
+    from hpcsift.recording.launchers import task
 
     code = recorder.record(command, output, mpicc=mpicc)
-    if children.rank():
+    if task.rank():
         return code
     if recorder.discard_if_empty(output):
         cause = f"the command ended with code {code} before any rank had started MPI." if code else layout.NOTHING_SEEN
-        print(f"warning: nothing was recorded: {cause}", file=sys.stderr)
+        warn(f"nothing was recorded: {cause}")
     elif not quiet:
-        spread = " --ranks-per-link 1" * recorder.ran_on_one_host(output)
-        print(f"Recorded. Next: hpcsift compress {shlex.quote(str(output))} --link 1Gb/s{spread}", file=sys.stderr)
+        words = ["hpcsift", "compress", str(output), "--link", "1Gb/s"]
+        if recorder.ran_on_one_host(output):
+            words += ["--ranks-per-link", "1"]
+        tell(f"Recorded. Next: {shlex.join(words)}")
     return code

@@ -1,13 +1,13 @@
 """`hpcsift numa record -o DIR -- PROGRAM`."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from hpcsift.cli import options
+from hpcsift.cli.remarks import tell, warn
 from hpcsift.core.errors import InputError
 
 
@@ -28,7 +28,7 @@ def record(
         every: In the mode sample, take one access in so many. By default 100.
     """
     from hpcsift.numa.record import recorder
-    from hpcsift.recording import children
+    from hpcsift.recording.launchers import task
 
     code, parts, notices = recorder.record(command, output, mode=mode, every=every)
     warnings = [notice.message for notice in notices]
@@ -38,7 +38,7 @@ def record(
             raise InputError(message)
         warnings.append(message)
     for warning in () if quiet else warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    if parts and not quiet and not children.rank():
-        print(f"Recorded. Next: hpcsift numa {shlex.quote(str(output))} --nodes N -o RESULT", file=sys.stderr)
+        warn(warning)
+    if parts and not quiet and not task.rank():
+        tell(f"Recorded. Next: hpcsift numa {shlex.quote(str(output))} --nodes N -o RESULT")
     return code

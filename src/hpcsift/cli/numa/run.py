@@ -1,13 +1,17 @@
 """`hpcsift numa run PLAN -- PROGRAM`."""
 
 import shlex
-import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from hpcsift.core.errors import InputError, UsageError, check_range
+from hpcsift.cli.remarks import tell, warn
+from hpcsift.core.errors import InputError, MissingToolError, OutputError, UsageError, check_range
+
+if TYPE_CHECKING:
+    from hpcsift.numa.apply.placement import Placement
 
 _KEEP = (
     "the plan's verdict is keep: its rules are no safe gain over first touch, so the program runs unplaced. "
@@ -36,34 +40,47 @@ def run(
         export: Run nothing, but write a folder whose script `run` applies the plan with no Python.
     """
     from hpcsift.numa.apply import launching, measuring
-    from hpcsift.numa.apply.placement import Placement, mapped
-    from hpcsift.numa.plan import NAME, read_plan
-    from hpcsift.recording import children
-    from hpcsift.recording.children import check_command
+    from hpcsift.recording import running
+    from hpcsift.recording.launchers import task
 
-    check_range("--measure", 1 if measure is None else measure, 1, measuring.MAX_ROUNDS)
+    if measure is not None:
+        check_range("--measure", measure, 1, measuring.MAX_ROUNDS)
     if export is not None and (check or measure):
         raise UsageError("--export runs nothing, so it goes with neither --check nor --measure.")
-    check_command(command)
-    if plan.is_dir() and not (plan / NAME).exists():
-        raise InputError(f"holds no {NAME}. `hpcsift numa TRACE -o DIR` writes one, but not for a whole dataset.", plan)
-    rules = read_plan(plan)
-    kept = rules.verdict == "keep" and not (measure and rules.rules)
-    text, warnings = Placement(None, [_KEEP]) if kept else mapped(rules, command, program or ())
+    running.check_command(command)
+    text, warnings = _placement(plan, command, program or [], to_measure=measure is not None)
     if text is None and export is not None:
-        raise InputError(
-            f"there is nothing to export: {warnings[0].replace('runs unplaced', 'would run unplaced')}", plan
-        )
-    for warning in warnings if not children.rank() else ():
-        print(f"warning: {warning}", file=sys.stderr)
+        reason = warnings[0].replace("runs unplaced", "would run unplaced")
+        raise InputError(f"there is nothing to export: {reason}", plan)
+    if text is not None and export is None and measure is None:
+        try:
+            launching.preload()
+        except (MissingToolError, OutputError) as error:
+            text, warnings = None, [f"the program runs unplaced: {error}"]
+    if not task.rank():
+        for warning in warnings:
+            warn(warning)
     if text is None:
-        return children.run(command, {})
+        return running.run(command)
     if export is not None:
-        script = launching.export(text, export)
-        print(f"Exported. Next: {shlex.join([str(script), *command])}", file=sys.stderr)
+        script = launching.export(text, export, command)
+        tell(f"Exported. Next: {shlex.join([str(script), *command])}")
         return 0
     if measure is None:
         return launching.launch(text, command, check).code
     code, findings = measuring.measure(text, command, measure, check)
-    print(findings, file=sys.stderr)
+    tell(findings)
     return code
+
+
+def _placement(plan: Path, command: Sequence[str], programs: Sequence[Path], to_measure: bool) -> "Placement":
+    from hpcsift.numa.apply.placement import Placement, mapped
+    from hpcsift.numa.plan import NAME, read_plan
+
+    if plan.is_dir() and not (plan / NAME).exists():
+        raise InputError(f"holds no {NAME}. `hpcsift numa TRACE -o DIR` writes one, but not for a whole dataset.", plan)
+    rules = read_plan(plan)
+    # Timing the rules is the way to check a verdict of keep.
+    if rules.verdict == "keep" and not (to_measure and rules.rules):
+        return Placement(None, [_KEEP])
+    return mapped(rules, command, programs)

@@ -1,13 +1,13 @@
 """`hpcsift power record -o DIR -- COMMAND`."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from hpcsift.cli import options
+from hpcsift.cli.remarks import tell, warn
 
 
 def record(
@@ -21,7 +21,7 @@ def record(
     seed: options.Seed = 0,
     quiet: options.Quiet = False,
 ) -> int:
-    """Record the power of a command, which follows --. Under srun, one task of each host samples.
+    """Record the power of a command, which follows --. Under a launcher, one task of each host samples.
 
     Args:
         command: The program and its arguments. Its output, signals and exit code are passed on.
@@ -33,13 +33,19 @@ def record(
         sysfs: Where the sensors' files are. With another root, NVML is not asked.
     """
     from hpcsift.power.record import recorder
-    from hpcsift.recording import children
+    from hpcsift.recording.launchers import task
+    from hpcsift.recording.launchers.hosts import spread_of
 
     sweeps = options.sweeps(sweep)
+    if not quiet and spread_of(command).leaves_this_host:
+        warn(
+            f"only this host, {task.host()}, is measured, and the command starts ranks elsewhere or may do so. "
+            "To measure every host, put the launcher first: mpirun ... hpcsift power record -o DIR -- PROGRAM"
+        )
     code = recorder.record(
         command, output, interval=interval, idle=idle, rounds=rounds, sweeps=sweeps, sysfs=sysfs, seed=seed
     )
-    if not quiet and not children.local_rank():
+    if not quiet and not task.rank() and not task.local_rank():
         verb = "power compare" if sweeps or rounds > 1 else "power"
-        print(f"Recorded. Next: hpcsift {verb} {shlex.quote(str(output))}", file=sys.stderr)
+        tell(f"Recorded. Next: hpcsift {verb} {shlex.quote(str(output))}")
     return code

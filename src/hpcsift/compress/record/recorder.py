@@ -7,43 +7,38 @@ from pathlib import Path
 from hpcsift.compress.record import layout, symbols
 from hpcsift.compress.record.callers import read_callers
 from hpcsift.compress.record.library import library
-from hpcsift.core.errors import InputError, OutputError
-from hpcsift.recording import children, launchers
-from hpcsift.recording.preloading import preloading
+from hpcsift.core.errors import InputError
+from hpcsift.recording import folder as recording_folder
+from hpcsift.recording import running
+from hpcsift.recording.launchers import task
+from hpcsift.recording.launchers.finding import compiler_for
+from hpcsift.recording.preloading import Preload
 
 
 def record(
     command: Sequence[str], output: str | os.PathLike[str], *, mpicc: str | os.PathLike[str] | None = None
 ) -> int:
     """Record the messages of `command` into the new folder `output`, and return the command's exit code."""
-    children.check_command(command)
-    folder, rank = Path(output), children.rank()
-    _check_new(folder, rank)
-    variables = preloading(library(launchers.compiler_for(command) if mpicc is None else os.fspath(mpicc)), first=False)
-    writer = f"{children.as_file_name(children.host())}.{os.getpid()}"
+    running.check_command(command)
+    recording_folder.check_new(Path(output), _is_of_another_task)
+    compiler = compiler_for(command) if mpicc is None else os.fspath(mpicc)
+    preload = Preload(library(compiler), first=False)
+    folder = recording_folder.claim(Path(output), _is_of_another_task, private=True)
+    writer = f"{recording_folder.as_file_name(task.host())}.{os.getpid()}"
     try:
-        # The samples are the user's data.
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
         layout.write_document(folder / layout.HEADER, writer, command=list(command))
     except OSError as error:
-        raise OutputError(f"cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from error
-    variables["HPCSIFT_RECORDING"] = str(folder.resolve())
-    words, further = launchers.forwarding(command, variables)
-    code = children.run(words, variables | further)
-    if not rank:
+        raise recording_folder.cannot_write(Path(output), error) from error
+    code = running.run(command, {"HPCSIFT_RECORDING": str(folder)}, preload)
+    if not task.rank():
         _save_names(folder, writer)
     return code
 
 
-def _check_new(folder: Path, rank: int | None) -> None:
-    """Under a launcher the other ranks are filling the folder now."""
-    if folder.exists() and not folder.is_dir():
-        raise OutputError(f"{folder} is a file. Choose a new folder with -o.")
-    ours = (layout.HEADER, f".{layout.HEADER}", layout.RANK_PREFIX)
-    for entry in folder.iterdir() if folder.is_dir() else ():
-        if rank is None or entry.name == f"{layout.RANK_PREFIX}{rank}" or not entry.name.startswith(ours):
-            raise OutputError(f"{folder} is not empty, and a recording replaces nothing. Choose a new folder with -o.")
+def _is_of_another_task(name: str) -> bool:
+    """Every task writes the header, by way of a hidden draft, and a folder for its own rank."""
+    is_ours = name.startswith((layout.HEADER, ".", layout.RANK_PREFIX))
+    return is_ours and name != f"{layout.RANK_PREFIX}{task.rank()}"
 
 
 def _save_names(folder: Path, writer: str) -> None:

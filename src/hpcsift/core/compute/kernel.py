@@ -23,7 +23,8 @@ from hpcsift.core.files.cache import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from hpcsift\.([\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(rb"^from hpcsift\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_uncached: list[str] = []
 
 
 def kernel(function: Function) -> Function:
@@ -37,19 +38,30 @@ def inlined(function: Function) -> Function:
 
 
 def _compile(function: Function, inline: str) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", inline=inline)(function)
+    jit = numba.njit(nogil=True, error_model="numpy", inline=inline)
+    compiled = jit(function)
     root = cache_root()
     if root is not None and not config.DISABLE_JIT:
-        theirs = config.CACHE_DIR
-        config.CACHE_DIR = str(root / source_key(Path(function.__code__.co_filename)))
         try:
-            compiled.enable_caching()
-            compiled._cache._cache_file = _Shelf(Path(compiled._cache.cache_path), compiled._cache._impl.filename_base)
-        except (RuntimeError, OSError):  # numba found nowhere to write
-            pass
-        finally:
-            config.CACHE_DIR = theirs
+            _cache_in(compiled, root / source_key(Path(function.__code__.co_filename)))
+        except (RuntimeError, OSError, AttributeError):
+            # Numba found nowhere to write, or it no longer has the private names that a _Shelf needs.
+            compiled = jit(function)
+            _uncached.append(function.__qualname__)
     return cast(Function, compiled)
+
+
+def _cache_in(compiled: Any, folder: Path) -> None:
+    theirs = config.CACHE_DIR
+    config.CACHE_DIR = str(folder)
+    try:
+        compiled.enable_caching()
+    finally:
+        config.CACHE_DIR = theirs
+    cache = compiled._cache
+    # Reading it fails if numba has renamed it. Only setting it would leave numba's own index in use.
+    _ = cache._cache_file
+    cache._cache_file = _Shelf(Path(cache.cache_path), cache._impl.filename_base)
 
 
 class _Shelf:
@@ -105,9 +117,18 @@ def source_key(module: Path, package: Path = _PACKAGE) -> str:
         path = waiting.pop()
         if path not in sources and path.is_file():
             sources[path] = path.read_bytes()
-            names = _IMPORT.findall(sources[path])
-            waiting += [package.joinpath(*name.decode().split(".")).with_suffix(".py") for name in names]
+            waiting += _imported_files(sources[path], package)
     return hashlib.sha256(b"\0".join(sorted(sources.values()))).hexdigest()[:16]
+
+
+def _imported_files(source: bytes, package: Path) -> list[Path]:
+    """In `from a.b import c`, the module is a/b.py or a/b/c.py. One of the two does not exist."""
+    files: list[Path] = []
+    for module, names in _IMPORT.findall(source):
+        place = package.joinpath(*module.decode().split("."))
+        files.append(place.with_suffix(".py"))
+        files += [place / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+    return files
 
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]
@@ -116,7 +137,11 @@ class _FirstCompilation(event.Listener):  # type: ignore[misc]
     def on_start(self, happening: Any) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("hpcsift"):
             self.said = True
-            kept = "They are kept for later runs." if cache_root() else "Set HPCSIFT_CACHE to a folder to keep them."
+            kept = "They are kept for later runs."
+            if cache_root() is None:
+                kept = "Set HPCSIFT_CACHE to a folder to keep them."
+            elif _uncached:
+                kept = f"They cannot be kept with numba {numba.__version__}."
             progress.note(f"Compiling kernels for this processor. {kept}")
 
     def on_end(self, happening: Any) -> None:

@@ -1,7 +1,9 @@
 """How much memory there is: what does not fit is refused before it is allocated, and large tasks take turns."""
 
 import os
+import re
 import resource
+import threading
 from pathlib import Path
 
 from hpcsift.core.compute import workers as pool
@@ -10,12 +12,26 @@ from hpcsift.core.words import si
 
 # The address space of the libraries, of drawing a page, and of the threads' stacks.
 _OVERHEAD = 900 * 10**6
+# Polars and LLVM each map nearly this much at once.
+_LARGEST_LIBRARY = 250 * 10**6
 
 
 def cap() -> int | None:
     """The bytes of address space that `ulimit -v` allows, if it is set."""
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     return None if limit == resource.RLIM_INFINITY else limit
+
+
+def cap_was_reached() -> bool:
+    """Whether this process came so near to `ulimit -v` that a library or a thread's stack may have found no room."""
+    limit = cap()
+    if limit is None:
+        return False
+    try:
+        peak = re.search(r"^VmPeak:\s*(\d+) kB", Path("/proc/self/status").read_text(), re.MULTILINE)
+    except OSError:
+        return False
+    return peak is not None and int(peak[1]) * 1024 + max(_LARGEST_LIBRARY, threading.stack_size()) > limit
 
 
 def check(needed: float, what: str, origin: str | Path | None = None, remedy: str = "") -> None:

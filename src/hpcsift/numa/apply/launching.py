@@ -1,65 +1,56 @@
-"""Starting a command with the shim preloaded, from here or from a folder that needs no Python."""
+"""Starting a command with its pages placed, from here or from a folder that needs no Python."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
-from hpcsift.core.errors import OutputError
-from hpcsift.numa.apply.library import NAME, library
-from hpcsift.recording import children
-from hpcsift.recording.preloading import preloading
+from hpcsift.core.files.staging import scratch_in
+from hpcsift.numa.apply.library import library
+from hpcsift.recording import exporting
+from hpcsift.recording.preloading import Preload
+from hpcsift.recording.running import Launch
 
-_SHIM, _PLACEMENT = NAME, "placement.txt"
-_SCRIPT = f"""#!/bin/sh
-# Usage: run PROGRAM [ARGUMENTS...]. With HPCSIFT_PLACE_CHECK=1 it reports where the pages were.
-here=$(cd "$(dirname "$0")" && pwd)
-export HPCSIFT_PLACE="$here/{_PLACEMENT}"
-export LD_LIBRARY_PATH="$here${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
-export LD_PRELOAD="{_SHIM}${{LD_PRELOAD:+:$LD_PRELOAD}}"
-exec "$@"
-"""
+_PLACEMENT = "placement.txt"
 
 
 class Launched(NamedTuple):
     code: int
     time_s: float
-    applied: bool  # the shim found its program, and the plan fitted the machine
+    applied: bool  # the library found its program, and the plan fitted the machine
+
+
+def preload() -> Preload:
+    return Preload(library())
 
 
 def launch(placement: str, command: Sequence[str], check: bool = False, policy: str = "plan") -> Launched:
-    shim = library()
-    # Beside the shim, since ranks on other hosts must see both.
-    with tempfile.TemporaryDirectory(dir=shim.parent) as scratch:
-        Path(scratch, _PLACEMENT).write_bytes(os.fsencode(placement))
-        variables = preloading(shim) | {
-            "HPCSIFT_PLACE": f"{scratch}/{_PLACEMENT}",
+    placer = preload()
+    # Beside the library, since ranks on other hosts must see both.
+    with scratch_in(placer.library.parent) as scratch:
+        (scratch / _PLACEMENT).write_bytes(os.fsencode(placement))
+        status = scratch / "applied"
+        variables = {
+            "HPCSIFT_PLACE": str(scratch / _PLACEMENT),
             "HPCSIFT_PLACE_CHECK": str(int(check)),
             "HPCSIFT_PLACE_POLICY": policy,
-            "HPCSIFT_PLACE_STATUS": f"{scratch}/applied",
+            "HPCSIFT_PLACE_STATUS": str(status),
         }
+        ready = Launch.of(command, variables, placer)
         started = perf_counter()
-        code = children.run(command, variables)
-        return Launched(code, perf_counter() - started, Path(scratch, "applied").exists())
+        code = ready.run()
+        return Launched(code, perf_counter() - started, status.exists())
 
 
-def export(placement: str, folder: Path) -> Path:
-    """All or nothing. It replaces an earlier export, and gives the script's path."""
-    shim, ours = library(), {_SHIM, _PLACEMENT, "run"}
-    try:
-        if folder.exists() and (found := {entry.name for entry in folder.iterdir()}) and found != ours:
-            raise OutputError(f"{folder} holds other files. Choose a new folder with --export.")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            shutil.copy(shim, scratch)
-            Path(scratch, _PLACEMENT).write_bytes(os.fsencode(placement))
-            Path(scratch, "run").write_text(_SCRIPT)
-            Path(scratch, "run").chmod(0o755)
-            for name in ours:
-                Path(scratch, name).replace(folder / name)
-    except OSError as error:
-        raise OutputError(f"{folder} cannot be written: {error.strerror}.") from error
-    return folder / "run"
+def export(placement: str, folder: Path, command: Sequence[str] = ()) -> Path:
+    """It replaces an earlier export, and returns the script's path."""
+    return exporting.export(
+        folder,
+        library(),
+        {_PLACEMENT: os.fsencode(placement)},
+        file_variables={"HPCSIFT_PLACE": _PLACEMENT},
+        user_variables=["HPCSIFT_PLACE_CHECK"],
+        command=command,
+        usage="With HPCSIFT_PLACE_CHECK=1 it reports where the pages were.",
+    )

@@ -1,23 +1,33 @@
 """The user's compiler, with a call before each access to memory. The calls are those of its thread sanitizer."""
 
+import itertools
 import os
 import platform
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from hpcsift.core.errors import MissingToolError, UsageError
 from hpcsift.numa.record import libraries
-from hpcsift.recording import children
+from hpcsift.recording import running
+from hpcsift.recording.tools import ask
 
-# The variable that names each compiler, the usual ones, and the package to install.
+
+class _Language(NamedTuple):
+    variable: str  # that names its compiler
+    usual_compilers: tuple[str, ...]
+    package: str  # to install if there is none
+
+
 LANGUAGES = {
-    "cc": ("CC", ("gcc", "cc", "clang"), "gcc"),
-    "c++": ("CXX", ("g++", "c++", "clang++"), "g++"),
-    "fortran": ("FC", ("gfortran",), "gfortran"),
+    "cc": _Language("CC", ("gcc", "cc", "clang"), "gcc"),
+    "c++": _Language("CXX", ("g++", "c++", "clang++"), "g++"),
+    "fortran": _Language("FC", ("gfortran",), "gfortran"),
 }
+# `make CC=hpcsift-cc` passes that on in the environment, where it must not be taken for the real compiler.
+_OURSELVES = re.compile(r"(\bnuma\s+|\bhpcsift-)(cc|c\+\+|fortran)(\s|$)")
 _COPIES = ("memcpy", "memmove", "memset")
 _NO_LINK = {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only"}
 _TAKE_A_VALUE = {"-o", "-x", "-I", "-L", "-D", "-U", "-J", "-MF", "-MT", "-MQ", "-include", "-isystem", "-Xlinker"}
@@ -27,22 +37,25 @@ _X86 = platform.machine() == "x86_64"
 
 def run_compiler(language: str, arguments: Sequence[str]) -> int:
     """The compiler's exit code. With no input, as for --version, it gets the arguments as they are."""
-    compiler, inputs = _compiler(language), _inputs(arguments)
+    compiler = _compiler(language)
+    inputs = _inputs(arguments)
     if not inputs:
-        return children.run([*compiler, *arguments], {})
-    links = not _NO_LINK.intersection(arguments) and not all(name.endswith(_HEADERS) for name in inputs)
+        return running.run([*compiler, *arguments])
+    only_headers = all(name.endswith(_HEADERS) for name in inputs)
+    links = not only_headers and not _NO_LINK.intersection(arguments)
     if links and {"-static", "-static-pie"}.intersection(arguments):
         raise UsageError("a static program cannot be recorded, as it loads no library. Leave out -static.")
-    added = [*_compile_flags(compiler, language), *(_link_flags() if links else [])]
-    return children.run([*compiler, *arguments, *added], {})
+    added = _compile_flags(compiler, language)
+    if links:
+        added += _link_flags()
+    return running.run([*compiler, *arguments, *added])
 
 
 def _compiler(language: str) -> list[str]:
     variable, usual, package = LANGUAGES[language]
     for name in (f"HPCSIFT_{variable}", variable):
         value = os.environ.get(name, "").strip()
-        # make CC="hpcsift numa cc" passes that on in the environment.
-        if not value or re.search(r"\bnuma\s+(cc|c\+\+|fortran)", value):
+        if not value or _OURSELVES.search(value):
             continue
         words = [value] if shutil.which(value) else _split(value)
         if shutil.which(words[0]) is None:
@@ -61,30 +74,35 @@ def _split(command: str) -> list[str]:
 
 
 def _inputs(arguments: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if (word == "-" or not word.startswith("-")) and before not in _TAKE_A_VALUE
-    ]
+    inputs: list[str] = []
+    for previous, word in itertools.pairwise(["", *arguments]):
+        is_flag = word.startswith("-") and word != "-"
+        if not is_flag and previous not in _TAKE_A_VALUE:
+            inputs.append(word)
+    return inputs
 
 
 def _compile_flags(compiler: Sequence[str], language: str) -> list[str]:
-    version = subprocess.run([*compiler, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
     # A tail call would hide the line that allocates, and link-time optimisation would leave the hooks out.
     flags = ["-g", "-fno-optimize-sibling-calls", "-fno-lto", "-fasynchronous-unwind-tables"]
-    # Copies must stay calls, which the linker wraps. Done in line, nothing would see them.
-    flags += [] if language == "fortran" else [f"-fno-builtin-{name}" for name in _COPIES]
-    if b"clang" in version:
+    if language != "fortran":
+        # Copies must stay calls, which the linker wraps. Done in line, nothing would see them.
+        flags += [f"-fno-builtin-{name}" for name in _COPIES]
+    version = ask([*compiler, "--version"]).stdout
+    if "clang" in version:
         without = ["-fno-sanitize-link-runtime", "-fno-sanitize-thread-func-entry-exit", "-Qunused-arguments"]
         return [*flags, "-fsanitize=thread", *without]
-    release = re.search(rb"\) (\d+)\.\d+", version)
-    if release is None or b"Free Software Foundation" not in version:
-        variable = LANGUAGES[language][0]
+    release = re.search(r"\) (\d+)\.\d+", version)
+    if release is None or "Free Software Foundation" not in version:
+        variable = LANGUAGES[language].variable
         raise MissingToolError(f"recording needs GCC or Clang, and {compiler[0]} is neither. Set HPCSIFT_{variable}.")
     # Headers that see the sanitizer's macro call more of its library.
     flags += [f"-specs={libraries.INSTRUMENT_SPECS}", "-U__SANITIZE_THREAD__"]
-    flags += ["--param=tsan-instrument-func-entry-exit=0", "-Wno-tsan"] if int(release[1]) >= 11 else []
-    return flags + (["-mstringop-strategy=libcall"] if _X86 else [])
+    if int(release[1]) >= 11:
+        flags += ["--param=tsan-instrument-func-entry-exit=0", "-Wno-tsan"]
+    if _X86:
+        flags.append("-mstringop-strategy=libcall")
+    return flags
 
 
 def _link_flags() -> list[str]:

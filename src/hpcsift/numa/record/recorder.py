@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcsift.core.errors import InputError, Notice, OutputError, UsageError, check_choice, check_range
+from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
 from hpcsift.numa.record import layout, libraries, naming
-from hpcsift.recording import children
-from hpcsift.recording.preloading import preloading
+from hpcsift.recording import running
+from hpcsift.recording.folder import check_new, claim
+from hpcsift.recording.launchers import task
+from hpcsift.recording.preloading import Preload
 
 # Leaves a page that is swept once, eight bytes at a time, some five samples.
 USUAL_EVERY = 100
@@ -28,16 +30,19 @@ def record(
     if every is not None and mode != "sample":
         raise UsageError("--every is for --mode sample.")
     check_range("--every", 1 if every is None else every, 1, 10**9)
-    children.check_command(command)
-    variables = preloading(libraries.recorder())
-    folder, token = _claimed(Path(output)), secrets.token_hex(8)
-    variables |= {
-        "HPCSIFT_RECORD": str(folder.absolute()),
+    running.check_command(command)
+    check_new(Path(output), _is_of_another_task)
+    preload = Preload(libraries.recorder())
+    folder = claim(Path(output), _is_of_another_task)
+    # It tells this command's processes from those of the job's other tasks.
+    token = secrets.token_hex(8)
+    variables = {
+        "HPCSIFT_RECORD": str(folder),
         "HPCSIFT_RECORD_MODE": mode,
         "HPCSIFT_RECORD_EVERY": str(every or USUAL_EVERY),
         "HPCSIFT_RECORD_TOKEN": token,
     }
-    code = children.run(command, variables)
+    code = running.run(command, variables, preload)
     own = [part for part in layout.parts(folder) if layout.header(part).token == token]
     notices = [notice for part in own for notice in _named(part)]
     return Recorded(code, own, list(dict.fromkeys(notices)))
@@ -51,20 +56,6 @@ def _named(part: Path) -> list[Notice]:
         return [Notice("names_not_saved", f"the names of the sites were not saved: {error}")]
 
 
-def _claimed(folder: Path) -> Path:
-    """Under a launcher the other ranks are making their parts now."""
-    rank = children.rank()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        taken = any(rank is None or not _is_of_another(entry.name, rank) for entry in folder.iterdir())
-    except OSError as error:
-        raise OutputError(f"{folder} cannot hold a recording: {error.strerror}.") from error
-    if taken:
-        raise OutputError(f"{folder} is not empty, and a recording replaces nothing. Choose a new folder with -o.")
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise OutputError(f"{folder} cannot hold a recording: it is not writable.")
-    return folder
-
-
-def _is_of_another(name: str, rank: int) -> bool:
-    return name.startswith("rank") and name.partition(".")[0] != f"rank{rank}"
+def _is_of_another_task(name: str) -> bool:
+    """A rank's processes have the folders rank3, rank3.2 and so on."""
+    return name.startswith("rank") and name.partition(".")[0] != f"rank{task.rank()}"

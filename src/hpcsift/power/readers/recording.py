@@ -28,6 +28,7 @@ class _Header(msgspec.Struct):
     job_hosts: int | None
     sources: list[list[_Sensor]]
     unread: list[str]
+    other_hosts: bool = False
 
 
 def sniff(head: Head) -> bool:
@@ -74,6 +75,9 @@ def read(path: Path, request: Request) -> Log:
     )
     if damaged := lines.height - used - marks.height:
         notices.append(Notice("skipped_lines", f"{path}: skipped {plural(damaged, 'damaged line')}."))
+    if header.other_hosts and (header.job_hosts or 1) == 1:
+        message = f"only {header.host} was measured, and the command's ranks may have run on other hosts."
+        notices.append(Notice("other_hosts", message))
     if header.unread:
         notices.append(
             Notice("unread_sensors", f"the total lacks what could not be read: {listing(header.unread, 3)}.")

@@ -1,25 +1,22 @@
 """Running a command, perhaps many times, while a process of its own samples the sensors."""
 
 import itertools
-import json
 import os
 import random
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hpcsift.core.errors import MissingToolError, OutputError, UsageError, check_range
+from hpcsift.core.errors import UsageError, check_range
 from hpcsift.core.sweeps import filled
 from hpcsift.core.units import Quantity, parse_duration
-from hpcsift.recording import children
-from hpcsift.recording.sensors.samples import SUFFIX
+from hpcsift.recording.folder import check_new
+from hpcsift.recording.launchers import task
+from hpcsift.recording.launchers.hosts import spread_of
+from hpcsift.recording.running import Launch, check_command
+from hpcsift.recording.sensors.sampling import sampling
 
 MAX_RUNS = 10_000
-_NODES = ("SLURM_STEP_NUM_NODES", "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
-Mark = Callable[[str, object], object]
 
 
 def record(
@@ -34,26 +31,29 @@ def record(
     seed: int = 0,
 ) -> int:
     """Record into the folder `output`, and return the command's exit code. The first run that fails is the last."""
-    period, pause = parse_duration(interval, "--interval"), parse_duration(idle, "--idle")
-    check_range("--interval, in seconds,", period, 0.0005, 3600)
+    interval_s = parse_duration(interval, "--interval")
+    idle_s = parse_duration(idle, "--idle")
+    check_range("--interval, in seconds,", interval_s, 0.0005, 3600)
     settings = _settings(sweeps or {}, rounds, seed)
-    children.check_command(_filled(command, settings[0]))
-    place, host = children.local_rank(), children.host()
-    path = Path(output, children.as_file_name(host) + SUFFIX)
-    # Under a launcher the other hosts are writing their files now.
-    if place is None and "SLURMD_NODENAME" not in os.environ and Path(output).is_dir() and any(Path(output).iterdir()):
-        raise OutputError(f"{output} is not empty, and a recording replaces nothing. Choose a new folder with -o.")
-    header = {"host": host, "job_hosts": children.first_number(_NODES), "command": list(command), "interval_s": period}
-    ignore: Mark = lambda *_: None  # noqa: E731
-    with nullcontext(ignore) if place else _sampling(path, header, Path(sysfs), period) as mark:
-        time.sleep(pause)
+    check_command(_filled(command, settings[0]))
+    # Each host's sampler refuses to replace that host's file.
+    check_new(Path(output), is_of_another_task=lambda _name: True)
+    spread = spread_of(command)
+    header = {
+        "job_hosts": spread.host_count or task.host_count(),
+        "other_hosts": spread.leaves_this_host,
+        "command": list(command),
+    }
+    with sampling(Path(output), header, Path(sysfs), interval_s) as mark:
+        time.sleep(idle_s)
         for setting in settings:
+            launch = Launch.of(_filled(command, setting), setting)
             mark("start", ", ".join(f"{name}={value}" for name, value in setting.items()))
-            code = children.run(_filled(command, setting), setting)
+            code = launch.run()
             mark("end", code)
             if code:
                 return code
-            time.sleep(pause)
+            time.sleep(idle_s)
     return 0
 
 
@@ -65,30 +65,15 @@ def _settings(sweeps: Mapping[str, Sequence[object]], rounds: int, seed: int) ->
             raise UsageError(f"--sweep {name}: the name also becomes a variable, so write it like FREQ.")
         runs *= len(values)
     check_range("--rounds times the sweeps' values", runs, 1, MAX_RUNS)
-    each = [dict(zip(sweeps, map(str, values), strict=True)) for values in itertools.product(*sweeps.values())]
+    one_round: list[dict[str, str]] = []
+    for combination in itertools.product(*sweeps.values()):
+        one_round.append(dict(zip(sweeps, map(str, combination), strict=True)))
     rng = random.Random(seed)
-    return [setting for _ in range(rounds) for setting in rng.sample(each, len(each))]
+    settings: list[dict[str, str]] = []
+    for _ in range(rounds):
+        settings += rng.sample(one_round, len(one_round))
+    return settings
 
 
 def _filled(command: Sequence[str], setting: Mapping[str, str]) -> list[str]:
     return [filled(word, setting) for word in command]
-
-
-@contextmanager
-def _sampling(path: Path, header: Mapping[str, object], sysfs: Path, period: float) -> Iterator[Mark]:
-    # One steady clock for samples and marks, which no setting of the date can move.
-    epoch = time.time() - time.monotonic()
-    settings = {"path": str(path), "header": header, "sysfs": str(sysfs), "interval_s": period, "epoch": epoch}
-    command = [sys.executable, "-m", "hpcsift.recording.sensors.sampler", json.dumps(settings)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
-    ) as sampler:
-        assert sampler.stdout is not None
-        if (problem := sampler.stdout.readline()) != "\n":
-            raise (OutputError if problem.startswith("cannot write") else MissingToolError)(
-                problem.strip() or "the sampler did not start."
-            )
-        with path.open("ab", buffering=0) as file:
-            yield lambda kind, value: file.write(
-                f"{kind} {epoch + time.monotonic():.6f} {json.dumps(value)}\n".encode()
-            )

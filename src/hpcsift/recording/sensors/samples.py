@@ -6,9 +6,11 @@ start 1773532803.000 "freq=1200"            a run begins, with the name of its c
 end 1773532811.250 0                        and ends, with its exit code
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-FORMAT, VERSION = "hpcsift.power.record", 1
+FORMAT = "hpcsift.power.record"
+VERSION = 1
 SUFFIX = ".power"
 
 
@@ -17,3 +19,8 @@ class Sensor(NamedTuple):
     is_counter: bool
     scale: float  # to joules or watts
     wraps_at: float | None = None  # raw
+
+
+class Probe(NamedTuple):
+    sensor: Sensor
+    read: Callable[[], str]  # the raw value, or nan

@@ -1,21 +1,17 @@
-"""Finding what can be read on this host. Files stay open, since opening costs more than reading."""
+"""The sensors that Linux shows as files. Files stay open, since opening costs more than reading."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from hpcsift.recording.sensors.samples import Sensor
+from hpcsift.recording.sensors.samples import Probe, Sensor
 
+_MICRO = 1e-6
 _GPU_DRIVERS = ("amdgpu", "i915", "xe")
 # These read the same registers as powercap.
 _RAPL_DRIVERS = ("amd_energy", "zenergy", "zenpower")
-
-
-class Probe(NamedTuple):
-    sensor: Sensor
-    read: Callable[[], str]  # the raw value, or nan
 
 
 class Finder:
@@ -44,46 +40,61 @@ class Finder:
 
     def powercap(self) -> Iterator[Probe]:
         for path in sorted(self._root.glob("class/powercap/*/energy_uj")):
-            zone = path.parent
-            parent = zone.with_name(zone.name.rpartition(":")[0]) if zone.name.count(":") > 1 else None
-            names = [
-                "mmio" * ("mmio" in zone.name),
-                _text(parent / "name") if parent else "",
-                _text(zone / "name") or zone.name,
-            ]
-            top = _text(zone / "max_energy_range_uj")
-            yield from self._probe(
-                path, Sensor(":".join(filter(None, names)), True, 1e-6, int(top) if top.isdecimal() else None)
-            )
+            largest = _text(path.parent / "max_energy_range_uj")
+            wraps_at = int(largest) if largest.isdecimal() else None
+            sensor = Sensor(_zone_name(path.parent), is_counter=True, scale=_MICRO, wraps_at=wraps_at)
+            yield from self._probe(path, sensor)
 
     def hwmon(self, has_rapl: bool) -> Iterator[Probe]:
-        """Of a device's energy, power and average power, only the first that it has."""
-        seen: dict[str, int] = {}
+        devices_of: Counter[str] = Counter()
+        # By length first, hwmon10 comes after hwmon9.
         for device in sorted(self._root.glob("class/hwmon/*"), key=lambda path: (len(path.name), path.name)):
             driver = _text(device / "name") or device.name
-            if (has_rapl and driver in _RAPL_DRIVERS) or driver.startswith("BAT"):
+            is_battery = driver.startswith("BAT")
+            if is_battery or (has_rapl and driver in _RAPL_DRIVERS):
                 continue
-            seen[driver] = number = seen.get(driver, -1) + 1
-            kind = "gpu" if driver in _GPU_DRIVERS else "node meter " if driver == "power_meter" else driver + " "
-            inputs = {
-                path.name.partition("_")[0]: path
-                for ending in ("average", "input")
-                for path in sorted(device.glob(f"power*_{ending}"))
-            }
-            counters = {path.name.partition("_")[0]: path for path in sorted(device.glob("energy*_input"))}
-            files = list((counters or inputs).items())
-            # A card's first sensor is all of it, and the others are inside.
-            for stem, path in files[:1] if driver in _GPU_DRIVERS else files:
-                label = re.sub(r"^E(socket|core)", r"\1", _text(device / f"{stem}_label")) or stem
-                yield from self._probe(
-                    path,
-                    Sensor(f"{kind}{number}:{label}" if len(files) > 1 else f"{kind}{number}", bool(counters), 1e-6),
-                )
+            yield from self._device(device, driver, devices_of[driver])
+            devices_of[driver] += 1
+
+    def _device(self, device: Path, driver: str, number: int) -> Iterator[Probe]:
+        """Of a device's energy, power and average power, only the first that it has."""
+        counters = _by_channel(device, "energy*_input")
+        powers = _by_channel(device, "power*_average") | _by_channel(device, "power*_input")
+        files = list((counters or powers).items())
+        if driver in _GPU_DRIVERS:
+            device_name = f"gpu{number}"
+        elif driver == "power_meter":
+            device_name = f"node meter {number}"
+        else:
+            device_name = f"{driver} {number}"
+        # A card's first sensor is all of it, and the others are inside.
+        for channel, path in files[:1] if driver in _GPU_DRIVERS else files:
+            label = re.sub(r"^E(socket|core)", r"\1", _text(device / f"{channel}_label")) or channel
+            name = f"{device_name}:{label}" if len(files) > 1 else device_name
+            yield from self._probe(path, Sensor(name, is_counter=bool(counters), scale=_MICRO))
 
     def cray(self, has_gpus: bool) -> Iterator[Probe]:
         for path in sorted(self._root.glob("cray/pm_counters/*energy")):
-            if not (has_gpus and path.name.startswith("accel")):
-                yield from self._probe(path, Sensor("node_energy" if path.name == "energy" else path.name, True, 1.0))
+            if has_gpus and path.name.startswith("accel"):
+                continue
+            name = "node_energy" if path.name == "energy" else path.name
+            yield from self._probe(path, Sensor(name, is_counter=True, scale=1.0))
+
+
+def _zone_name(zone: Path) -> str:
+    """The zone intel-rapl:0:1 lies inside intel-rapl:0, and is called package-0:dram."""
+    parts: list[str] = []
+    if "mmio" in zone.name:
+        parts.append("mmio")
+    if zone.name.count(":") > 1:
+        parent = zone.with_name(zone.name.rpartition(":")[0])
+        parts.append(_text(parent / "name"))
+    parts.append(_text(zone / "name") or zone.name)
+    return ":".join(part for part in parts if part)
+
+
+def _by_channel(device: Path, pattern: str) -> dict[str, Path]:
+    return {path.name.partition("_")[0]: path for path in sorted(device.glob(pattern))}
 
 
 def _text(path: Path) -> str:

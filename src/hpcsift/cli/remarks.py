@@ -1,0 +1,23 @@
+"""What a command says beside its answer. It goes to stderr: stdout belongs to the answer, or to a user's program."""
+
+import contextlib
+import sys
+
+
+def tell(text: str) -> None:
+    """A full disk or a closed pipe behind stderr must not cost a program's exit code."""
+    with contextlib.suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    tell(f"warning: {_printable(message)}")
+
+
+def fail(message: str) -> None:
+    tell(f"error: {_printable(message)}")
+
+
+def _printable(message: str) -> str:
+    """A user's name may hold a line end, or a code that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in message)

@@ -1,0 +1,74 @@
+"""A folder whose script `run` preloads a library of ours, for machines and jobs that have no Python."""
+
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hpcsift.core.errors import OutputError
+from hpcsift.core.files.staging import replacing_files
+from hpcsift.recording.launchers.forwarding import forwarded
+
+SCRIPT = "run"
+_TEMPLATE = """#!/bin/sh
+# Usage: run PROGRAM [ARGUMENTS...]. {usage}
+here=$(dirname -- "$(readlink -f -- "$0")")
+# The loader splits its lists at colons and blanks, and expands $, so it is given such a folder through a link.
+case $here in *[:\\;\\ \\$]*)
+    links=${{HPCSIFT_CACHE:-${{XDG_CACHE_HOME:-$HOME/.cache}}/hpcsift}}
+    case $links in *[:\\;\\ \\$]* | [!/]*) links=/tmp/hpcsift-$(id -u) ;; esac
+    link=$links/export-$(printf %s "$here" | cksum | tr ' ' -)
+    (umask 077 && mkdir -p "$links" && [ -O "$links" ] && ln -sn "$here" "$link") 2>/dev/null
+    if [ ! -O "$links" ] || [ "$(readlink "$link")" != "$here" ]; then
+        echo "warning: the program runs without hpcsift, since $link cannot be made. Move $here to a plain path." >&2
+        exec "$@"
+    fi
+    here=$link
+esac
+{exports}
+exec "$@"
+"""
+
+
+def export(
+    folder: Path,
+    library: Path,
+    files: Mapping[str, bytes],
+    *,
+    file_variables: Mapping[str, str],
+    user_variables: Sequence[str],
+    command: Sequence[str],
+    usage: str,
+) -> Path:
+    """Write the folder, over nothing but an earlier export, and return the script's path.
+
+    Args:
+        folder: Where to write.
+        library: The library that the script preloads.
+        files: The names and contents of the files that the library reads.
+        file_variables: For each variable that tells the library of a file, that file's name.
+        user_variables: Those by which the user steers the library. They are passed on to other hosts too.
+        command: An example of what the script will run. It shows which launcher has to pass the variables on.
+        usage: A sentence for the script's first comment.
+    """
+    names = [library.name, *files, SCRIPT]
+    exports = [f'export {variable}="$here/{name}"' for variable, name in file_variables.items()]
+    exports += [f'export {variable}="${{{variable}:-}}"' for variable in user_variables]
+    exports.append(f'export LD_PRELOAD="$here/{library.name}${{LD_PRELOAD:+:$LD_PRELOAD}}"')
+    needed = dict.fromkeys([*file_variables, *user_variables, "LD_PRELOAD"], "")
+    for variable, value in forwarded(command, needed).variables.items():
+        exports.append(f"export {variable}={shlex.quote(value)}")
+    script = _TEMPLATE.format(usage=usage, exports="\n".join(exports))
+    try:
+        found = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+    except OSError as error:
+        raise OutputError(f"{folder} cannot be written: {error.strerror}.") from error
+    if found and found != set(names):
+        raise OutputError(f"{folder} holds other files. Choose a new folder with --export.")
+    with replacing_files(*(folder / name for name in names)) as (library_draft, *file_drafts, script_draft):
+        shutil.copy(library, library_draft)
+        for draft, content in zip(file_drafts, files.values(), strict=True):
+            draft.write_bytes(content)
+        script_draft.write_text(script)
+        script_draft.chmod(0o755)
+    return folder / SCRIPT

@@ -1,0 +1,134 @@
+"""Getting our variables through a launcher to the ranks on other hosts.
+
+Open MPI passes on only the variables that are named to it. The other launchers pass on all of them, unless the user
+has said otherwise.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcsift.core.errors import MissingToolError
+from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, position_of, words_with_scripts
+from hpcsift.recording.tools import ask
+
+_OPEN_MPI_LIST = "mca_base_env_list"
+# Up to version 4, Open MPI refuses the list above beside any -x, even one in a script that we cannot see. This list,
+# which it fills from the -x lines of a --tune file, goes together with -x.
+_OPEN_MPI_4_LIST = "mca_base_env_list_internal"
+_HYDRA_RESTRICTIONS = ("-genvnone", "-envnone", "-genvlist", "-envlist")
+_SLURM_VARIABLES = ("SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV")
+_VERSION_TIMEOUT_S = 20
+
+
+class Forwarded(NamedTuple):
+    command: list[str]
+    variables: dict[str, str]  # for the launcher, beside those that it is to pass on
+
+
+def forwarded(command: Sequence[str], variables: Mapping[str, str]) -> Forwarded:
+    """What it takes for `variables` to reach every rank that the command starts."""
+    if not variables:
+        return Forwarded(list(command), {})
+    through_open_mpi = _through_open_mpi(command, variables)
+    through_slurm = _through_slurm(through_open_mpi.command, variables)
+    words = _through_hydra(through_slurm.command, variables)
+    return Forwarded(words, through_open_mpi.variables | through_slurm.variables)
+
+
+def _through_open_mpi(command: Sequence[str], names: Collection[str]) -> Forwarded:
+    """Where the user or the site has a list already, ours are added to it."""
+    words = list(command)
+    all_words = words_with_scripts(command)
+    position = position_of(MPI_LAUNCHERS, all_words)
+    version = None if position is None else _open_mpi_version(all_words[position])
+    if position is None or version is None:
+        return Forwarded(words, {})
+    separator = os.environ.get(f"OMPI_MCA_{_OPEN_MPI_LIST}_delimiter", ";")
+    if _OPEN_MPI_LIST in words[:-1]:
+        value_at = words.index(_OPEN_MPI_LIST) + 1
+        words[value_at] = separator.join([words[value_at], *names])
+        return Forwarded(words, {})
+    theirs = os.environ.get(f"OMPI_MCA_{_OPEN_MPI_LIST}") or _configured_list(all_words[position])
+    if theirs:
+        return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_LIST}": separator.join([theirs, *names])})
+    script_has_a_list = any(_OPEN_MPI_LIST in word for word in all_words)
+    if version >= 5 or script_has_a_list:
+        return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_LIST}": separator.join(names)})
+    return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_4_LIST}": ";".join(names)})
+
+
+def _open_mpi_version(launcher: str) -> int | None:
+    """The major version, or None for another MPI."""
+    try:
+        answer = ask([launcher, "--version"], timeout_s=_VERSION_TIMEOUT_S)
+    except MissingToolError:
+        return None
+    found = re.search(r"\((?:Open MPI|OpenRTE)\) (\d+)", answer.stdout + answer.stderr)
+    return int(found[1]) if found else None
+
+
+def _configured_list(launcher: str) -> str:
+    """From the user's file of parameters, else from the installation's. A variable of ours would hide either."""
+    prefix = Path(shutil.which(launcher) or launcher).resolve().parents[1]
+    files = [
+        Path(os.environ.get("HOME", "/"), ".openmpi", "mca-params.conf"),
+        prefix / "etc" / "openmpi-mca-params.conf",
+    ]
+    if prefix == Path("/usr"):
+        files.append(Path("/etc/openmpi/openmpi-mca-params.conf"))
+    for file in files:
+        try:
+            text = file.read_text(errors="replace")
+        except OSError:
+            continue
+        if found := re.search(rf"^[ \t]*{_OPEN_MPI_LIST}[ \t]*=[ \t]*(\S.*?)[ \t]*$", text, re.MULTILINE):
+            return found[1]
+    return ""
+
+
+def _through_slurm(command: Sequence[str], names: Collection[str]) -> Forwarded:
+    """srun takes its list from --export, else from a variable, which `sbatch --export=NONE` leaves behind."""
+    words = list(command)
+    start = position_of(["srun"], words)
+    if start is not None:
+        for position in range(start + 1, len(words)):
+            flag, equals, value = words[position].partition("=")
+            if flag == "--export" and equals:
+                words[position] = f"--export={_slurm_list(value, names)}"
+                return Forwarded(words, {})
+            if words[position - 1] == "--export":
+                words[position] = _slurm_list(words[position], names)
+                return Forwarded(words, {})
+    variables: dict[str, str] = {}
+    for variable in _SLURM_VARIABLES:
+        if os.environ.get(variable):
+            variables[variable] = _slurm_list(os.environ[variable], names)
+    return Forwarded(words, variables)
+
+
+def _slurm_list(theirs: str, names: Collection[str]) -> str:
+    if "ALL" in theirs.upper().split(","):
+        return theirs
+    if theirs.upper() in ("NONE", "NIL"):
+        return ",".join(names)
+    return ",".join([theirs, *names])
+
+
+def _through_hydra(command: Sequence[str], variables: Mapping[str, str]) -> list[str]:
+    position = position_of(MPI_LAUNCHERS, command)
+    if position is None or not any(word in _HYDRA_RESTRICTIONS for word in command[position:]):
+        return list(command)
+    flags: list[str] = []
+    for name, value in variables.items():
+        # Hydra refuses a variable that is given twice.
+        if not any(word.partition("=")[0] == name for word in _values_of("-genv", command)):
+            flags += ["-genv", name, value]
+    return [*command[: position + 1], *flags, *command[position + 1 :]]
+
+
+def _values_of(flag: str, command: Sequence[str]) -> list[str]:
+    return [command[position + 1] for position, word in enumerate(command[:-1]) if word == flag]

@@ -1,4 +1,4 @@
-"""Building and recording small programs with the MPICH beside this Python, or with the system's Open MPI."""
+"""Building and recording small programs with the MPICH beside this Python, or with the system's MPIs."""
 
 import os
 import subprocess
@@ -16,7 +16,10 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MPIEXEC_TIMEOUT": "240",
 }
-MPICH, OPEN_MPI = "", ".openmpi"
+# What follows the names of each MPI's programs.
+MPICH = ""
+DEBIAN_MPICH = ".mpich"
+OPEN_MPI = ".openmpi"
 
 
 def run(*command, **variables):

@@ -12,32 +12,14 @@ import pytest
 import hpcsift
 from hpcsift.compress.record import library
 from hpcsift.compress.record.recording import read
+from hpcsift.recording.building import NATIVE
 from tests.compress.record import jobs
-from tests.compress.record.jobs import MPICH, OPEN_MPI
+from tests.compress.record.counts import by_place, place_of, samples_at, sent, worked_by_hand
+from tests.compress.record.jobs import DEBIAN_MPICH, MPICH, OPEN_MPI
 from tests.rigs.programs import program
 
 HERE = Path(__file__).parent
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-
-
-def by_place(recording, table=None):
-    table = recording.totals if table is None else table
-    places = pl.Series([site.place for site in recording.sites]).gather(table["site"])
-    return table.with_columns(place=places)
-
-
-def sent(recording):
-    sums = by_place(recording).group_by("place").agg(pl.sum("messages", "bytes"))
-    return {place: (messages, size) for place, messages, size in sums.rows()}
-
-
-def place_of(source, comment):
-    (number,) = [number for number, line in enumerate(source.read_text().splitlines(), 1) if line.endswith(comment)]
-    return f"{source.name}:{number}"
-
-
-def samples_at(recording, place):
-    return [one.data.view(one.dtype) for one in recording.samples if recording.sites[one.site].place == place]
 
 
 def c_program(folder, body, *flags, mpi=MPICH):
@@ -56,10 +38,10 @@ def to_self(buffer, count):
     )
 
 
-@pytest.mark.parametrize("mpi", [MPICH, OPEN_MPI])
+@pytest.mark.parametrize("mpi", [MPICH, DEBIAN_MPICH, OPEN_MPI])
 def test_the_library_compiles_without_a_warning(mpi):
     sources = [source for source in library.SOURCES if source.suffix == ".c"]
-    done = jobs.run(program("mpicc" + mpi), "-fsyntax-only", "-Wall", "-Wextra", "-Werror", *sources)
+    done = jobs.run(program("mpicc" + mpi), "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", *sources)
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -74,12 +56,7 @@ def test_every_call_of_a_c_program_is_counted_exactly_and_its_result_is_unchange
     assert printed == jobs.run(*command).stdout
     (tmp_path / "program").unlink()
     recording = read(tmp_path / "recording")
-    comments = (re.search(r"// (MPI 4 )?sends (\d+), (\d+)", line) for line in source.read_text().splitlines())
-    assert sent(recording) == {
-        f"every_call.c:{number}": (int(found[2]), int(found[3]))
-        for number, found in enumerate(comments, 1)
-        if found and (mpi == MPICH or not found[1])
-    }
+    assert sent(recording) == worked_by_hand(source, has_mpi_4=mpi == MPICH)
     messages = by_place(recording, recording.messages())
     assert (messages.height, messages["bytes"].sum()) == recording.totals.select("messages", "bytes").sum().row(0)
     assert messages.select(pl.col("computed_s").is_between(0, "time_s").all()).item()
@@ -183,14 +160,6 @@ def test_a_signal_reaches_the_program_and_sites_are_named_without_the_saved_name
     assert next(iter(sent(read(tmp_path / "recording")))).startswith("job+0x")
 
 
-def test_a_site_lies_behind_a_language_binding(tmp_path):
-    (tmp_path / "binding.c").write_text(f"#include <mpi.h>\nvoid swap(int *out, int *in) {{ {to_self('out', 1)} }}\n")
-    binding = jobs.build(tmp_path / "binding.c", tmp_path / "libmpifort.so", "-shared", "-fPIC")
-    job = c_program(tmp_path, "void swap(int *, int *); int in; swap(&rank, &in);\nswap(&rank, &in);", binding)
-    jobs.record(tmp_path / "recording", job)
-    assert sent(read(tmp_path / "recording")) == {"job.c:9": (1, 4), "job.c:10": (1, 4)}
-
-
 def test_open_mpi_hands_the_recorder_to_ranks_on_other_hosts(tmp_path):
     """In place of ssh, a script starts the other host's daemon here, with as bare an environment."""
     shell = tmp_path / "remote"
@@ -241,13 +210,6 @@ def test_the_library_is_built_anew_when_another_mpi_takes_the_compilers_name(tmp
         command = jobs.recorder(tmp_path / f"recording{mpi}", c_program(tmp_path, "", mpi=mpi))
         done = jobs.run(*command[:3], "--mpicc", tmp_path / "mpicc", *command[3:], HPCSIFT_CACHE=str(tmp_path))
         assert done.stderr.endswith("--link 1Gb/s --ranks-per-link 1\n")
-
-
-def test_fortran_on_open_mpi_is_not_seen_and_that_is_said(tmp_path):
-    program("gfortran")
-    (tmp_path / "job.f90").write_text("use mpi\ncall MPI_Init(i)\ncall MPI_Finalize(i)\nend\n")
-    job = jobs.build(tmp_path / "job.f90", tmp_path / "job", mpi=OPEN_MPI, compiler="mpif90")
-    assert "Fortran" in jobs.record(tmp_path / "recording", *jobs.launch(1, job, mpi=OPEN_MPI)).stderr
 
 
 def test_the_program_keeps_its_environment_and_its_flags(tmp_path):

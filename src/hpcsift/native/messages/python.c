@@ -1,5 +1,5 @@
 /* The running line of a Python program. The functions are weak, so the library needs no Python to build or to load. */
-#include "recorder.h"
+#include "messages/recorder.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,35 +19,53 @@ WEAK const char *PyUnicode_AsUTF8(void *text);
 WEAK void Py_IncRef(void *object);
 WEAK void Py_DecRef(void *object);
 
-/* False for a frame of the layers between the user and MPI. */
-static bool describe(void *frame, char *file, size_t room, int *line) {
-    void *code = PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_filename");
-    const char *text = name ? PyUnicode_AsUTF8(name) : NULL;
-    if (!text) PyErr_Clear();
-    bool users = text && !strstr(text, "/mpi4py/util/") && !strstr(text, "/hpcsift/compress/runtime/") &&
-                 !strstr(text, "/hpcsift/pick/runtime/");
-    if (users) {
-        snprintf(file, room, "%s", text);
-        *line = PyFrame_GetLineNumber(frame);
+/* Python code that stands between the user's and MPI. */
+static const char *const LAYERS[] = {"/mpi4py/util/", "/hpcsift/compress/runtime/", "/hpcsift/pick/runtime/"};
+
+static bool is_users_file(const char *path) {
+    for (size_t index = 0; index < LENGTH(LAYERS); index++) {
+        if (strstr(path, LAYERS[index]))
+            return false;
     }
-    Py_DecRef(name);
-    Py_DecRef(code);
-    return users;
+    return true;
 }
 
-bool python_line(char *file, size_t room, int *line) {
-    if (!PyFrame_GetBack || !Py_IsInitialized()) return false;
-    /* mpi4py gives up the interpreter's lock around its calls. */
-    int state = PyGILState_Ensure();
-    void *frame = PyErr_Occurred() ? NULL : PyEval_GetFrame();
-    bool found = false;
+/* Copies the name of the frame's file, if that is the user's. */
+static bool copy_users_file(void *frame, char *file, size_t room) {
+    void *code = PyFrame_GetCode(frame);
+    void *name = PyObject_GetAttrString(code, "co_filename");
+    const char *path = name ? PyUnicode_AsUTF8(name) : NULL;
+    if (!path)
+        PyErr_Clear();
+    bool is_users = path && is_users_file(path);
+    if (is_users)
+        snprintf(file, room, "%s", path);
+    Py_DecRef(name);
+    Py_DecRef(code);
+    return is_users;
+}
+
+static bool find_users_line(char *file, size_t room, int *line) {
+    void *frame = PyEval_GetFrame();
     Py_IncRef(frame);
-    while (frame) {
-        found = describe(frame, file, room, line);
-        void *outer = found ? NULL : PyFrame_GetBack(frame);
+    while (frame && !copy_users_file(frame, file, room)) {
+        void *outer = PyFrame_GetBack(frame);
         Py_DecRef(frame);
         frame = outer;
     }
+    if (!frame)
+        return false;
+    *line = PyFrame_GetLineNumber(frame);
+    Py_DecRef(frame);
+    return true;
+}
+
+bool python_line(char *file, size_t room, int *line) {
+    if (!PyFrame_GetBack || !Py_IsInitialized())
+        return false;
+    /* mpi4py gives up the interpreter's lock around its calls. */
+    int state = PyGILState_Ensure();
+    bool found = !PyErr_Occurred() && find_users_line(file, room, line);
     PyGILState_Release(state);
     return found;
 }

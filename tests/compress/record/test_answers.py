@@ -9,7 +9,8 @@ import hpcsift
 from hpcsift.compress import analyze, read
 from hpcsift.compress.readers.recorded import streams_of
 from hpcsift.compress.record import ranks
-from hpcsift.compress.record.recording import Recording, Sample
+from hpcsift.compress.record.recording import Recording
+from hpcsift.compress.record.samples import Sample
 from hpcsift.compress.record.sites import Site
 
 ZEROS = np.zeros(100_000, np.uint8)

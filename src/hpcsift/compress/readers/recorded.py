@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress.measurements import MOST_CHUNKS, Stream
-from hpcsift.compress.record.recording import Recording, Sample
+from hpcsift.compress.record.recording import Recording
+from hpcsift.compress.record.samples import Sample
 from hpcsift.core.errors import InputError
 
 # Timing a chunk with every codec takes about 40 ms. The run's chunks are shared out among its sites by their bytes.

@@ -5,20 +5,27 @@ from pathlib import Path
 
 from hpcsift.core.errors import InputError, newer_version
 
-FORMAT, VERSION = "hpcsift.compress.recording", 1
-HEADER, NAMES, RANK_PREFIX = "recording.json", "names.json", "rank-"
+FORMAT = "hpcsift.compress.recording"
+VERSION = 1
+HEADER = "recording.json"
+NAMES = "names.json"
+RANK_PREFIX = "rank-"
 # The recorder writes no file of more than 32 MiB.
 MAX_FILE_BYTES = 64 * 2**20
 NOTHING_SEEN = (
-    "no MPI program was seen. The recorder cannot see one that is linked statically, that never calls MPI_Init, or "
-    "that is written in Fortran and uses Open MPI or mpi_f08, whose bindings bypass it. "
+    "no MPI program was seen. The recorder cannot see one that is linked statically, or that never calls MPI_Init. "
     "All hosts must share the recording's folder."
 )
 
 
 def rank_folders(folder: Path) -> dict[int, Path]:
-    numbered = ((entry.name.removeprefix(RANK_PREFIX), entry) for entry in folder.glob(f"{RANK_PREFIX}*"))
-    return dict(sorted((int(number), entry) for number, entry in numbered if number.isdecimal() and entry.is_dir()))
+    """By rank, in order."""
+    found = {}
+    for entry in folder.glob(f"{RANK_PREFIX}*"):
+        rank = entry.name.removeprefix(RANK_PREFIX)
+        if rank.isdecimal() and entry.is_dir():
+            found[int(rank)] = entry
+    return dict(sorted(found.items()))
 
 
 def write_document(path: Path, writer: str, **fields: object) -> None:
@@ -30,9 +37,11 @@ def write_document(path: Path, writer: str, **fields: object) -> None:
 
 
 def size_of(path: Path) -> int:
+    """The size of a rank's file, which must be there and be no larger than the recorder makes it."""
     if not path.is_file():
         raise InputError("is missing. Copy the whole folder of a recording.", path)
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+    size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
         raise damaged(path)
     return size
 

@@ -33,15 +33,27 @@ class Site:
 OTHERS = Site("calls", "other", "native")
 
 
-def sites_of(callers: Collection[Caller], saved: Mapping[str, str]) -> dict[Caller, Site]:
-    """`saved` are the places that were looked up right after the run."""
-    places = {**symbols.places(caller for caller in callers if symbols.key_of(caller) not in saved), **saved}
-    namesakes = Counter(PurePath(path).name for path in {caller.path for caller in callers})
-
-    def place(caller: Caller) -> str:
-        file = name if namesakes[name := PurePath(caller.path).name] == 1 else caller.path
+def sites_of(callers: Collection[Caller], saved_places: Mapping[str, str]) -> dict[Caller, Site]:
+    """`saved_places` are those that were looked up right after the run."""
+    unsaved = [caller for caller in callers if symbols.key_of(caller) not in saved_places]
+    places = symbols.places(unsaved) | dict(saved_places)
+    short_names = _short_names({caller.path for caller in callers})
+    sites = {}
+    for caller in callers:
+        file = short_names[caller.path]
         if caller.language == "python":
-            return f"{file}:{caller.place}"
-        return places.get(symbols.key_of(caller), f"{file}+{caller.place:#x}")
+            place = f"{file}:{caller.place}"
+        else:
+            place = places.get(symbols.key_of(caller), f"{file}+{caller.place:#x}")
+        sites[caller] = Site(caller.call, place, caller.language)
+    return sites
 
-    return {caller: Site(caller.call, place(caller), caller.language) for caller in callers}
+
+def _short_names(paths: Collection[str]) -> dict[str, str]:
+    """Each file's name, or its whole path where another file has the same name."""
+    namesakes = Counter(PurePath(path).name for path in paths)
+    names = {}
+    for path in paths:
+        name = PurePath(path).name
+        names[path] = name if namesakes[name] == 1 else path
+    return names

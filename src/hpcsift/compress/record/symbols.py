@@ -1,5 +1,7 @@
 """From a return address in a binary to the best name that the binary holds: a line, else a function, else itself."""
 
+import contextlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -11,43 +13,64 @@ from hpcsift.recording.symbols.source_lines import Lines
 
 
 def key_of(caller: Caller) -> str:
+    """What a native caller is called in names.json."""
     return f"{caller.path}+{caller.place:#x}"
 
 
 def places(callers: Iterable[Caller]) -> dict[str, str]:
     """By `key_of`. A binary that is gone, or that has changed since the run, gives none."""
-    binaries: dict[tuple[str, str], set[Caller]] = {}
+    by_binary: dict[tuple[str, str], set[Caller]] = defaultdict(set)
     for caller in callers:
         if caller.language == "native":
-            binaries.setdefault((caller.path, caller.stamp), set()).add(caller)
-    found: dict[str, str] = {}
-    for (path, stamp), own in binaries.items():
-        names = _named(Path(path), stamp, {caller.place for caller in own})
-        found |= {key_of(caller): names[caller.place] for caller in own if caller.place in names}
+            by_binary[caller.path, caller.stamp].add(caller)
+    found = {}
+    for (path, stamp), its_callers in by_binary.items():
+        names = _names_in(Path(path), stamp, {caller.place for caller in its_callers})
+        for caller in its_callers:
+            if caller.place in names:
+                found[key_of(caller)] = names[caller.place]
     return found
 
 
-def _named(path: Path, stamp: str, addresses: Collection[int]) -> dict[int, str]:
+def _names_in(path: Path, stamp: str, addresses: Collection[int]) -> dict[int, str]:
     names: dict[int, str] = {}
-    try:
-        if not path.is_file() or f"{path.stat().st_size} {int(path.stat().st_mtime)}" != stamp:
-            return names
-        with opened(path) as binary:
-            names |= _functions(binary, addresses)
-            lines = Lines(binary)
-            # A return address lies just past its call.
-            names |= {at: site for at in addresses if (site := lines.site_at(at - 1))}
-    except (InputError, OSError):  # a plainer name will do
-        pass
+    # Whatever cannot be read keeps a plainer name.
+    with contextlib.suppress(InputError, OSError):
+        if path.is_file() and _stamp_of(path) == stamp:
+            with opened(path) as binary:
+                names |= _functions(binary, addresses)
+                names |= _lines(binary, addresses)
+    return names
+
+
+def _stamp_of(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns // 10**9}"
+
+
+def _lines(binary: Any, addresses: Collection[int]) -> dict[int, str]:
+    lines = Lines(binary)
+    names = {}
+    for address in addresses:
+        # A return address lies just past its call.
+        line = lines.site_at(address - 1)
+        if line:
+            names[address] = line
     return names
 
 
 def _functions(binary: Any, addresses: Collection[int]) -> dict[int, str]:
     table = binary.get_section_by_name(".symtab") or binary.get_section_by_name(".dynsym")
-    names: dict[int, str] = {}
-    for symbol in table.iter_symbols() if table else ():
-        if symbol["st_info"]["type"] == "STT_FUNC":
-            start, end = symbol["st_value"], symbol["st_value"] + symbol["st_size"]
-            inside = (at for at in addresses if start < at <= end)
-            names |= {at: f"{demangled(symbol.name).partition('(')[0]}+{at - start:#x}" for at in inside}
+    if not table:
+        return {}
+    names = {}
+    for symbol in table.iter_symbols():
+        if symbol["st_info"]["type"] != "STT_FUNC":
+            continue
+        start = symbol["st_value"]
+        end = start + symbol["st_size"]
+        for address in addresses:
+            if start < address <= end:
+                function = demangled(symbol.name).partition("(")[0]
+                names[address] = f"{function}+{address - start:#x}"
     return names

@@ -1,0 +1,96 @@
+"""Why a recording lacks something, from the notes that the ranks left. native/base/folder.h describes them."""
+
+import errno
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcsift.compress.record import layout
+from hpcsift.core.errors import Notice
+from hpcsift.core.words import listing, runs
+
+_ERROR_NOTE = re.compile(r"error-(?P<error>\d{1,4})-(?P<file>.+)")
+_REMEDIES = {
+    errno.ENOSPC: "Record into a folder with more room.",
+    errno.EDQUOT: "Record into a folder with more room.",
+    errno.EFBIG: "Raise the limit on file size (ulimit -f).",
+}
+# What it means for the answer that a file is incomplete.
+_CONSEQUENCES = {
+    "totals": "some messages are not counted, or not by their peer",
+    "sites": "some call sites have no name",
+    "samples": "there are fewer samples",
+    "messages": "a simulation replays only the start of the run",
+}
+
+
+class Failure(NamedTuple):
+    """A rank could not write one of its files."""
+
+    rank: int
+    file: str
+    error: int
+
+
+def failures_in(folder: Path) -> list[Failure]:
+    failures = []
+    for rank, rank_folder in layout.rank_folders(folder).items():
+        for file, error in _error_notes(rank_folder):
+            failures.append(Failure(rank, file, error))
+    # A rank that could not make its folder leaves the note beside it.
+    for name, error in _error_notes(folder):
+        number = name.removeprefix(layout.RANK_PREFIX)
+        if number.isdecimal():
+            failures.append(Failure(int(number), name, error))
+    return failures
+
+
+def failure_notices(folder: Path) -> Iterator[Notice]:
+    """A warning for each error that the ranks met."""
+    by_error = defaultdict(list)
+    for failure in failures_in(folder):
+        by_error[failure.error].append(failure)
+    for error, failures in sorted(by_error.items()):
+        ranks = {failure.rank for failure in failures}
+        sentences = [f"{named_ranks(ranks)} could not write to the recording: {os.strerror(error)}."]
+        files = {failure.file for failure in failures if has_started(folder, failure.rank)}
+        consequences = [consequence for file, consequence in _CONSEQUENCES.items() if file in files]
+        if consequences:
+            sentences.append(f"So {listing(consequences)}.")
+        if error in _REMEDIES:
+            sentences.append(_REMEDIES[error])
+        yield Notice("not_written", " ".join(sentences))
+
+
+def why_nothing_was_recorded(folder: Path, exit_code: int = 0) -> str:
+    failures = [notice.message for notice in failure_notices(folder)]
+    if failures:
+        return " ".join(failures)
+    if exit_code:
+        return f"the command ended with code {exit_code} before any rank had started MPI."
+    return layout.NOTHING_SEEN
+
+
+def has_started(folder: Path, rank: int) -> bool:
+    """Whether the rank got as far as its counts, which are the last file that it begins."""
+    totals = folder / f"{layout.RANK_PREFIX}{rank}" / "totals"
+    return totals.is_file() and totals.stat().st_size > 0
+
+
+def called_exec(rank_folder: Path) -> bool:
+    return (rank_folder / "exec").exists()
+
+
+def named_ranks(ranks: Collection[int]) -> str:
+    noun = "rank" if len(ranks) == 1 else "ranks"
+    return f"{noun} {listing(runs(ranks))}"
+
+
+def _error_notes(folder: Path) -> Iterator[tuple[str, int]]:
+    for path in folder.glob("error-*"):
+        note = _ERROR_NOTE.fullmatch(path.name)
+        if note:
+            yield note["file"], int(note["error"])

@@ -1,6 +1,5 @@
 """Generated traces of programs whose best placement is known."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,13 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 
-PAGE, _LINE = 4096, 64
 SITES = ("stencil.c:31", "stencil.c:32")
+
+_PAGE_BYTES = 4096
+_LINE_BYTES = 64
+_SWEEPS = 3
+_READ = 0
+_WRITE = 1
 
 
 class Planted(NamedTuple):
@@ -19,20 +23,38 @@ class Planted(NamedTuple):
 
 def stencil(rng: np.random.Generator, pages: int = 2048, threads: int = 8, parallel_start: bool = False) -> Planted:
     """Each thread sweeps its own block of two grids. Unless `parallel_start`, thread 0 initialises both."""
-    return _program(rng, pages, lambda page: page * threads // pages, parallel_start)
+    page_owners = np.arange(pages) * threads // pages
+    return _program(rng, page_owners, parallel_start)
 
 
 def cyclic(rng: np.random.Generator, pages: int = 2048, threads: int = 8, chunk: int = 3) -> Planted:
     """Threads take `chunk` pages in turn."""
-    return _program(rng, pages, lambda page: page // chunk % threads, parallel_start=False)
+    page_owners = np.arange(pages) // chunk % threads
+    return _program(rng, page_owners, parallel_start=False)
 
 
-def _program(rng: np.random.Generator, pages: int, owner: Callable[[Ints], Ints], parallel_start: bool) -> Planted:
-    """As in a real run, the grids lie at random addresses."""
-    bases = PAGE * (2**34 + rng.integers(2**20) + np.arange(2) * (pages + rng.integers(100, 1000)))
-    offsets = np.arange(0, pages * PAGE, _LINE)
-    owners = owner(offsets // PAGE)
-    steps = [(owners * parallel_start, 1, base) for base in bases]
-    steps += [(owners, write, bases[(sweep + write) % 2]) for sweep in range(3) for write in (0, 1)]
-    accesses = pl.concat(pl.DataFrame({"thread": who, "op": op, "address": base + offsets}) for who, op, base in steps)
-    return Planted(accesses, pl.DataFrame({"kind": "heap", "site": SITES, "base": bases, "size": pages * PAGE}))
+def _program(rng: np.random.Generator, page_owners: Ints, parallel_start: bool) -> Planted:
+    """Two grids are initialised. Each sweep then reads every cache line of one, and writes those of the other."""
+    grid_bytes = len(page_owners) * _PAGE_BYTES
+    bases = _grid_addresses(rng, len(page_owners))
+    offsets = np.arange(0, grid_bytes, _LINE_BYTES)
+    owners = page_owners[offsets // _PAGE_BYTES]
+    initialisers = owners if parallel_start else np.zeros_like(owners)
+
+    def one_pass(threads: Ints, operation: int, grid: int) -> pl.DataFrame:
+        return pl.DataFrame({"thread": threads, "op": operation, "address": bases[grid] + offsets})
+
+    passes = [one_pass(initialisers, _WRITE, 0), one_pass(initialisers, _WRITE, 1)]
+    for sweep in range(_SWEEPS):
+        passes.append(one_pass(owners, _READ, sweep % 2))
+        passes.append(one_pass(owners, _WRITE, (sweep + 1) % 2))
+
+    allocations = pl.DataFrame({"kind": "heap", "site": SITES, "base": bases, "size": grid_bytes})
+    return Planted(pl.concat(passes), allocations)
+
+
+def _grid_addresses(rng: np.random.Generator, pages: int) -> Ints:
+    """As in a real run, the two grids lie high in the address space, at random addresses."""
+    first_page = 2**34 + rng.integers(2**20)
+    gap = rng.integers(100, 1000)
+    return _PAGE_BYTES * np.array([first_page, first_page + pages + gap])

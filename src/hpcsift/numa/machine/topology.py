@@ -8,49 +8,68 @@ from pathlib import Path
 
 # Linux's own limit is 8,192.
 MAX_CPUS = 2**16
-_SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?", re.ASCII)
+_SPAN = re.compile(r"(?P<first>\d{1,9})(?:-(?P<last>\d{1,9})(?::(?P<step>\d{1,9}))?)?", re.ASCII)
+
+# Linux's distance from one node to another, by their ids.
+Distances = Mapping[tuple[int, int], int]
 
 
 @dataclass(frozen=True)
 class Node:
     id: int
     cpus: tuple[int, ...]
-    memory: int  # the id of the nearest node that has some: its own, as a rule
+    memory: int  # the id of the nearest node that has memory, which is usually its own
 
 
 @dataclass(frozen=True)
 class Topology:
     nodes: tuple[Node, ...]  # those with processors, by id
-    distances: Mapping[tuple[int, int], int] = field(default_factory=dict)  # between ids, where they are known
+    distances: Distances = field(default_factory=dict)  # where they are known
 
     @classmethod
-    def of(
-        cls, cpus: Mapping[int, Sequence[int]], memory: Collection[int], distances: Mapping[tuple[int, int], int]
-    ) -> "Topology":
+    def of(cls, cpus: Mapping[int, Sequence[int]], memory: Collection[int], distances: Distances) -> "Topology":
         """From each node's processors and the nodes that have memory, of which there must be one."""
+        nodes = []
+        for node in sorted(cpus):
+            if cpus[node]:
+                nodes.append(Node(node, tuple(cpus[node]), _nearest_memory(node, memory, distances)))
+        return cls(tuple(nodes), distances)
 
-        def nearest(node: int) -> int:
-            return min(memory, key=lambda other: (other != node, distances.get((node, other), 0), other))
 
-        return cls(
-            tuple(Node(node, tuple(cpus[node]), nearest(node)) for node in sorted(cpus) if cpus[node]), distances
-        )
+def _nearest_memory(node: int, memory: Collection[int], distances: Distances) -> int:
+    """Of several that are equally near, the one with the lowest id."""
+    if node in memory:
+        return node
+    return min(sorted(memory), key=lambda other: distances.get((node, other), 0))
 
 
 def here(sysfs: Path = Path("/sys")) -> Topology:
     """This machine's. A kernel that shows no nodes has one."""
     root = sysfs / "devices/system/node"
-    ids = sorted(int(path.name[4:]) for path in root.glob("node[0-9]*"))
+    ids = sorted(int(path.name.removeprefix("node")) for path in root.glob("node[0-9]*"))
     try:
         cpus = {node: cpu_list((root / f"node{node}/cpulist").read_text()) for node in ids}
-        rows = {node: (root / f"node{node}/distance").read_text().split() for node in ids}
-        distances = {(node, other): int(far) for node in ids for other, far in zip(ids, rows[node], strict=False)}
+        distances = _read_distances(root, ids)
         memory = cpu_list((root / "has_memory").read_text())
     except (OSError, ValueError):
-        cpus, distances, memory = {}, {}, []
+        return _one_node()
     if not memory or not any(cpus.values()):
-        return Topology((Node(0, _allowed(), 0),))
+        return _one_node()
     return Topology.of(cpus, memory, distances)
+
+
+def _read_distances(root: Path, ids: Sequence[int]) -> Distances:
+    distances = {}
+    for node in ids:
+        row = (root / f"node{node}/distance").read_text().split()
+        for other, distance in zip(ids, row, strict=False):
+            distances[node, other] = int(distance)
+    return distances
+
+
+def _one_node() -> Topology:
+    allowed_cpus = tuple(sorted(os.sched_getaffinity(0)))
+    return Topology((Node(id=0, cpus=allowed_cpus, memory=0),))
 
 
 def cpu_list(text: str) -> list[int]:
@@ -60,14 +79,12 @@ def cpu_list(text: str) -> list[int]:
         span = _SPAN.fullmatch(word)
         if span is None:
             raise ValueError(f"{word[:40]!r} is no number or range")
-        first, last, step = int(span[1]), int(span[2] or span[1]), int(span[3] or 1)
-        if last < first or not step:
+        first = int(span["first"])
+        last = int(span["last"] or first)
+        step = int(span["step"] or 1)
+        if last < first or step == 0:
             raise ValueError(f"the range {word} is empty")
         if last >= MAX_CPUS or len(numbers) > MAX_CPUS:
             raise ValueError(f"the limit is {MAX_CPUS:,} processors")
         numbers += range(first, last + 1, step)
     return numbers
-
-
-def _allowed() -> tuple[int, ...]:
-    return tuple(sorted(os.sched_getaffinity(0)))

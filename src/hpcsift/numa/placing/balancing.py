@@ -7,66 +7,99 @@ from hpcsift.core.compute.kernel import kernel
 
 # A node may serve this much more than the mean.
 SLACK = 0.05
-# Pages are ranked in this many grades, so that sorting a million takes one pass.
+# A regret of 1 spans this many grades. Regrets up to 2 then fit a byte, so that sorting a million takes one pass.
 _GRADES = 127
-# Prices are found in this many rounds, on about this many counts.
-_ROUNDS, _SAMPLE_CELLS = 100, 2**15
+_MOST_REGRET = 2.0
+# The prices only steer a greedy pass, so they need not converge.
+_PRICE_ROUNDS = 100
+# Prices are found on about this many counts, so that their cost does not grow with the pages.
+_SAMPLE_CELLS = 2**15
 
 
 def balanced(counts: Ints, memories: Ints) -> Ints:
     """Crowded nodes get a price, and a page is worth to a node its share of local events less that price.
 
-    Pages then choose in turn, those first that would lose most by their second choice. One that is heavier than the
-    slack might not fit anywhere at the end, so such pages go before all others.
+    Pages then choose in turn, the one with the greatest regret first: that which would lose most by its second choice.
+    A page that is heavier than the slack might not fit anywhere at the end, so such pages go before all others.
     """
-    own = counts if len(memories) == counts.shape[1] else np.ascontiguousarray(counts[:, memories])
-    totals = own.sum(axis=1)
-    mean = totals.sum() / len(memories)
-    sample = np.random.default_rng(0).integers(len(own), size=_SAMPLE_CELLS // len(memories))
-    prices = _prices(own if len(own) <= len(sample) else own[sample])
-    order = np.argsort(_grades(own, totals, prices), kind="stable")
-    heavy = np.flatnonzero(totals > SLACK * mean)
-    order = np.concatenate([heavy[np.argsort(-totals[heavy], kind="stable")], order[totals[order] <= SLACK * mean]])
-    return memories[_fill(own, totals, prices, order, (1 + SLACK) * mean)]
+    if len(memories) < counts.shape[1]:
+        counts = np.ascontiguousarray(counts[:, memories])
+    totals = counts.sum(axis=1)
+    mean_load = totals.sum() / len(memories)
+    prices = _prices(_sample(counts))
+
+    is_heavy = totals > SLACK * mean_load
+    heavy = np.flatnonzero(is_heavy)
+    heaviest_first = heavy[np.argsort(-totals[heavy], kind="stable")]
+    by_regret = np.argsort(_regret_grades(counts, totals, prices), kind="stable")
+    order = np.concatenate([heaviest_first, by_regret[~is_heavy[by_regret]]])
+
+    capacity = (1 + SLACK) * mean_load
+    return memories[_assign(counts, totals, prices, order, capacity)]
+
+
+def _sample(counts: Ints) -> Ints:
+    pages, nodes = counts.shape
+    size = _SAMPLE_CELLS // nodes
+    if pages <= size:
+        return counts
+    drawn: Ints = np.random.default_rng(0).integers(pages, size=size)
+    return counts[drawn]
 
 
 def _prices(counts: Ints) -> Floats:
-    """Each round raises the price of nodes that too many want, by less and less."""
-    totals, prices = counts.sum(axis=1), np.zeros(counts.shape[1])
-    shares, mean = counts / np.maximum(totals, 1)[:, None], max(1, totals.sum()) / len(prices)
-    for done in range(_ROUNDS):
-        excess = np.bincount((shares - prices).argmax(axis=1), totals, len(prices)) / mean - 1 - SLACK
-        if not done and excess.max() <= 0:
+    """Subgradient ascent: each round raises the price of overloaded nodes and lowers the others', in smaller steps."""
+    nodes = counts.shape[1]
+    totals = counts.sum(axis=1)
+    shares = counts / np.maximum(totals, 1)[:, None]
+    mean_load = max(1, totals.sum()) / nodes
+
+    prices = np.zeros(nodes)
+    for done in range(_PRICE_ROUNDS):
+        choices = (shares - prices).argmax(axis=1)
+        loads = np.bincount(choices, totals, nodes)
+        excess = loads / mean_load - 1 - SLACK
+        if done == 0 and excess.max() <= 0:
             break
-        prices = np.maximum(0, prices + np.minimum(excess, 1) / (done + 4))
+        step = np.minimum(excess, 1) / (done + 4)
+        prices = np.maximum(0, prices + step)
     return prices
 
 
 @kernel
-def _grades(counts: Ints, totals: Ints, prices: Floats) -> Ints:
-    """Low where a page is worth much more to its best node than to its second."""
+def _regret_grades(counts: Ints, totals: Ints, prices: Floats) -> Ints:
+    """A byte for each page, which is low where the page is worth much more to its best node than to its second."""
     grades = np.empty(len(counts), np.uint8)
     for page in range(len(counts)):
-        best = second = -np.inf
+        best = -np.inf
+        second = -np.inf
         for node in range(len(prices)):
             worth = counts[page, node] / max(totals[page], 1) - prices[node]
             second = max(second, min(best, worth))
             best = max(best, worth)
-        grades[page] = _GRADES * (2 - min(best - second, 2.0))
+        regret = min(best - second, _MOST_REGRET)
+        grades[page] = _GRADES * (_MOST_REGRET - regret)
     return grades
 
 
 @kernel
-def _fill(counts: Ints, totals: Ints, prices: Floats, order: Ints, room: float) -> Ints:
-    """Each page takes its best node that has room. On a tie, or with no room anywhere, it takes the emptiest."""
-    homes, loads = np.empty(len(counts), np.int64), np.zeros(len(prices), np.int64)
+def _assign(counts: Ints, totals: Ints, prices: Floats, order: Ints, capacity: float) -> Ints:
+    """Each page takes its best node that has room. On a tie, or with no room anywhere, it takes the least loaded.
+
+    So a node's load passes the capacity only by a page that fitted nowhere.
+    """
+    homes = np.empty(len(counts), np.int64)
+    loads = np.zeros(len(prices), np.int64)
     for page in order:
-        home, most = 0, -np.inf
+        home = 0
+        best_worth = -np.inf
         for node in range(len(prices)):
-            fits = loads[node] + totals[page] <= room
-            worth = counts[page, node] - prices[node] * totals[page] if fits else -np.inf
-            if worth > most or (worth == most and loads[node] < loads[home]):
-                home, most = node, worth
+            worth = -np.inf
+            if loads[node] + totals[page] <= capacity:
+                worth = counts[page, node] - prices[node] * totals[page]
+            if worth > best_worth or (worth == best_worth and loads[node] < loads[home]):
+                home = node
+                best_worth = worth
         homes[page] = home
         loads[home] += totals[page]
     return homes

@@ -6,45 +6,72 @@ import polars as pl
 from hpcsift.core.arrays import Ints
 from hpcsift.numa.measurements import PageCounts
 
-# Kinds that hold other allocations, or that no rule can name: pages in them stay with first touch.
-_UNNAMED = ("segment", "stack")
+# Kinds that hold other allocations, or that no rule can name. Pages in them stay with first touch.
+_UNNAMED_KINDS = ("segment", "stack")
 # With no table of allocations, pages this close together are one region.
 REGION_GAP = 16
 
 
 def features(trace: PageCounts) -> pl.DataFrame:
-    """A row for each page that has a site, with its `row` in the trace.
+    """A row for each page that has a site. A page belongs to the site that fills most of it.
 
-    `byte` is the middle of the page's part of its allocation, `offset` that over the allocation's size, and `position`
-    its share of the way through all of the site's allocations. A page goes to the site that fills most of it.
+    The columns are:
+        row: The page's index in the trace.
+        site: The name of its site.
+        byte: The middle of the page's part of its allocation, in bytes from the allocation's start.
+        offset: That as a share of the allocation.
+        position: That as a share of the way through all of the site's allocations.
+        size, order: The allocation's bytes, and its number among those of the site.
+        allocations, bytes: How many allocations the site made, and their sizes together.
     """
-    size = trace.page_size
-    table = regions(trace.pages, size) if trace.allocations is None else trace.allocations
-    table = table.filter(~pl.col("kind").is_in(_UNNAMED)).with_columns(
-        order=pl.int_range(pl.len()).over("site"), allocations=pl.len().over("site"), bytes=pl.sum("size").over("site")
+    pieces = _pieces(trace, _named_allocations(trace))
+
+    page_start = pl.col("page") * trace.page_size
+    start = pl.max_horizontal(page_start, "base") - pl.col("base")
+    end = pl.min_horizontal(page_start + trace.page_size - pl.col("base"), "size")
+    pieces = pieces.with_columns(filled=end - start, byte=(start + end) / 2)
+    pieces = pieces.with_columns(offset=pl.col("byte") / pl.col("size"))
+    pieces = pieces.with_columns(
+        position=(pl.col("order") + pl.col("offset")) / pl.col("allocations"),
+        filled_by_site=pl.sum("filled").over("row", "site"),
     )
-    base, end = table["base"].to_numpy(), (table["base"] + table["size"]).to_numpy()
-    low, high = np.searchsorted(trace.pages, base // size), np.searchsorted(trace.pages, (end - 1) // size, "right")
-    start = pl.max_horizontal(pl.col("page") * size, "base") - pl.col("base")
-    stop = pl.min_horizontal((pl.col("page") + 1) * size - pl.col("base"), "size")
-    pieces = table.with_columns(row=pl.int_ranges(pl.Series(low), pl.Series(high))).filter(low < high).explode("row")
-    pieces = pieces.with_columns(page=trace.pages[pieces["row"].to_numpy()])
-    pieces = pieces.with_columns(filled=stop - start, byte=(start + stop) / 2).with_columns(
-        offset=pl.col("byte") / pl.col("size")
-    )
-    return (
-        pieces.with_columns(
-            position=(pl.col("order") + pl.col("offset")) / pl.col("allocations"),
-            share=pl.sum("filled").over("row", "site"),
-        )
-        .sort("row", "share", "site", "filled", "order")
-        .unique("row", keep="last", maintain_order=True)
-        .select("row", "site", "byte", "offset", "position", "size", "order", "allocations", "bytes")
+
+    # The last piece of each page is then the largest piece of the site that fills most of it.
+    pieces = pieces.sort("row", "filled_by_site", "site", "filled", "order")
+    pages = pieces.unique("row", keep="last", maintain_order=True)
+    return pages.select("row", "site", "byte", "offset", "position", "size", "order", "allocations", "bytes")
+
+
+def _named_allocations(trace: PageCounts) -> pl.DataFrame:
+    """Those that a rule can name, each with its number in its site and the site's totals."""
+    allocations = trace.allocations
+    if allocations is None:
+        allocations = _regions(trace.pages, trace.page_size)
+    named = allocations.filter(~pl.col("kind").is_in(_UNNAMED_KINDS))
+    return named.with_columns(
+        order=pl.int_range(pl.len()).over("site"),
+        allocations=pl.len().over("site"),
+        bytes=pl.sum("size").over("site"),
     )
 
 
-def regions(pages: Ints, size: int) -> pl.DataFrame:
-    breaks = np.flatnonzero(np.diff(pages) > REGION_GAP)
-    first, last = pages[np.append(0, breaks + 1)], pages[np.append(breaks, -1)]
-    names = [f"region {page * size:#x}" for page in first.tolist()]
-    return pl.DataFrame({"kind": "region", "site": names, "base": first * size, "size": (last - first + 1) * size})
+def _pieces(trace: PageCounts, allocations: pl.DataFrame) -> pl.DataFrame:
+    """A row for each allocation and each page of the trace that it overlaps."""
+    first_bytes = allocations["base"].to_numpy()
+    last_bytes = (allocations["base"] + allocations["size"]).to_numpy() - 1
+    first_rows = np.searchsorted(trace.pages, first_bytes // trace.page_size)
+    end_rows = np.searchsorted(trace.pages, last_bytes // trace.page_size, "right")
+
+    with_rows = allocations.with_columns(row=pl.int_ranges(pl.Series(first_rows), pl.Series(end_rows)))
+    pieces = with_rows.filter(first_rows < end_rows).explode("row")
+    return pieces.with_columns(page=trace.pages[pieces["row"].to_numpy()])
+
+
+def _regions(pages: Ints, page_size: int) -> pl.DataFrame:
+    """Runs of pages, as a table of allocations."""
+    before_gaps = np.flatnonzero(np.diff(pages) > REGION_GAP)
+    first_pages = pages[np.append(0, before_gaps + 1)]
+    last_pages = pages[np.append(before_gaps, -1)]
+    names = [f"region {page * page_size:#x}" for page in first_pages.tolist()]
+    sizes = (last_pages - first_pages + 1) * page_size
+    return pl.DataFrame({"kind": "region", "site": names, "base": first_pages * page_size, "size": sizes})

@@ -1,180 +1,176 @@
 """Learning a few rules that leave as few events remote as they can.
 
-For each site an entropy tree cuts each coordinate into ranges. Where equal blocks do as well they take the place of the
-leaves, since they still fit at another size. The budget of rules then goes to the sites where it gains the most.
+Each site makes offers: sets of rules, of which at most one is taken. Along each coordinate an entropy tree offers its
+leaves. Equal blocks compete with those, since they still fit at another size. The budget of rules then goes to the
+offers that gain the most.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
 
 import numpy as np
 import polars as pl
 
-from hpcsift.core.arrays import Floats, Ints
+from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.numa.machine.nodes import Machine
+from hpcsift.numa.placing import patterns
+from hpcsift.numa.placing.budget import LEAST_RULE_GAIN, Offer, best_offers
 from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.rules import blocks, coordinate, in_words
 from hpcsift.numa.plan import Rule
 
-# A rule must make this share of all events local to be worth reading.
-_LEAST_GAIN = 0.001
-# Blocks on the nodes in order are what a static schedule gives, so they are preferred by this factor.
-_ORDER_BONUS = 1.1
-# The tree sees a coordinate in at most this many steps.
-_STEPS = 4096
 # The tree is grown for at least this many rules, so that a smaller budget can choose among its leaves.
-_LEAST_TREE = 8
-_LEAST_REPEATS = 3
-# A page with less than this share of the events of a typical busy one is not worked on.
-_IDLE_SHARE = 0.05
-_NEAR_END = 0.01
+_LEAST_TREE_RULES = 8
+# Neighbouring leaves that agree are merged, so the tree needs more leaves than it is to give rules.
+_LEAVES_PER_RULE = 2
+# Blocks out of order are offered if they fall on over this share of the nodes. Fewer ranges suit the tree better.
+_LEAST_NODES_USED = 0.75
 
 
 @dataclass(frozen=True)
 class _Site:
     name: str
-    pages: pl.DataFrame
+    pages: pl.DataFrame  # their features
     counts: Ints  # [page, node]
-    before: Ints  # each page's local events if nobody acts
-    events: int  # of the whole trace
+    local_before: Ints  # each page's local events if nobody acts
+    trace_events: int
     page_size: int
     machine: Machine
 
-    def rule(self, along: str, period: int | None, start: float, end: float, nodes: Sequence[int]) -> Rule:
-        block = blocks(coordinate(self.pages, along, period), start, end, len(nodes))
+    @property
+    def allocations(self) -> int:
+        return int(self.pages["allocations"][0])
+
+
+class _Coordinate:
+    """A site's pages along one coordinate."""
+
+    def __init__(self, site: _Site, along: str, period_bytes: int | None = None) -> None:
+        self.site = site
+        self.along = along
+        self.period_bytes = period_bytes
+        self.places = coordinate(site.pages, along, period_bytes)
+
+    def rule(self, start: float, end: float, nodes: Sequence[int]) -> Rule:
+        """The rule that puts this range in equal blocks on these nodes, with what it gains."""
+        site = self.site
+        block = blocks(self.places, start, end, len(nodes))
         covered = np.flatnonzero(block >= 0)
-        gain = int((self.counts[covered, np.array(nodes)[block[covered]]] - self.before[covered]).sum())
-        ids = [self.machine.ids[node] for node in nodes]
-        words = in_words(along, start, end, ids, period, self.pages["allocations"][0])
-        bindable = bool((self.pages["size"].to_numpy()[covered] >= self.page_size).any())
-        facts = len(covered), gain, gain / self.events, bindable
-        return Rule(f"{self.name}: {words}", self.name, along, start, end, tuple(nodes), period, *facts)
+        homes = np.array(nodes)[block[covered]]
+        gain = int((site.counts[covered, homes] - site.local_before[covered]).sum())
 
-
-def learn(pages: pl.DataFrame, need: Demand, most: int, workers: Workers) -> tuple[Rule, ...]:
-    events, before = int(need.counts.sum()), need.local(need.unplaced)
-    possible = need.counts.max(axis=1) - before
-    sites = []
-    for (name,), own in pages.partition_by("site", as_dict=True, maintain_order=True).items():
-        rows = own["row"].to_numpy()
-        if possible[rows].sum() > _LEAST_GAIN * events:
-            sites.append(
-                _Site(str(name), own, need.counts[rows], before[rows], events, need.trace.page_size, need.machine)
-            )
-    offers = pool.map(partial(_listed_offers, most=most), sites, workers, "Learning rules")
-    chosen = _within_budget(offers, most)
-    return tuple(rule for plan in sorted(chosen, key=lambda plan: -sum(rule.gain for rule in plan)) for rule in plan)
-
-
-def _listed_offers(site: _Site, most: int) -> list[list[Rule]]:
-    return list(_offers(site, most))
-
-
-def _offers(site: _Site, most: int) -> Iterator[list[Rule]]:
-    """Sets of rules for one site, of which at most one is taken."""
-    nodes = site.counts.shape[1]
-    coordinates: list[tuple[str, int | None]] = [("offset", None)]
-    coordinates += [("position", None)] * (site.pages["allocations"][0] > 1)
-    coordinates += [("cycle", period)] if (period := _period(site)) else []
-    for along, period in coordinates:
-        places = coordinate(site.pages, along, period)
-        for start, end in dict.fromkeys([(0.0, 1.0), _busy_range(site, places)]):
-            yield [site.rule(along, period, start, end, site.machine.homes.tolist())]
-            block, votes = blocks(places, start, end, nodes), np.zeros((nodes + 1, nodes), np.int64)
-            np.add.at(votes, block, site.counts)
-            if len(set(winners := site.machine.homes[votes[:-1].argmax(axis=1)].tolist())) > 0.75 * nodes:
-                yield [site.rule(along, period, start, end, winners)]
-        known: dict[tuple[float, float, int], Rule] = {}
-        for leaves in _trees(places, site.counts, 2 * max(most, _LEAST_TREE)):
-            leaves = [(start, end, int(site.machine.homes[node])) for start, end, node in leaves]
-            known |= {leaf: site.rule(along, period, *leaf[:2], leaf[2:]) for leaf in leaves if leaf not in known}
-            best = sorted((known[leaf] for leaf in leaves), key=lambda rule: -rule.gain)[:most]
-            best = [rule for rule in best if rule.gain_share > _LEAST_GAIN]
-            yield from (sorted(best[:count], key=lambda rule: rule.start) for count in range(1, len(best) + 1))
-
-
-def _busy_range(site: _Site, places: Floats) -> tuple[float, float]:
-    """An array is often larger than the part that is worked on."""
-    totals = site.counts.sum(axis=1)
-    order = np.argsort(places, kind="stable")
-    # Of all stretches of pages, the one in which busy pages outnumber the others by the most.
-    lead = np.append(0, np.where(totals[order] >= _IDLE_SHARE * np.average(totals, weights=totals), 1, -1).cumsum())
-    last = int(np.argmax(lead - np.minimum.accumulate(lead)))
-    edges = np.concatenate([[0], (places[order][1:] + places[order][:-1]) / 2, [1]]).round(4)
-    start, end = float(edges[np.argmin(lead[: last + 1])]), float(edges[last])
-    return (start if start > _NEAR_END else 0.0, end if end < 1 - _NEAR_END else 1.0) if end > start else (0.0, 1.0)
-
-
-def _trees(places: Floats, counts: Ints, most_leaves: int) -> Iterator[list[tuple[float, float, int]]]:
-    """The leaves of the tree after each cut, as start, end and node, with neighbours that agree merged."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    steps = np.zeros((_STEPS, counts.shape[1]), np.int64)
-    np.add.at(steps, blocks(places, 0, 1, _STEPS), counts)
-    step, node = np.nonzero(steps)
-    learner = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=most_leaves, random_state=0)
-    # Labels are given twice over, lest few rows with many nodes be taken for a regression problem.
-    tree = learner.fit(np.tile(step, 2)[:, None], np.tile(node, 2), np.tile(steps[step, node], 2)).tree_
-    # The tree grows best first, and numbers its nodes as they are made.
-    inner = sorted(np.flatnonzero(tree.children_left > 0), key=lambda at: tree.children_left[at])
-    cuts = [int(tree.threshold[at]) + 1 for at in inner]
-    below = np.vstack([np.zeros_like(steps[:1]), steps.cumsum(axis=0)])
-    for count in range(len(cuts) + 1):
-        ranges = pairwise([0, *sorted(cuts[:count]), _STEPS])
-        merged = (
-            (at, list(run)) for at, run in groupby(ranges, lambda ends: (below[ends[1]] - below[ends[0]]).argmax())
+        ids = [site.machine.ids[node] for node in nodes]
+        words = in_words(self.along, start, end, ids, self.period_bytes, site.allocations)
+        allocation_sizes = site.pages["size"].to_numpy()[covered]
+        return Rule(
+            text=f"{site.name}: {words}",
+            site=site.name,
+            along=self.along,
+            start=start,
+            end=end,
+            nodes=tuple(nodes),
+            period_bytes=self.period_bytes,
+            pages=len(covered),
+            gain=gain,
+            gain_share=gain / site.trace_events,
+            bindable=bool((allocation_sizes >= site.page_size).any()),
         )
-        yield [(run[0][0] / _STEPS, run[-1][1] / _STEPS, int(at)) for at, run in merged]
 
 
-def _period(site: _Site) -> int | None:
-    """In bytes: the shortest shift after which the pages of the site's busiest allocation want the same nodes again."""
-    order = site.pages["order"].to_numpy()
-    own = order == np.bincount(order, site.counts.sum(axis=1)).argmax()
-    index = np.round(
-        site.pages["byte"].to_numpy()[own] / site.page_size - site.pages["byte"].to_numpy()[own][0] / site.page_size
-    )
-    length = int(index.max()) + 1
-    if not 2 * _LEAST_REPEATS <= length <= 4 * own.sum():
-        return None
-    wanted, agreement = site.counts[own].argmax(axis=1), np.zeros(length // _LEAST_REPEATS + 1)
-    for node in np.unique(wanted):
-        wants = np.bincount(index.astype(int), wanted == node, length)
-        spectrum = np.fft.rfft(wants - wants.mean(), 2 * length)
-        agreement += np.fft.irfft(np.abs(spectrum) ** 2)[: len(agreement)] / (length - np.arange(len(agreement)))
-    dip = int(np.argmax(agreement < 0))
-    if not dip or agreement[dip:].max() < agreement[0] / 2:
-        return None
-    lag = dip + int(np.argmax(agreement[dip:] >= 0.95 * agreement[dip:].max()))
-    while lag + 1 < len(agreement) and agreement[lag + 1] > agreement[lag]:
-        lag += 1
-    return lag * site.page_size
+def learn(pages: pl.DataFrame, demand: Demand, most: int, workers: Workers) -> tuple[Rule, ...]:
+    """At most `most` rules. Those of the site that gains the most come first."""
+    sites = _sites_that_could_gain(pages, demand)
+    offers_by_site = pool.map(partial(_offers, most=most), sites, workers, "Learning rules")
+    taken = best_offers(offers_by_site, most)
+
+    rules: list[Rule] = []
+    for offer in sorted(taken, key=_total_gain, reverse=True):
+        rules.extend(offer)
+    return tuple(rules)
 
 
-def _worth(plan: Sequence[Rule]) -> float:
-    ordered = [len(rule.nodes) > 1 and list(rule.nodes) == sorted(set(rule.nodes)) for rule in plan]
-    return sum(rule.gain_share * _ORDER_BONUS**bonus - _LEAST_GAIN for rule, bonus in zip(plan, ordered, strict=True))
+def _total_gain(offer: Offer) -> int:
+    return sum(rule.gain for rule in offer)
 
 
-def _within_budget(offers: Sequence[Sequence[list[Rule]]], most: int) -> list[list[Rule]]:
-    """A knapsack: best[k] is the best choice among the sites so far with at most k rules."""
-    best: list[tuple[float, list[list[Rule]]]] = [(0.0, [])] * (most + 1)
-    for plans in offers:
-        by_length = {len(plan): (_worth(plan), plan) for plan in sorted(plans, key=_worth, reverse=True)[::-1]}
-        best = [
-            max(
-                [best[room]]
-                + [
-                    (best[room - n][0] + worth, [*best[room - n][1], plan])
-                    for n, (worth, plan) in by_length.items()
-                    if n <= room
-                ],
-                key=lambda choice: choice[0],
-            )
-            for room in range(most + 1)
-        ]
-    return best[most][1]
+def _sites_that_could_gain(pages: pl.DataFrame, demand: Demand) -> list[_Site]:
+    events = demand.total
+    local_before = demand.local(demand.unplaced)
+    possible_gain = demand.counts.max(axis=1) - local_before
+
+    sites = []
+    for site_pages in pages.partition_by("site", maintain_order=True):
+        rows = site_pages["row"].to_numpy()
+        if possible_gain[rows].sum() <= LEAST_RULE_GAIN * events:
+            continue
+        site = _Site(
+            name=site_pages["site"][0],
+            pages=site_pages,
+            counts=demand.counts[rows],
+            local_before=local_before[rows],
+            trace_events=events,
+            page_size=demand.trace.page_size,
+            machine=demand.machine,
+        )
+        sites.append(site)
+    return sites
+
+
+def _offers(site: _Site, most: int) -> list[Offer]:
+    offers: list[Offer] = []
+    for axis in _coordinates(site):
+        offers.extend(_block_offers(axis))
+        offers.extend(_tree_offers(axis, most))
+    return offers
+
+
+def _coordinates(site: _Site) -> Iterator[_Coordinate]:
+    yield _Coordinate(site, "offset")
+    if site.allocations > 1:
+        yield _Coordinate(site, "position")
+    period_bytes = patterns.period_bytes(site.pages, site.counts, site.page_size)
+    if period_bytes is not None:
+        yield _Coordinate(site, "cycle", period_bytes)
+
+
+def _block_offers(axis: _Coordinate) -> Iterator[Offer]:
+    """One block for each node, over the whole coordinate or its busy part: in order, and each on its best node."""
+    counts = axis.site.counts
+    machine = axis.site.machine
+    ranges = [(0.0, 1.0)]
+    busy_range = patterns.busy_range(axis.places, counts)
+    if busy_range not in ranges:
+        ranges.append(busy_range)
+
+    for start, end in ranges:
+        yield [axis.rule(start, end, machine.homes.tolist())]
+
+        # Pages outside the range are in block -1, and so go to the extra row at the end.
+        block_counts = np.zeros((machine.nodes + 1, machine.nodes), np.int64)
+        np.add.at(block_counts, blocks(axis.places, start, end, machine.nodes), counts)
+        best_nodes = machine.homes[block_counts[:-1].argmax(axis=1)].tolist()
+        if len(set(best_nodes)) > _LEAST_NODES_USED * machine.nodes:
+            yield [axis.rule(start, end, best_nodes)]
+
+
+def _tree_offers(axis: _Coordinate, most: int) -> Iterator[Offer]:
+    """For the tree after each cut: its best leaf, its best two leaves, and so on."""
+    homes = axis.site.machine.homes
+    most_leaves = _LEAVES_PER_RULE * max(most, _LEAST_TREE_RULES)
+    # A cut changes few leaves, and scoring one takes a pass over the site's pages.
+    rule_of_leaf: dict[patterns.Leaf, Rule] = {}
+
+    for leaves in patterns.growing_tree(axis.places, axis.site.counts, most_leaves):
+        rules = []
+        for leaf in leaves:
+            if leaf not in rule_of_leaf:
+                rule_of_leaf[leaf] = axis.rule(leaf.start, leaf.end, [int(homes[leaf.node])])
+            rules.append(rule_of_leaf[leaf])
+
+        rules.sort(key=lambda rule: rule.gain, reverse=True)
+        best = [rule for rule in rules[:most] if rule.gain_share > LEAST_RULE_GAIN]
+        for count in range(1, len(best) + 1):
+            yield sorted(best[:count], key=lambda rule: rule.start)

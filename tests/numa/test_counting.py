@@ -24,53 +24,67 @@ VIEWS = {"all": {"events": "accesses"}, "misses": {}, "misses_parallel": {"phase
 
 
 def naive_misses(accesses, geometry):
-    sets, missed = {}, []
     levels = [(1, geometry.l1_sets, geometry.l1_ways), (2, geometry.l2_sets, geometry.l2_ways)]
+    cache_sets = {}
+    missed = []
     for thread, write, address in accesses:
         line = address // geometry.line
-        for (owner, *_), lines in sets.items():
-            if write and owner != thread and line in lines:
+        for (holder, _level, _index), lines in cache_sets.items():
+            if write and holder != thread and line in lines:
                 lines.remove(line)
-        for level, count, ways in levels:
-            lines = sets.setdefault((thread, level, line % count), [])
+        for level, sets, ways in levels:
+            lines = cache_sets.setdefault((thread, level, line % sets), [])
             hit = line in lines
-            lines[:] = [line, *(other for other in lines if other != line)][:ways]
+            if hit:
+                lines.remove(line)
+            lines.insert(0, line)
+            del lines[ways:]
             if hit:
                 break
         missed.append(not hit)
     return missed
 
 
-@given(seed=st.integers(0, 10**6), ways=st.tuples(st.integers(1, 3), st.integers(1, 4)), writing=st.floats(0, 1))
-def test_the_caches_equal_a_naive_twin_across_batches(seed, ways, writing):
-    rng, geometry = np.random.default_rng(seed), Geometry(2, ways[0], 4, ways[1], 64)
+@given(seed=st.integers(0, 10**6), l1_ways=st.integers(1, 3), l2_ways=st.integers(1, 4), write_share=st.floats(0, 1))
+def test_the_caches_equal_a_naive_twin_across_batches(seed, l1_ways, l2_ways, write_share):
+    rng = np.random.default_rng(seed)
+    geometry = Geometry(2, l1_ways, 4, l2_ways, 64)
+    # A further thread appears every 150 accesses, so the caches must grow.
     threads = np.repeat(rng.integers(0, 1 + np.arange(200) // 50), 3).astype(np.uint16)
-    # Lines that are 2**16 apart share a place in the table of owners.
-    writes, addresses = rng.random(600) < writing, rng.integers(0, 14 * 64, 600) + 2**22 * rng.integers(0, 2, 600)
+    writes = rng.random(600) < write_share
+    # Lines that are 2**16 apart share a slot in the table of owners.
+    addresses = rng.integers(0, 14 * 64, 600) + 2**22 * rng.integers(0, 2, 600)
+
     caches = Caches(geometry)
-    found = [caches.misses(threads[part], writes[part], addresses[part]) for part in (np.s_[:170], np.s_[170:])]
-    assert np.concatenate(found).tolist() == naive_misses(zip(threads, writes, addresses, strict=True), geometry)
+    missed = []
+    for batch in (np.s_[:170], np.s_[170:]):
+        missed += caches.misses(threads[batch], writes[batch], addresses[batch]).tolist()
+
+    assert missed == naive_misses(zip(threads, writes, addresses, strict=True), geometry)
 
 
-def counts_of(trace, nodes):
+def counts_of(trace, machine_name):
+    """The facts that expected.json lists for a machine such as "nodes=4"."""
+    nodes = int(machine_name.removeprefix("nodes="))
     demand = Demand.of(trace, Machine.uniform(nodes), "close")
-    scores = scoring.scores(demand, scoring.try_placements(demand, policies.placements, seed=0), Costs())
+    outcomes = scoring.try_placements(demand, policies.placements, seed=0)
+    scores = scoring.scores(demand, outcomes, Costs())
     remote = {f"remote_{theirs}": scores[ours].remote for ours, theirs in POLICIES.items()}
     classes = {f"pages_{name}": count for name, count in vars(demand.page_classes()).items()}
-    return {"pages": len(demand.pages), "events": demand.counts.sum(), **remote, **classes}
+    return {"pages": len(demand.pages), "events": demand.total, **remote, **classes}
 
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_real_traces_have_exactly_the_expected_counts(data, expected, view):
     for name, facts in expected("numa")["traces"].items():
         trace = read(data / "numa/traces" / name, **VIEWS[view])
-        assert {nodes: counts_of(trace, int(nodes[6:])) for nodes in facts[view]} == facts[view]
+        assert {machine: counts_of(trace, machine) for machine in facts[view]} == facts[view]
 
 
 def test_real_tables_of_pages_have_exactly_the_expected_counts(data, expected):
     for name, facts in expected("numa")["counts"].items():
         trace = read(data / "numa/counts" / name)
-        assert {nodes: counts_of(trace, int(nodes[6:])) for nodes in facts["all"]} == facts["all"]
+        assert {machine: counts_of(trace, machine) for machine in facts["all"]} == facts["all"]
         assert trace.allocations is not None
 
 
@@ -86,12 +100,17 @@ def test_real_tables_of_pages_have_exactly_the_expected_counts(data, expected):
 )
 def test_every_kind_of_table_gives_the_same_counts(saved, text):
     trace = read(saved(text))
-    assert (trace.pages.tolist(), trace.counts.tolist(), trace.first.tolist()) == ([1, 11], [[1, 2], [0, 1]], [0, 1])
+    assert trace.pages.tolist() == [1, 11]
+    assert trace.counts.tolist() == [[1, 2], [0, 1]]
+    assert trace.first.tolist() == [0, 1]
 
 
 def test_counts_do_not_depend_on_the_batches(monkeypatch):
     rng = np.random.default_rng(0)
-    source = (np.append([0] * 120, rng.integers(0, 5, 880)), rng.integers(0, 10**5, 1000), rng.random(1000) < 0.3)
+    threads = np.append([0] * 120, rng.integers(0, 5, 880))
+    addresses = rng.integers(0, 10**5, 1000)
+    writes = rng.random(1000) < 0.3
+    source = (threads, addresses, writes)
     whole = read(source, phase="parallel")
     monkeypatch.setattr(frames, "_BATCH_ROWS", 37)
     parts = read(source, phase="parallel")
@@ -100,19 +119,18 @@ def test_counts_do_not_depend_on_the_batches(monkeypatch):
         assert np.array_equal(getattr(whole, name), getattr(parts, name))
 
 
-def test_binding_and_page_size_change_who_shares_a_page():
+@pytest.mark.parametrize(("options", "remote"), [({}, 0), ({"binding": "spread"}, 2), ({"page_size": "2MiB"}, 2)])
+def test_binding_and_page_size_change_who_shares_a_page(options, remote):
     source = (np.arange(4), 4096 * np.array([0, 0, 1, 1]))
-    remote = [
-        analyze(source, nodes=2, **options).policies["best_page"].remote
-        for options in ({}, {"binding": "spread"}, {"page_size": "2MiB"})
-    ]
-    assert remote == [0, 2, 2]
+    assert analyze(source, nodes=2, **options).policies["best_page"].remote == remote
 
 
 def test_a_trace_of_remote_accesses_only_justifies_no_plan():
     frame = pl.DataFrame({"source": [1, 1, 2], "destination": 0, "type": "R", "address": [0, 64, 9000]})
     result = analyze(frame, nodes=4)
-    assert (result.verdict, result.warnings[0].code, "first_touch" in result.policies) == ("keep", "remote_only", False)
+    assert result.verdict == "keep"
+    assert result.warnings[0].code == "remote_only"
+    assert "first_touch" not in result.policies
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,15 @@ def test_blocks_are_learned_and_said_as_a_person_would():
     assert sorted(rule.text for rule in result.rules) == [
         f"{site}: 4 equal blocks on nodes 0-3" for site in synthetic.SITES
     ]
-    assert (result.verdict, result.policies["rules"].remote) == ("place", 0)
+    assert result.verdict == "place"
+    assert result.policies["rules"].remote == 0
     assert any("Initialising in parallel" in line for line in result.advice)
 
 
 def test_a_program_that_initialises_in_parallel_keeps_its_placement():
     result = analyze(trace(synthetic.stencil, 0, pages=256, parallel_start=True), nodes=4)
-    assert (result.verdict, result.rules) == ("keep", ())
+    assert result.verdict == "keep"
+    assert result.rules == ()
     assert "<svg" in result.page()
 
 
@@ -52,7 +54,8 @@ def counts(data, name):
 def test_rules_carry_over_to_other_runs_of_real_programs(data, program):
     others = [counts(data, f"{program}_{run}") for run in ("rerun", "threads", "bigger")]
     result = analyze(counts(data, f"{program}_train"), nodes=4, validate=others)
-    assert (result.verdict, len(result.rules) <= 16) == ("place", True)
+    assert result.verdict == "place"
+    assert len(result.rules) <= 16
     assert (
         sum(rule.gain for rule in result.rules)
         == result.policies["first_touch"].remote - result.policies["rules"].remote
@@ -65,16 +68,16 @@ def test_rules_carry_over_to_other_runs_of_real_programs(data, program):
 def test_stream_is_kept_and_a_plan_that_loses_on_a_rerun_is_refused(data):
     assert analyze(counts(data, "stream_train"), nodes=4).verdict == "keep"
     result = analyze(counts(data, "fft_train"), nodes=4, validate=[counts(data, "fft_rerun")])
-    assert (result.verdict, "fft_rerun" in result.summary, "roles" in result.advice[0]) == ("keep", True, True)
+    assert result.verdict == "keep"
+    assert "fft_rerun" in result.summary
+    assert "roles" in result.advice[0]
 
 
 def test_the_command_gives_the_expected_counts_and_rules(cli, data, expected):
     found = cli("numa", data / "numa/traces/fft_m14_p32.parquet", "--nodes", 32, "--phase", "parallel", "--json").json
     facts = expected("numa")["traces"]["fft_m14_p32.parquet"]["misses_parallel"]["nodes=32"]
-    assert (found["events"], found["policies"]["first_touch"]["remote"]) == (
-        facts["events"],
-        facts["remote_first_touch"],
-    )
+    assert found["events"] == facts["events"]
+    assert found["policies"]["first_touch"]["remote"] == facts["remote_first_touch"]
     assert {rule["site"] for rule in found["rules"]} == {"fft.c:254", "fft.c:257"}
 
 
@@ -84,7 +87,8 @@ def test_neither_the_trace_itself_nor_another_program_validates_it():
     stranger = replace(stranger, allocations=stranger.allocations.with_columns(site=stranger.allocations["site"] + "0"))
     result = analyze(own, nodes=4, validate=[own, stranger])
     assert {"same_trace", "no_site_matches"} <= {warning.code for warning in result.warnings}
-    assert ("other run" in result.summary, any("--validate" in line for line in result.advice)) == (False, True)
+    assert "other run" not in result.summary
+    assert any("--validate" in line for line in result.advice)
 
 
 @pytest.mark.parametrize(

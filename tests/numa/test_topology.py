@@ -58,14 +58,15 @@ def test_a_node_without_memory_uses_the_nearest_and_rules_name_linuxs_ids(saved)
     threads = np.repeat([0, 1, 2], 10)
     source = (np.append(0 * threads, np.tile(threads, 9)), 4096 * np.tile(np.arange(30), 10))
     result = analyze(source, topology=saved(NUMACTL))
-    assert (result.node_ids, result.policies["rules"].remote) == ((0, 2, 2), 20)
+    assert result.node_ids == (0, 2, 2)
+    assert result.policies["rules"].remote == 20
     assert result.placement["node"].to_list() == [0] * 10 + [2] * 20
     assert {node for rule in result.rules for node in rule.nodes} <= {0, 1}
     assert "no_memory" in {warning.code for warning in result.warnings}
 
 
 def test_distances_scale_the_remote_latency():
-    distances = {(a, b): [10, 20, 40][abs(a - b)] for a in range(3) for b in range(3)}
+    distances = dict(np.ndenumerate([[10, 20, 40], [20, 10, 20], [40, 20, 10]]))
     machine = Machine.of(topology.Topology.of({0: [0], 1: [1], 2: [2]}, {0, 1, 2}, distances))
     assert machine.distances.tolist() == [[0, 1, 3], [1, 0, 1], [3, 1, 0]]
 

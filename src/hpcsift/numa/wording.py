@@ -25,8 +25,8 @@ POLICY_NAMES = {
 # The advice should fit a screen. The result has all rules.
 _MOST_RULES_QUOTED = 5
 _MOST_SITES_NAMED = 4
-# A site is named from this gain on, so that the few that are named can add up to a worthwhile one.
-_LEAST_SITE_GAIN = WORTHWHILE_GAIN / _MOST_SITES_NAMED
+# A site counts from this gain on, so that a few sites together can reach a worthwhile one.
+_LEAST_SITE_GAIN = WORTHWHILE_GAIN / 4
 # A site is initialised serially if the pages that one thread touched first have over this share of its events.
 _SERIAL_SHARE = 0.9
 # A memory that serves this many times what it would under interleaving is worth a word.

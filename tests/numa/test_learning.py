@@ -1,0 +1,101 @@
+"""The steps by which rules are learned, each on its own."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hpcsift.numa.placing import patterns
+from hpcsift.numa.placing.budget import LEAST_RULE_GAIN, best_offers
+from hpcsift.numa.placing.rules import in_words
+from hpcsift.numa.plan import Rule
+
+
+def rule(site, gain_share, nodes=(0,)):
+    return Rule("", site, "offset", 0.0, 1.0, nodes, None, 1, 1, gain_share, bindable=True)
+
+
+def worth(offers):
+    return sum(rule.gain_share - LEAST_RULE_GAIN for offer in offers for rule in offer)
+
+
+def size(offers):
+    return sum(len(offer) for offer in offers)
+
+
+@given(seed=st.integers(0, 10**6), budget=st.integers(1, 7))
+def test_the_budget_is_spent_as_well_as_by_trying_every_choice(seed, budget):
+    rng = np.random.default_rng(seed)
+    offers_by_site = []
+    for site in "abc":
+        offers = []
+        for rules in rng.integers(1, 4, size=4):
+            offers.append([rule(site, gain) for gain in rng.uniform(-0.01, 0.05, rules)])
+        offers_by_site.append(offers)
+    choices = product(*([[], *offers] for offers in offers_by_site))
+    best_worth = max(worth(choice) for choice in choices if size(choice) <= budget)
+
+    taken = best_offers(offers_by_site, budget)
+
+    assert worth(taken) == pytest.approx(best_worth)
+    assert size(taken) <= budget
+    assert len({offer[0].site for offer in taken}) == len(taken)
+
+
+@pytest.mark.parametrize(("shuffled_gain", "winner"), [(0.31, (0, 1, 2)), (0.4, (2, 0, 1))])
+def test_blocks_in_order_win_a_near_tie(shuffled_gain, winner):
+    offers = [[rule("a", shuffled_gain, (2, 0, 1))], [rule("a", 0.3, (0, 1, 2))]]
+    [[taken]] = best_offers([offers], 1)
+    assert taken.nodes == winner
+
+
+def places_of(pages):
+    return (np.arange(pages) + 0.5) / pages
+
+
+def counts_of(best_nodes):
+    return 10 * np.eye(4, dtype=np.int64)[best_nodes]
+
+
+def test_the_busy_range_leaves_out_the_idle_ends_and_spans_a_short_gap():
+    events = np.repeat([1, 100, 1, 100, 1], [20, 25, 5, 25, 25])
+    assert patterns.busy_range(places_of(100), events[:, None]) == (0.2, 0.75)
+
+
+def test_the_tree_cuts_where_the_best_node_changes():
+    counts = counts_of(np.repeat([3, 0, 2], [50, 30, 20]))
+    trees = list(patterns.growing_tree(places_of(100), counts, most_leaves=8))
+    assert [[leaf.node for leaf in leaves] for leaves in trees] == [[3], [3, 0], [3, 0, 2]]
+    assert [leaf.end for leaf in trees[-1]] == pytest.approx([0.5, 0.8, 1], abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("best_nodes", "period"),
+    [
+        (np.arange(200) // 5 % 4, 20 * 4096),
+        (np.arange(200) // 50, None),
+        (np.random.default_rng(0).integers(4, size=200), None),
+    ],
+    ids=["cyclic", "blocks", "random"],
+)
+def test_only_a_cyclic_pattern_has_a_period(best_nodes, period):
+    pages = pl.DataFrame({"order": 0, "byte": 4096 * (np.arange(200) + 0.5)})
+    assert patterns.period_bytes(pages, counts_of(best_nodes), 4096) == period
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("offset", 0, 1, [2], None, 1), "all on node 2"),
+        (("offset", 0, 1, [0, 2, 1], None, 1), "3 equal blocks on nodes 0, 2, 1"),
+        (("offset", 0, 1, [0, 1], None, 3), "each allocation in 2 equal blocks on nodes 0-1"),
+        (("offset", 0.5, 0.5125, [1], None, 1), "50% to 51.25% on node 1"),
+        (("position", 0.25, 0.5, [1], None, 3), "25% to 50% of its allocations, in the order made, on node 1"),
+        (("cycle", 0, 1, [0, 1], 8192, 1), "every 8 KiB in 2 equal blocks on nodes 0-1"),
+    ],
+)
+def test_a_rule_is_said_as_a_person_would(arguments, words):
+    assert in_words(*arguments) == words

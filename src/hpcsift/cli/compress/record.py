@@ -23,16 +23,19 @@ def record(
         output: A new folder that all hosts share. It gets samples of the program's data, so only you can read it.
         mpicc: The compiler of the program's own MPI. By default, the one beside the launcher or on the PATH.
     """
-    from hpcsift.compress.record import layout, recorder
+    from hpcsift.compress.record import causes, recorder
     from hpcsift.recording.launchers import task
 
     code = recorder.record(command, output, mpicc=mpicc)
     if task.rank():
         return code
-    if recorder.discard_if_empty(output):
-        cause = f"the command ended with code {code} before any rank had started MPI." if code else layout.NOTHING_SEEN
-        warn(f"nothing was recorded: {cause}")
-    elif not quiet:
+    if not causes.started_ranks(output):
+        warn(f"nothing was recorded: {causes.why_nothing_was_recorded(output, code)}")
+        recorder.discard_if_empty(output)
+        return code
+    for notice in causes.failure_notices(output):
+        warn(notice.message)
+    if not quiet:
         words = ["hpcsift", "compress", str(output), "--link", "1Gb/s"]
         if recorder.ran_on_one_host(output):
             words += ["--ranks-per-link", "1"]

@@ -12,7 +12,12 @@ from hpcsift.compress.record import layout
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, runs
 
-_ERROR_NOTE = re.compile(r"error-(?P<error>\d{1,4})-(?P<file>.+)")
+ERROR_NOTE_PREFIX = "error-"
+_ERROR_NOTE = re.compile(ERROR_NOTE_PREFIX + r"(?P<error>\d{1,4})-(?P<file>.+)")
+_NOTHING_SEEN = (
+    "no MPI program was seen. The recorder cannot see one that is linked statically, or that never calls MPI_Init. "
+    "All hosts must share the recording's folder."
+)
 _REMEDIES = {
     errno.ENOSPC: "Record into a folder with more room.",
     errno.EDQUOT: "Record into a folder with more room.",
@@ -50,13 +55,14 @@ def failures_in(folder: Path) -> list[Failure]:
 
 def failure_notices(folder: Path) -> Iterator[Notice]:
     """A warning for each error that the ranks met."""
+    started = started_ranks(folder)
     by_error = defaultdict(list)
     for failure in failures_in(folder):
         by_error[failure.error].append(failure)
     for error, failures in sorted(by_error.items()):
         ranks = {failure.rank for failure in failures}
         sentences = [f"{named_ranks(ranks)} could not write to the recording: {os.strerror(error)}."]
-        files = {failure.file for failure in failures if has_started(folder, failure.rank)}
+        files = {failure.file for failure in failures if failure.rank in started}
         consequences = [consequence for file, consequence in _CONSEQUENCES.items() if file in files]
         if consequences:
             sentences.append(f"So {listing(consequences)}.")
@@ -70,14 +76,18 @@ def why_nothing_was_recorded(folder: Path, exit_code: int = 0) -> str:
     if failures:
         return " ".join(failures)
     if exit_code:
-        return f"the command ended with code {exit_code} before any rank had started MPI."
-    return layout.NOTHING_SEEN
+        return f"the command ended with code {exit_code}, and {_NOTHING_SEEN}"
+    return _NOTHING_SEEN
 
 
-def has_started(folder: Path, rank: int) -> bool:
-    """Whether the rank got as far as its counts, which are the last file that it begins."""
-    totals = folder / f"{layout.RANK_PREFIX}{rank}" / "totals"
-    return totals.is_file() and totals.stat().st_size > 0
+def started_ranks(folder: Path) -> dict[int, Path]:
+    """The folders of the ranks that got as far as their counts, which are the last file that they begin."""
+    started = {}
+    for rank, rank_folder in layout.rank_folders(folder).items():
+        totals = rank_folder / "totals"
+        if totals.is_file() and totals.stat().st_size > 0:
+            started[rank] = rank_folder
+    return started
 
 
 def called_exec(rank_folder: Path) -> bool:
@@ -90,7 +100,7 @@ def named_ranks(ranks: Collection[int]) -> str:
 
 
 def _error_notes(folder: Path) -> Iterator[tuple[str, int]]:
-    for path in folder.glob("error-*"):
+    for path in folder.glob(f"{ERROR_NOTE_PREFIX}*"):
         note = _ERROR_NOTE.fullmatch(path.name)
         if note:
             yield note["file"], int(note["error"])

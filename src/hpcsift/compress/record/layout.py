@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from hpcsift.core.errors import InputError, newer_version
+from hpcsift.core.files.staging import replacing_files
 
 FORMAT = "hpcsift.compress.recording"
 VERSION = 1
@@ -12,10 +13,6 @@ NAMES = "names.json"
 RANK_PREFIX = "rank-"
 # The recorder writes no file of more than 32 MiB.
 MAX_FILE_BYTES = 64 * 2**20
-NOTHING_SEEN = (
-    "no MPI program was seen. The recorder cannot see one that is linked statically, or that never calls MPI_Init. "
-    "All hosts must share the recording's folder."
-)
 
 
 def rank_folders(folder: Path) -> dict[int, Path]:
@@ -28,12 +25,12 @@ def rank_folders(folder: Path) -> dict[int, Path]:
     return dict(sorted(found.items()))
 
 
-def write_document(path: Path, writer: str, **fields: object) -> None:
-    """Whole or not at all, though several ranks may write it at once."""
-    partial = path.with_name(f".{path.name}.{writer}")
-    partial.touch(0o600)
-    partial.write_text(json.dumps({"format": FORMAT, "format_version": VERSION, **fields}, indent=2) + "\n")
-    partial.replace(path)
+def write_document(path: Path, **fields: object) -> None:
+    """Whole or not at all, though several ranks may write it at once. Like all of a recording, it is private."""
+    document = {"format": FORMAT, "format_version": VERSION, **fields}
+    with replacing_files(path) as (draft,):
+        draft.touch(0o600)
+        draft.write_text(json.dumps(document, indent=2) + "\n")
 
 
 def size_of(path: Path) -> int:

@@ -1,13 +1,14 @@
 """Running a command with the recorder preloaded into its ranks."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hpcsift.compress.record import layout, symbols
-from hpcsift.compress.record.callers import read_callers
+from hpcsift.compress.record import causes, layout, symbols
+from hpcsift.compress.record.callers import Caller, read_callers
 from hpcsift.compress.record.library import library
-from hpcsift.core.errors import InputError
+from hpcsift.core.errors import InputError, OutputError
 from hpcsift.recording import folder as recording_folder
 from hpcsift.recording import running
 from hpcsift.recording.launchers import task
@@ -24,44 +25,42 @@ def record(
     compiler = compiler_for(command) if mpicc is None else os.fspath(mpicc)
     preload = Preload(library(compiler), first=False)
     folder = recording_folder.claim(Path(output), _is_of_another_task, private=True)
-    writer = f"{recording_folder.as_file_name(task.host())}.{os.getpid()}"
-    try:
-        layout.write_document(folder / layout.HEADER, writer, command=list(command))
-    except OSError as error:
-        raise recording_folder.cannot_write(Path(output), error) from error
+    layout.write_document(folder / layout.HEADER, command=list(command))
     code = running.run(command, {"HPCSIFT_RECORDING": str(folder)}, preload)
     if not task.rank():
-        _save_names(folder, writer)
+        _save_names(folder)
     return code
 
 
 def _is_of_another_task(name: str) -> bool:
-    """Every task writes the header, by way of a hidden draft, and a folder for its own rank."""
-    is_ours = name.startswith((layout.HEADER, ".", layout.RANK_PREFIX))
+    """Every task writes the header, by way of a hidden draft, and a folder for its own rank or a note in its place."""
+    is_ours = name.startswith((layout.HEADER, ".", layout.RANK_PREFIX, causes.ERROR_NOTE_PREFIX))
     return is_ours and name != f"{layout.RANK_PREFIX}{task.rank()}"
 
 
-def _save_names(folder: Path, writer: str) -> None:
+def _save_names(folder: Path) -> None:
     """Now, while the binaries are those that ran. The reader looks up what is missing, and reports what is damaged."""
-    try:
-        if callers := {
-            one for entry in layout.rank_folders(folder).values() for one in read_callers(entry)[1].values()
-        }:
-            layout.write_document(folder / layout.NAMES, writer, places=symbols.places(callers))
-    except (InputError, OSError):
-        pass
+    with contextlib.suppress(InputError, OutputError, OSError):
+        callers: set[Caller] = set()
+        for rank_folder in causes.started_ranks(folder).values():
+            _, rank_callers = read_callers(rank_folder)
+            callers.update(rank_callers.values())
+        if callers:
+            layout.write_document(folder / layout.NAMES, places=symbols.places(callers))
 
 
 def ran_on_one_host(folder: Path) -> bool:
+    hosts = set()
     try:
-        return len({read_callers(entry)[0] for entry in layout.rank_folders(folder).values()}) == 1
+        for rank_folder in causes.started_ranks(folder).values():
+            host, _ = read_callers(rank_folder)
+            hosts.add(host)
     except (InputError, OSError):
         return False
+    return len(hosts) == 1
 
 
-def discard_if_empty(folder: Path) -> bool:
-    """Empty a recording that saw no rank, so that the next try can have its folder."""
-    if layout.rank_folders(folder):
-        return False
-    (folder / layout.HEADER).unlink(missing_ok=True)
-    return True
+def discard_if_empty(folder: Path) -> None:
+    """Empty a recording in which no rank left anything, so that the next try can have its folder."""
+    if not layout.rank_folders(folder) and not causes.failures_in(folder):
+        (folder / layout.HEADER).unlink(missing_ok=True)

@@ -18,7 +18,7 @@ from hpcsift.compress.record.samples import Sample, chosen_samples
 from hpcsift.compress.record.sites import Site
 from hpcsift.core.arrays import Floats
 from hpcsift.core.errors import InputError, Notice
-from hpcsift.core.files.documents import read_json
+from hpcsift.core.files.versions import read_versioned
 
 # Their table then takes about a gigabyte.
 MAX_TOTALS = 20_000_000
@@ -48,20 +48,15 @@ class Recording:
         return pl.concat([part.messages() for part in self._parts])
 
 
-class _Document(msgspec.Struct):
-    format: str
-    format_version: int
-
-
-class _Header(_Document):
+class _Header(msgspec.Struct):
     command: tuple[str, ...] = ()
 
 
-class _Names(_Document):
+class _Names(msgspec.Struct):
     places: dict[str, str] = {}
 
 
-Shape = TypeVar("Shape", bound=_Document)
+Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 
 def is_recording(path: str | os.PathLike[str]) -> bool:
@@ -131,9 +126,5 @@ def _totals(parts: Sequence[Part], folder: Path) -> list[pl.DataFrame]:
 
 
 def _document(path: Path, shape: type[Shape]) -> Shape:
-    head = read_json(path, _Document, [])
-    if head.format != layout.FORMAT:
-        raise InputError("is not from `hpcsift compress record`.", path)
-    if head.format_version > layout.VERSION:
-        raise layout.newer(head.format_version, path)
-    return read_json(path, shape, [])
+    document, _ = read_versioned(path, path.name, layout.FORMAT, layout.VERSION, shape)
+    return document

@@ -13,10 +13,10 @@ import zlib
 import numpy as np
 import polars as pl
 import pytest
+from imagecodecs import zstd_encode
 
 import hpcsift
 from hpcsift.core.compute import memory
-from hpcsift.core.files.opening import zstd
 from tests.rigs.confinement import HPCSIFT, LOGIN_NODE, after
 
 PARAVER = "#Paraver (01/01/26 at 10:00):1000_ns:1(2):1:"
@@ -50,7 +50,7 @@ def npy_header(shape):
 
 def test_bombs_of_ten_gigabytes_are_refused(saved, tmp_path):
     reasons = {}
-    for suffix, pack in {"gz": gzip.compress, "zst": zstd.compress, "xz": lzma.compress, "bz2": bz2.compress}.items():
+    for suffix, pack in {"gz": gzip.compress, "zst": zstd_encode, "xz": lzma.compress, "bz2": bz2.compress}.items():
         saved(pack(f"{PARAVER}1(1:1)\n".encode()) + pack(b"#" * (2**22 - 1) + b"\n") * 2500, f"lines.prv.{suffix}")
         reasons[f"threads lines.prv.{suffix}"] = "unpacks to over 500 times its size"
     saved(

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from hpcsift import Error
-from hpcsift.core.files import opening
+from hpcsift.core.tables import lines
 from hpcsift.numa import analyze, read
-from hpcsift.numa.readers import lines
 
 BASE = 0x7F0000000000
 # Thread, page. Thread 0 touches both pages first, and thread 1 uses the second.
@@ -87,7 +86,7 @@ LACKEY = (
 
 
 def test_lackey_follows_the_running_thread_across_blocks(saved, monkeypatch):
-    monkeypatch.setattr(lines, "line_blocks", lambda path, notices: opening.line_blocks(path, notices, 30))
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 30)
     trace = read(saved(LACKEY))
     assert (trace.counts.tolist(), trace.events, trace.next.tolist(), trace.notices) == (COUNTS, "misses", [0, 1], [])
 

@@ -121,7 +121,7 @@ def test_files_with_the_same_commands_compete_and_other_commands_do(saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"results": [{"command": "a",\n"times": [1, 2', "line 2: the JSON stops short"),
+        ('{"results": [{"command": "a",\n"times": [1, 2', "line 2: this is not valid JSON"),
         (hyperfine(("a", ["x"], [0])), r"results\[0\]\.times\[0\]"),
         (hyperfine(("a", [-1], [0])), "negative"),
         (hyperfine(("a", [1], [1])), "every candidate failed"),

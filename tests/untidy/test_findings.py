@@ -17,7 +17,7 @@ from tests.untidy.samples import INPUTS, RESULTS, lay_out
     [
         ("threads/table", "alpha,alpha,492.99", "alpha,alpha,1e308", "line 8: 1e.308 is too large to be a count"),
         ("threads/perf csv", "app-701,", "app-701," + "9" * 400, "line 2: inf is too large to be a count"),
-        ("power/recording", '"format_version": 1', '"format_version": 1e999', "line 1: the header .* is damaged"),
+        ("power/recording", '"format_version": 1', '"format_version": 1e999', "format_version must be a whole number"),
         ("power/turbostat", f"{made.EPOCH + 1}.", f"{made.EPOCH}.", "line 6: Time_Of_Day_Seconds does not rise"),
         ("power/power-gadget", "   1.000,", "1e-320,", "line 2: this time cannot be told from the one before"),
     ],

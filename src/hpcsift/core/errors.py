@@ -49,6 +49,15 @@ def check_range(flag: str, value: float, low: float, high: float) -> None:
         raise UsageError(f"{flag} must be between {low:,} and {high:,}, not {value:,}.")
 
 
+def check_version(found: object, kind: str, known: int, path: Path | None = None, line: int | None = None) -> None:
+    """Refuse a stored format that is newer than the `known` version."""
+    if type(found) is not int or found < 1:
+        raise InputError("its format_version must be a whole number from 1.", path, line)
+    if found > known:
+        problem = f"this is version {found} of {kind}, and this hpcsift reads up to version {known}."
+        raise InputError(f"{problem} Install a newer hpcsift.", path, line)
+
+
 def newer_version(kind: str, found: int, known: int, path: Path) -> InputError:
     message = f"is version {found} of {kind}, and this hpcsift reads up to version {known}. Install a newer hpcsift."
     return InputError(message, path)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import re
 import tokenize
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +12,9 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Array
-from hpcsift.core.errors import InputError, newer_version
+from hpcsift.core.errors import InputError, check_version
+from hpcsift.core.files.decoding import read_text
+from hpcsift.core.files.documents import MAX_JSON_BYTES, parse_json
 from hpcsift.core.result import Result
 from hpcsift.core.words import shorten
 
@@ -19,24 +22,32 @@ R = TypeVar("R", bound=Result)
 
 # A spreadsheet shows about a million rows; longer frames are only in data/.
 MAX_CSV_ROWS = 1_000_000
+# A spreadsheet takes a cell that starts with one of these for a formula.
+_FORMULA_START = r"^([=+\-@\t\r])"
 # What numpy, polars and msgspec raise for a file that is damaged.
 _DAMAGE = (
-    *(KeyError, OSError, ValueError, TypeError, EOFError, ArithmeticError, SyntaxError, tokenize.TokenError),
-    *(msgspec.MsgspecError, pl.exceptions.PolarsError, pl.exceptions.PanicException),
+    ArithmeticError,
+    EOFError,
+    OSError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    msgspec.MsgspecError,
+    pl.exceptions.PanicException,
+    pl.exceptions.PolarsError,
+    tokenize.TokenError,
 )
 
 
 def write_result(result: Result, folder: Path) -> None:
-    for name in ("data", "tables"):
-        (folder / name).mkdir()
+    (folder / "data").mkdir()
+    (folder / "tables").mkdir()
     for field, _, storage in result.layout():
         value = getattr(result, field.name)
         if storage == "array":
             np.save(folder / "data" / f"{field.name}.npy", value, allow_pickle=False)
         elif storage == "frame":
-            # Polars would report a full disk as a fault of the format.
-            value.write_parquet(packed := io.BytesIO())
-            (folder / "data" / f"{field.name}.parquet").write_bytes(packed.getvalue())
+            _write_parquet(value, folder / "data" / f"{field.name}.parquet")
             if 0 < value.height <= MAX_CSV_ROWS:
                 write_csv(value, folder / "tables" / f"{field.name}.csv")
     (folder / "result.json").write_text(result.to_json() + "\n", encoding="utf-8")
@@ -46,57 +57,74 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     """Write a flat table in which no name of the user's can act as a spreadsheet formula."""
     columns: list[pl.Series] = []
     for column in frame:
-        if column.dtype == pl.Struct:
-            columns += [part.alias(f"{column.name}.{part.name}") for part in column.struct.unnest()]
-        elif isinstance(column.dtype, pl.List) and column.dtype.inner == pl.Struct:
-            columns.append(column.list.eval(pl.element().struct.json_encode()).list.join(" "))
-        elif column.dtype == pl.List:
-            columns.append(column.cast(pl.List(pl.String)).list.join(" "))
-        else:
-            columns.append(column)
-    flat = pl.DataFrame(columns).with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'${1}"))
-    flat.rename({name: f"'{name}" for name in flat.columns if name.startswith(tuple("=+-@"))}).write_csv(path)
+        columns += _flattened(column)
+    flat = pl.DataFrame(columns)
+    flat = flat.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'${1}"))
+    flat = flat.rename(lambda title: re.sub(_FORMULA_START, r"'\1", title))
+    flat.write_csv(path)
 
 
 def read_document(folder: Path) -> dict[str, Any]:
     """The contents of a folder's `result.json`."""
     path = folder / "result.json"
     if not path.is_file():
-        problem = "holds no result.json" if folder.is_dir() else "is not a folder" if folder.exists() else "is missing"
-        raise InputError(f"{folder} {problem}. Give the folder that an analysis wrote with -o.")
-    try:
-        document = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=dict[str, Any])
-    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
-        raise InputError(f"cannot be read as a result ({error}).", path) from error
-    if not isinstance(document.get("format"), str) or not isinstance(document.get("format_version"), int):
-        raise InputError("is not an hpcsift result: it has no format and format_version.", path)
+        raise InputError(f"{folder} {_why_no_result(folder)}. Give the folder that an analysis wrote with -o.")
+    document = parse_json(read_text(path, MAX_JSON_BYTES, []), path)
+    if not isinstance(document, dict) or not isinstance(document.get("format"), str):
+        raise InputError("is not an hpcsift result: it has no format.", path)
     return document
 
 
 def read_result(kind: type[R], document: dict[str, Any], folder: Path) -> R:
-    if document["format_version"] > kind.format_version:
-        raise newer_version(kind.format, document["format_version"], kind.format_version, folder / "result.json")
+    check_version(document.get("format_version"), kind.format, kind.format_version, folder / "result.json")
     values: dict[str, Any] = {}
     for field, hint, storage in kind.layout():
         try:
             if storage == "array":
-                values[field.name] = _array(folder / "data" / f"{field.name}.npy")
+                values[field.name] = _read_array(folder / "data" / f"{field.name}.npy")
             elif storage == "frame":
                 values[field.name] = pl.read_parquet(folder / "data" / f"{field.name}.parquet", glob=False)
             else:
                 values[field.name] = msgspec.convert(document[field.name], hint)
-        except _DAMAGE as error:
+        except (KeyError, FileNotFoundError) as error:
             # A field with a default is one that earlier results may lack.
-            absent = isinstance(error, KeyError | FileNotFoundError)
-            if not absent or (field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING):
-                problem = "is missing" if absent else f"is damaged ({shorten(str(error), 160)})"
-                raise InputError(f"the result's {field.name!r} {problem}. Run the analysis again.", folder) from error
+            if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+                raise InputError(f"the result's {field.name!r} is missing. Run the analysis again.", folder) from error
+        except _DAMAGE as error:
+            problem = f"the result's {field.name!r} is damaged ({shorten(str(error), 160)})."
+            raise InputError(f"{problem} Run the analysis again.", folder) from error
     result = kind(**values)
     result._note_loaded(folder)
     return result
 
 
-def _array(path: Path) -> Array:
+def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    """By way of memory, since polars would report a full disk as a fault of the format."""
+    packed = io.BytesIO()
+    frame.write_parquet(packed)
+    path.write_bytes(packed.getvalue())
+
+
+def _flattened(column: pl.Series) -> list[pl.Series]:
+    """A struct becomes a column for each field, and a list becomes words."""
+    if column.dtype == pl.Struct:
+        return [part.alias(f"{column.name}.{part.name}") for part in column.struct.unnest()]
+    if isinstance(column.dtype, pl.List) and column.dtype.inner == pl.Struct:
+        return [column.list.eval(pl.element().struct.json_encode()).list.join(" ")]
+    if column.dtype == pl.List:
+        return [column.cast(pl.List(pl.String)).list.join(" ")]
+    return [column]
+
+
+def _why_no_result(folder: Path) -> str:
+    if folder.is_dir():
+        return "holds no result.json"
+    if folder.exists():
+        return "is not a folder"
+    return "is missing"
+
+
+def _read_array(path: Path) -> Array:
     """Mapping it first checks the size that its header declares, before any memory is taken."""
     with np.errstate(over="raise"):
         return np.array(np.lib.format.open_memmap(path, "r"))

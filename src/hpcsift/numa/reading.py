@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.errors import InputError, Notice, UsageError, check_range
-from hpcsift.core.files.formats import Format, detect, is_table
-from hpcsift.core.files.opening import PathLike, checked, head_text, read_head
+from hpcsift.core.files.formats import Format, Head, detect, is_table
+from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
@@ -136,7 +136,7 @@ def _count_path(source: PathLike, request: Request, format: str | None) -> PageC
     if Path(source).is_dir():
         raise InputError("is a folder that holds no recording of `hpcsift numa record`.", source)
     path = checked(source)
-    if format is None and topology_files.looks_like_one(head_text(read_head(path))):
+    if format is None and topology_files.looks_like_one(Head.of(path).text):
         raise InputError("describes a machine. Give the trace, and this with --topology.", path)
     return detect(path, FORMATS, format).read(path, request)
 

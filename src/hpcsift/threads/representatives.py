@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hpcsift.core.errors import OutputError, UsageError
-from hpcsift.core.files.opening import beside, line_blocks, pieces_of, read_head
+from hpcsift.core.files.decoding import line_blocks
+from hpcsift.core.files.opening import beside, pieces_of, read_head
 from hpcsift.core.files.staging import replacing_files
 from hpcsift.threads.readers.paraver.header import parse_header
 from hpcsift.threads.readers.paraver.labels import PRESETS

@@ -10,7 +10,8 @@ from hpcsift.compress.cluster.keys import FORMAT_VERSION, Value
 from hpcsift.compress.cluster.presets import PRESETS
 from hpcsift.compress.cluster.values import BadKeyError, cluster_of, completed
 from hpcsift.core.errors import InputError, suggestion
-from hpcsift.core.files.opening import PathLike, checked, read_text
+from hpcsift.core.files.decoding import read_text
+from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.words import shorten
 
 MAX_MODEL_BYTES = 2**20

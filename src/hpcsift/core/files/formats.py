@@ -8,35 +8,14 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from hpcsift.core.errors import InputError, check_choice
-from hpcsift.core.files.opening import head_text, read_head
+from hpcsift.core.files.decoding import head_text
+from hpcsift.core.files.opening import read_head
 
 Reader = TypeVar("Reader")
-JSON_START = re.compile(r'\A\s*\{|^\{\s*"', re.MULTILINE)
 
-
-@dataclass(frozen=True)
-class Head:
-    """The start of a file after decompression: as bytes, and as text, which is empty for a binary file."""
-
-    data: bytes
-    text: str
-
-    @classmethod
-    def of(cls, path: Path) -> "Head":
-        data = read_head(path)
-        return cls(data, plain_blanks(head_text(data)))
-
-    def is_json_with(self, *keys: str) -> bool:
-        """Also below other text, such as a tool's messages, so that it is refused for the right reason."""
-        return bool(JSON_START.search(self.text[:8192])) and all(f'"{key}"' in self.text for key in keys)
-
-
-@dataclass(frozen=True)
-class Format(Generic[Reader]):
-    name: str
-    sniff: Callable[[Head], bool]
-    read: Reader
-
+_JSON_START = re.compile(r'\A\s*\{|^\{\s*"', re.MULTILINE)
+# A tool prints no more than this above its JSON.
+_PREAMBLE_CHARACTERS = 8192
 
 # Files that are easily given to the wrong command, by how they start.
 _KNOWN = {
@@ -54,18 +33,46 @@ _KNOWN = {
 }
 
 
-def detect(path: Path, formats: Sequence[Format[Reader]], name: str | None = None) -> Format[Reader]:
+@dataclass(frozen=True)
+class Head:
+    """The start of a file after decompression: as bytes, and as text, which is empty if no encoding fits."""
+
+    data: bytes
+    text: str
+
+    @classmethod
+    def of(cls, path: Path, encoding: str | None = None) -> "Head":
+        data = read_head(path)
+        return cls(data, plain_blanks(head_text(data, encoding)))
+
+    def is_json_with(self, *keys: str) -> bool:
+        """Also below other text, such as a tool's messages, so that it is refused for the right reason."""
+        if not _JSON_START.search(self.text[:_PREAMBLE_CHARACTERS]):
+            return False
+        return all(f'"{key}"' in self.text for key in keys)
+
+
+@dataclass(frozen=True)
+class Format(Generic[Reader]):
+    name: str
+    sniff: Callable[[Head], bool]
+    read: Reader
+
+
+def detect(
+    path: Path, formats: Sequence[Format[Reader]], name: str | None = None, encoding: str | None = None
+) -> Format[Reader]:
     """The format called `name`, or else the first of `formats` that recognises the file."""
     check_name(path)
     by_name = {known.name: known for known in formats}
     if name is not None:
         check_choice("--format", name, by_name)
         return by_name[name]
-    head = Head.of(path)
+    head = Head.of(path, encoding)
     for known in formats:
         if known.sniff(head):
             return known
-    kind = known_kind(head) or ("text of an unknown kind" if head.text else "a binary file of an unknown kind")
+    kind = known_kind(head) or "a file of an unknown kind"
     raise InputError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
 
 
@@ -84,14 +91,17 @@ def plain_blanks(text: str) -> str:
 
 
 def known_kind(head: Head) -> str | None:
-    start = head.text.lstrip().encode()[:64] or head.data
-    return next(
-        (kind for magic, kind in _KNOWN.items() if start.startswith(magic) or head.data.startswith(magic)), None
-    )
+    text = head.text.lstrip().encode()
+    for start, kind in _KNOWN.items():
+        if text.startswith(start) or head.data.startswith(start):
+            return kind
+    return None
 
 
 def is_table(head: Head) -> bool:
-    """The last resort of every analysis: Parquet, or text that is nothing else that we know."""
-    if head.data.startswith(b"PAR1"):
+    """The last resort of every analysis: Parquet, or anything that is nothing else that we know."""
+    if head.data.startswith(b"PAR1") or known_kind(head) is None:
         return True
-    return bool(head.text) and (known_kind(head) is None or (head.text[0] == "<" and "," in head.text.split("\n")[0]))
+    # A header may start with a title in angle brackets.
+    first_line = head.text.partition("\n")[0]
+    return first_line.startswith("<") and "," in first_line

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hpcsift.core.errors import InputError, newer_version
+from hpcsift.core.errors import InputError, check_version
 from hpcsift.core.files.documents import converted, read_json
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.files.staging import replacing_files
@@ -15,19 +15,18 @@ Shape = TypeVar("Shape")
 
 def read_versioned(source: PathLike, name: str, kind: str, version: int, shape: type[Shape]) -> tuple[Shape, Path]:
     """The file, or the one called `name` in a folder, and its path."""
-    path = checked(Path(source) / name if Path(source).is_dir() else source)
-    document: Any = read_json(path, object, [])
+    path = Path(source)
+    if path.is_dir():
+        path /= name
+    document: Any = read_json(checked(path), object, [])
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"is not a {name} of hpcsift: its format is not {kind!r}.", path)
-    found = document.get("format_version")
-    if type(found) is not int:
-        raise InputError("its format_version is missing, or is not a whole number.", path)
-    if found > version:
-        raise newer_version(kind, found, version, path)
+    check_version(document.get("format_version"), kind, version, path)
     return converted(document, shape, path), path
 
 
 def write_versioned(path: PathLike, kind: str, version: int, content: object) -> None:
     document = {"format": kind, "format_version": version, **msgspec.to_builtins(content)}
+    text = msgspec.json.format(msgspec.json.encode(document), indent=1)
     with replacing_files(Path(path)) as (draft,):
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n")
+        draft.write_bytes(text + b"\n")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hpcsift.core.errors import check_choice
+from hpcsift.core.files.decoding import check_encoding
 from hpcsift.core.units import is_unit
 
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*(?:in\s+)?([^()\[\]]+?)\s*[)\]]")
@@ -17,18 +18,21 @@ _UNITS_ONLY_IN_BRACKETS = frozenset({"min", "h", "d", "day", "hour", "minute", "
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about a table that the table does not say itself."""
+    """What the user says about a file that the file does not say itself."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     decimal: str | None = None
     dates: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             check_choice("--decimal", self.decimal, ("point", "comma"))
         if self.dates is not None:
             check_choice("--dates", self.dates, ("dmy", "mdy"))
+        if self.encoding is not None:
+            check_encoding(self.encoding)
 
     @classmethod
     def of(
@@ -37,8 +41,9 @@ class Hints:
         units: Mapping[str, str] | None = None,
         decimal: str | None = None,
         dates: str | None = None,
+        encoding: str | None = None,
     ) -> "Hints":
-        return cls(columns or {}, units or {}, decimal, dates)
+        return cls(columns or {}, units or {}, decimal, dates, encoding)
 
 
 @dataclass(frozen=True)

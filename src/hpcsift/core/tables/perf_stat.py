@@ -5,13 +5,15 @@ commas. So a line is matched as a whole, by what each field can hold.
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import decode, line_blocks
+from hpcsift.core.tables.lines import Lines
+from hpcsift.core.tables.table import LINE
 from hpcsift.core.words import plural
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
@@ -23,6 +25,8 @@ _START = re.compile(
     r'(?=.{0,200}[A-Za-z]).{1,400}\1\d+\1\d+[.,]\d\d(?:\1|$)|"counter-value" *:'
 )
 _UNTIMED = re.compile(rf"(?m)\A# started on .*\n\s*\n(?:.*[,;])?(?:{_VALUE})[,;]\w*[,;]")
+# A second metric of an event stands on a line of its own, with no count.
+_SECOND_METRIC = r'^ *\d+[.,]\d{9}.*(,,,|;;;|\t\t\t|\|\|\|)|^\{[^}]*"metric-value"'
 _JSON_FIELDS = {
     "time": rf'"interval" *: *({_NUMBER})',
     "who": r'"(?:thread|cpu|core|die|socket|node)" *: *"(.*?)"(?:, *"[a-z-]+" *:| *\})',
@@ -36,48 +40,44 @@ def sniff(head: Head) -> bool:
     return bool(_START.search(head.text) or _UNTIMED.match(head.text))
 
 
-def read(path: Path, notices: list[Notice]) -> pl.DataFrame:
+def read(path: Path, notices: list[Notice], encoding: str | None) -> pl.DataFrame:
     """Columns time, who (null for the whole machine), event, unit, value (null where it was not counted) and line."""
-    parts, first, separator = [], 1, None
-    for block in line_blocks(path, notices):
-        text = decode(block)
-        if not block.endswith(b"\n") and not re.search(r"\}\s*$|\d[.,]\d\d\W", text[len(text) // 2 :]):
-            notices.append(Notice("cut_off", f"{path}, line {first}: the last line is cut off. It was left out."))
-            break
-        lines = pl.DataFrame({"text": text.removesuffix("\n").split("\n")}).with_row_index("line", first)
-        first += lines.height
-        if separator is None and (start := _START.search(text)):
-            separator = start[1] or ""
-        lines = lines.filter(~pl.col("text").str.contains(r"^\s*(#|$)"))
-        parts.append(lines.select("line", "text", *_fields(separator or "")))
-    rows = pl.concat(parts) if parts else None
-    if rows is None or rows["time"].null_count() == rows.height:
+    parts = list(_parsed_blocks(Lines(path, notices, encoding)))
+    if not any(part["time"].count() for part in parts):
         raise InputError("this output of perf stat has no intervals. Run it with -I 100 and with -x, or -j.", path)
-    readable = pl.all_horizontal(pl.col("time", "value", "event").is_not_null())
-    # A second metric of an event stands on a line of its own, with no count.
-    metric = (
-        pl.col("text").str.contains(r'^ *\d+[.,]\d{9}.*(,,,|;;;|\t\t\t|\|\|\|)|^\{[^}]*"metric-value"')
-        & pl.col("value").is_null()
-    )
-    if not rows.select(readable.any()).item():
+    rows = pl.concat(parts)
+    is_count = pl.all_horizontal(pl.col("time", "value", "event").is_not_null())
+    if not rows.select(is_count.any()).item():
         raise InputError("no line holds a whole count. Give the output of perf stat as perf wrote it.", path)
-    if (strays := rows.filter(~readable & ~metric)).height:
-        skipped = f"skipped {plural(strays.height, 'line')} with no count, first at line {strays['line'][0]}"
+    is_metric = pl.col("text").str.contains(_SECOND_METRIC) & pl.col("value").is_null()
+    strays = rows.filter(~is_count & ~is_metric)
+    if strays.height:
+        skipped = f"skipped {plural(strays.height, 'line')} with no count, first at line {strays[LINE][0]}"
         notices.append(Notice("skipped_lines", f"{path}: {skipped}."))
     numbers = pl.col("time", "value").str.replace(",", ".").cast(pl.Float64, strict=False)
-    return rows.filter(readable).drop("text").with_columns(numbers)
+    return rows.filter(is_count).drop("text").with_columns(numbers)
 
 
-def _fields(separator: str) -> list[pl.Expr]:
-    text = pl.col("text")
-    if not separator:
-        return [text.str.extract(pattern).alias(name) for name, pattern in _JSON_FIELDS.items()]
+def _parsed_blocks(lines: Lines) -> Iterator[pl.DataFrame]:
+    """The first count shows whether the lines are JSON, or else what separates their fields."""
+    first_count: re.Match[str] | None = None
+    for rows in lines.frames():
+        first_count = first_count or _START.search(rows["text"].str.join("\n").item())
+        separator = first_count[1] if first_count else None
+        fields = _separated_fields(separator) if separator else _json_fields()
+        rows = rows.filter(~pl.col("text").str.contains(r"^\s*(#|$)"))
+        yield rows.select(LINE, "text", *fields)
+
+
+def _json_fields() -> list[pl.Expr]:
+    return [pl.col("text").str.extract(pattern).alias(name) for name, pattern in _JSON_FIELDS.items()]
+
+
+def _separated_fields(separator: str) -> list[pl.Expr]:
     gap = "\\t" if separator == "\t" else re.escape(separator)
     # A core, die, socket or node is followed by the number of its processors.
     who = rf"(?:(?P<place>[SN]\d+(?:-[A-Z0-9]+)*){gap}\d+{gap}|(?P<who>CPU\d+|.*?-\d+){gap})??"
     event = rf"(?P<event>[^{gap}/]+/[^/]*/[a-zA-Z]*|[^{gap}]+)"
     line = rf"^ *(?P<time>\d+[.,]\d{{9}}){gap}{who}(?P<value>{_VALUE}){gap}(?P<unit>[A-Za-z/%]*){gap}{event}{gap}"
-    found = text.str.extract_groups(line).struct
-    return [
-        pl.coalesce(found[name], found["place"]).alias(name) if name == "who" else found[name] for name in _JSON_FIELDS
-    ]
+    found = pl.col("text").str.extract_groups(line).struct
+    return [found["time"], pl.coalesce(found["who"], found["place"]), found["value"], found["unit"], found["event"]]

@@ -9,10 +9,9 @@ import polars as pl
 
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import head_text, read_head
 from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers import samples
-from hpcsift.numa.readers.lines import HEX, Lines
+from hpcsift.numa.readers.events import HEX, EventLog
 from hpcsift.numa.readers.request import Request
 
 _HEADER = re.compile(r'^"?# PID\W+TID\W+IP\W+ADDR\b.*', re.MULTILINE | re.IGNORECASE)
@@ -32,7 +31,7 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> PageCounts:
-    header = _HEADER.search(head_text(read_head(path)))
+    header = _HEADER.search(Head.of(path, request.hints.encoding).text)
     names = [name.strip('# "').upper() for name in re.split(r"[,;|\t]", header[0])] if header else []
     if not set(_FIELDS) <= set(names):
         raise InputError(f"lacks the header of `perf mem -D report`, with {', '.join(_FIELDS)}.", path)
@@ -42,12 +41,12 @@ def read(path: Path, request: Request) -> PageCounts:
     return samples.counted(path, partial(_parsed, pattern=rf'^[\s"]*{_BETWEEN.join(fields)}\b'), request)
 
 
-def _parsed(lines: Lines, pattern: str) -> Iterator[pl.DataFrame]:
+def _parsed(log: EventLog, pattern: str) -> Iterator[pl.DataFrame]:
     """The dump names no event. A sample with neither a weight nor an operation is no load or store, but a fault."""
     operations = pl.col("source").str.to_integer(base=16, dtype=pl.UInt64) & samples.OPERATIONS
-    for block in lines.blocks():
+    for block in log.blocks():
         rows = block.filter(~pl.col("text").str.contains(r'^"?#'))
-        yield lines.events(
+        yield log.events(
             rows.with_columns(pl.col("text").str.extract_groups(pattern).struct.unnest()).with_columns(
                 address=pl.coalesce("first", "address"),
                 cpu=pl.lit(None, pl.String),

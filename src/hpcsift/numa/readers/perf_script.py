@@ -12,10 +12,9 @@ import polars as pl
 
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import head_text, read_head
 from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.readers import samples
-from hpcsift.numa.readers.lines import HEX, Lines
+from hpcsift.numa.readers.events import HEX, EventLog
 from hpcsift.numa.readers.request import Request
 
 _WHO = r"(?:(?P<process>-?\d+)/)?(?P<thread>-?\d+)\s+"
@@ -45,12 +44,12 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> PageCounts:
-    return samples.counted(path, partial(_parsed, pattern=_pattern(path)), request)
+    return samples.counted(path, partial(_parsed, pattern=_pattern(path, request.hints.encoding)), request)
 
 
-def _pattern(path: Path) -> str:
+def _pattern(path: Path, encoding: str | None) -> str:
     """The fields that most lines have are demanded of all, so that no number in a command's name passes for one."""
-    head = _head_lines(head_text(read_head(path)))
+    head = _head_lines(Head.of(path, encoding).text)
 
     def usual(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, f"{line} ")) for line in head) > len(head)
@@ -71,12 +70,12 @@ def _follows_an_address(rest: str) -> bool:
     return bool(re.search(r"\s[0-9a-f]{4,16}(?:\s|$)|^[\s\d]+$", rest))
 
 
-def _parsed(lines: Lines, pattern: str) -> Iterator[pl.DataFrame]:
-    for block in lines.blocks():
+def _parsed(log: EventLog, pattern: str) -> Iterator[pl.DataFrame]:
+    for block in log.blocks():
         rows = block.filter(~pl.col("text").str.contains(_ASIDE))
         rows = rows.with_columns(pl.col("text").str.extract_groups(pattern).struct.unnest())
         absent = {name: pl.lit(None, pl.String) for name in ("process", "thread", "cpu", "event") if name not in rows}
-        yield lines.events(
+        yield log.events(
             rows.with_columns(**absent).with_columns(
                 thread=pl.coalesce("thread", "cpu"),
                 source=pl.col("rest").str.extract(rf"\s({HEX}) \|OP "),

@@ -7,7 +7,7 @@ import polars as pl
 
 from hpcsift.core.files.formats import Head
 from hpcsift.numa.measurements import PageCounts
-from hpcsift.numa.readers.lines import HEX, Lines
+from hpcsift.numa.readers.events import HEX, EventLog
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import Tally
 
@@ -23,19 +23,22 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> PageCounts:
-    lines, tally = Lines(path), Tally(str(path), request, simulate=request.events != "accesses")
-    named = False
-    for block in lines.blocks():
+    log = EventLog(path, request.hints.encoding)
+    tally = Tally(str(path), request, simulate=request.events != "accesses")
+    names_threads = False
+    for block in log.blocks():
         rows = block.filter(~pl.col("text").str.starts_with("#"))
         rows = rows.with_columns(pl.col("text").str.extract_groups(_LINE).struct.unnest())
         rows = rows.with_columns(thread=pl.coalesce("after", "before"))
-        named |= rows["thread"].is_not_null().any()
-        if not named and (unowned := rows.drop_nulls("address")).height:
-            raise lines.error(
+        names_threads |= rows["thread"].is_not_null().any()
+        if not names_threads and (unowned := rows.drop_nulls("address")).height:
+            raise log.error(
                 "the trace names no threads, so there is nothing to place. Make the tool add `; TID: N` to each line, "
                 "from PIN_ThreadId(), or use `hpcsift numa record`.",
                 unowned,
             )
-        if (rows := lines.events(rows)).height:
-            tally.add(rows["thread"], rows["address"].to_numpy(), rows["operation"].is_in(["W", "w"]).to_numpy())
-    return tally.finish(lines.notices)
+        rows = log.events(rows)
+        if rows.height:
+            is_write = rows["operation"].is_in(["W", "w"])
+            tally.add(rows["thread"], rows["address"].to_numpy(), is_write.to_numpy())
+    return tally.finish(log.notices)

@@ -11,13 +11,13 @@ import polars as pl
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.words import percent, plural
 from hpcsift.numa.measurements import PageCounts
-from hpcsift.numa.readers.lines import Lines
+from hpcsift.numa.readers.events import EventLog
 from hpcsift.numa.readers.request import Request
 from hpcsift.numa.readers.tally import Tally, thread_order
 
 # Blocks with `line`, `address`, `thread`, `process`, `cpu`, `source` (perf_mem_data_src in hexadecimal) and `fault`,
 # which is null where the text does not tell.
-Parser = Callable[[Lines], Iterator[pl.DataFrame]]
+Parser = Callable[[EventLog], Iterator[pl.DataFrame]]
 
 RECORD = "Record with `perf mem record` or `perf record -e EVENT -d --sample-cpu`"
 # Of perf_mem_data_src.mem_op: load, store, prefetch and execute. Other events have only the bit for "not available".
@@ -35,9 +35,9 @@ _FEW_SAMPLES, _FAULTS_PER_PAGE = 200, 1.1
 def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
     if request.phase == "parallel":
         raise InputError("--phase parallel needs every access, and perf has samples. Cut them with --time.", path)
-    lines, plain = Lines(path), replace(request, events="accesses")
+    log, plain = EventLog(path, request.hints.encoding), replace(request, events="accesses")
     tally, cpus, faults, loads, named = Tally(str(path), plain, simulate=False), set(), [], 0, False
-    for rows in _of_one_process(lines, parse):
+    for rows in _of_one_process(log, parse):
         named |= rows["fault"].is_not_null().any()
         rows = rows.with_columns(pl.col("fault").fill_null(False))
         cpus |= set(rows["cpu"].unique().cast(pl.Int64, strict=False).drop_nulls())
@@ -48,8 +48,8 @@ def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
     if not faults:
         raise InputError(f"no sample has a data address in user space. {RECORD}.", path)
     if not loads:
-        return replace(_only_faults(path, pl.concat(faults), plain, lines.notices), cpus=frozenset(cpus))
-    trace = replace(tally.finish(lines.notices), next=None, cpus=frozenset(cpus))
+        return replace(_only_faults(path, pl.concat(faults), plain, log.notices), cpus=frozenset(cpus))
+    trace = replace(tally.finish(log.notices), next=None, cpus=frozenset(cpus))
     sparse = _FEW_SAMPLES < loads < _FAULTS_PER_PAGE * len(trace.pages) and request.page_size >= 2**12
     if sparse and not named and not request.events:
         message = (
@@ -61,17 +61,17 @@ def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
     return _with_first_touch(trace, pl.concat(faults), tally)
 
 
-def _of_one_process(lines: Lines, parse: Parser) -> Iterator[pl.DataFrame]:
+def _of_one_process(log: EventLog, parse: Parser) -> Iterator[pl.DataFrame]:
     """Processes have addresses of their own, so of several the one with the most samples is read."""
     processes: Counter[str] = Counter()
-    for rows in filter(len, parse(Lines(lines.path))):
+    for rows in filter(len, parse(EventLog(log.path, log.encoding))):
         if rows["process"].null_count() == rows.height:
             break
         processes.update(dict(rows["process"].drop_nulls().value_counts().iter_rows()))
     busiest = min(processes, key=lambda process: (-processes[process], process), default=None)
-    for rows in parse(lines):
+    for rows in parse(log):
         if len(processes) > 1:
-            rows = lines.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
+            rows = log.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
         if rows.height:
             yield rows
 

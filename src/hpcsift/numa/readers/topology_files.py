@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcsift.core.errors import InputError
+from hpcsift.core.files.decoding import read_text
 from hpcsift.core.files.formats import check_name
-from hpcsift.core.files.opening import read_text
 from hpcsift.numa.machine.topology import Topology, cpu_list
 from hpcsift.numa.plan import MAX_NODES
 

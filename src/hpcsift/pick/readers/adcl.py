@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hpcsift.core.errors import Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import decode, line_blocks
+from hpcsift.core.tables.last_line import RECORDS
+from hpcsift.core.tables.lines import Lines
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times
 
 _LINE = re.compile(r"(?m)^ *(\d+): +emethod +(\d+) +method +\d+ +\((.+)\) +(\d+\.?\d*(?:[eE][-+]?\d+)?) *$")
@@ -18,16 +19,11 @@ def sniff(head: Head) -> bool:
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
     times: dict[tuple[str, str, str], list[float]] = {}
-    for block in line_blocks(path, notices):
-        if not block.endswith(b"\n"):
-            notices.append(
-                Notice("cut_off", f"{path}: the last line has no end, so it may be cut off. It was left out.")
-            )
-            break
-        for rank, pattern, name, time in _LINE.findall(decode(block)):
-            times.setdefault((rank, pattern, name), []).append(float(time))
-    series = [
-        Series({"emethod": f"emethod {pattern}", "method": name}, as_times(own, 1e-6), ranks=[rank])
-        for (rank, pattern, name), own in times.items()
-    ]
+    for _, block in Lines(path, notices, request.hints.encoding, RECORDS).numbered_blocks():
+        for rank, pattern, method, time in _LINE.findall(block.decode()):
+            times.setdefault((rank, pattern, method), []).append(float(time))
+    series = []
+    for (rank, pattern, method), microseconds in times.items():
+        fields = {"emethod": f"emethod {pattern}", "method": method}
+        series.append(Series(fields, as_times(microseconds, 1e-6), ranks=[rank]))
     return Sheet(str(path), series, ["method"], notices, files_compete=False)

@@ -40,28 +40,40 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    is_json = Head.of(path).is_json_with()
-    rows = read_json(path, _Report, notices).benchmarks if is_json else _csv_rows(path, request, notices)
+    encoding = request.hints.encoding
+    if Head.of(path, encoding).is_json_with():
+        rows = read_json(path, _Report, notices, encoding).benchmarks
+    else:
+        rows = _csv_rows(path, request, notices)
     names = {row.name for row in rows}
     runs: dict[str, list[float | None]] = {}
     aggregates: dict[str, dict[str, float | None]] = {}
     for row in rows:
-        match = _AGGREGATE.fullmatch(row.name)
-        # BM_running_mean is an aggregate only beside others of BM_running.
-        by_suffix = match and (match[2] in ("BigO", "RMS") or {f"{match[1]}_mean", f"{match[1]}_stddev"} <= names)
-        is_extra = row.run_type is None and f"{row.name.rpartition('_')[0]}_stddev" in names and "/" in row.name
-        if row.run_type == "aggregate" or (row.run_type is None and by_suffix) or is_extra:
-            if match and match[2] in ("mean", "median"):
-                aggregates.setdefault(match[1], {})[match[2]] = _seconds(row, path)
-        else:
+        if not _is_aggregate(row, names):
             runs.setdefault(row.name, []).append(_seconds(row, path))
+        elif (match := _AGGREGATE.fullmatch(row.name)) and match[2] in ("mean", "median"):
+            aggregates.setdefault(match[1], {})[match[2]] = _seconds(row, path)
     series = [_series(name, times, {}) for name, times in runs.items()]
-    if only := {name: own for name, own in aggregates.items() if name not in runs and "mean" in own}:
-        series += [
-            _series(name, [own["mean"]], {m: v for m, v in own.items() if v is not None}) for name, own in only.items()
-        ]
+    for name, statistics in aggregates.items():
+        if name not in runs and "mean" in statistics:
+            summary = {method: seconds for method, seconds in statistics.items() if seconds is not None}
+            series.append(_series(name, [statistics["mean"]], summary))
+    if len(series) > len(runs):
         notices.append(summarised(str(path), "Leave out --benchmark_report_aggregates_only."))
     return Sheet(str(path), series, [], notices)
+
+
+def _is_aggregate(row: _Row, names: set[str]) -> bool:
+    if row.run_type is not None:
+        return row.run_type == "aggregate"
+    if match := _AGGREGATE.fullmatch(row.name):
+        benchmark, statistic = match.groups()
+        # BM_running_mean is an aggregate only beside others of BM_running.
+        if statistic in ("BigO", "RMS") or {f"{benchmark}_mean", f"{benchmark}_stddev"} <= names:
+            return True
+    # A statistic that the user defined has a suffix of its own.
+    benchmark = row.name.rpartition("_")[0]
+    return f"{benchmark}_stddev" in names and "/" in row.name
 
 
 def _csv_rows(path: Path, request: Request, notices: list[Notice]) -> list[_Row]:
@@ -71,18 +83,12 @@ def _csv_rows(path: Path, request: Request, notices: list[Notice]) -> list[_Row]
     for name in ("name", "real_time"):
         if name not in wanted:
             raise table.error(f"the column {name} of Google Benchmark is missing (found: {table.titles()}).")
-    rows = table.complete(table.read(wanted), ["name"]).iter_rows(named=True)
+    rows = []
+    for cells in table.complete(table.read(wanted), ["name"]).iter_rows(named=True):
+        failed = (cells.get("error_occurred") or "").lower() == "true"
+        rows.append(_Row(cells["name"], cells["real_time"], cells.get("time_unit"), error_occurred=failed))
     notices += table.notices
-    return [
-        _Row(
-            row["name"],
-            row["real_time"],
-            row.get("time_unit"),
-            None,
-            (row.get("error_occurred") or "").lower() == "true",
-        )
-        for row in rows
-    ]
+    return rows
 
 
 def _seconds(row: _Row, path: Path) -> float | None:
@@ -101,10 +107,21 @@ def _series(name: str, times: Sequence[float | None], summary: dict[str, float])
     for part in parts:
         key, _, value = part.rpartition(":")
         if not key.isidentifier():
-            key, value = "variant" if number_in(part) is None else "size", part
-        numbered = (key + str(count) * (count > 1) for count in range(1, len(parts) + 2))
-        fields[next(free for free in numbered if free not in fields)] = value
+            key = "variant" if number_in(part) is None else "size"
+            value = part
+        fields[_unused(key, fields)] = value
     kept = [time for time in times if time is not None]
-    return Series(
-        fields, as_times(kept if len(kept) == len(times) else []), label=family, problem=name, summary=summary
-    )
+    if len(kept) < len(times):
+        # One failed repetition fails the benchmark.
+        kept = []
+    return Series(fields, as_times(kept), label=family, problem=name, summary=summary)
+
+
+def _unused(key: str, fields: dict[str, str]) -> str:
+    """`size`, or else `size2`, and so on."""
+    unused = key
+    number = 1
+    while unused in fields:
+        number += 1
+        unused = f"{key}{number}"
+    return unused

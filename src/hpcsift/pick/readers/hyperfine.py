@@ -30,7 +30,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    commands = read_json(path, _Export, notices).results
+    commands = read_json(path, _Export, notices, request.hints.encoding).results
     parameters = [{name: str(value) for name, value in one.parameters.items()} for one in commands]
     series, templates, seen = [], dict[int, str](), Counter[tuple[str, ...]]()
     for one, own in zip(commands, parameters, strict=True):

@@ -1,13 +1,16 @@
 """Kernel Tuner's cache, in milliseconds. It is left open until tuning ends, and a failure has a word for its time."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from hpcsift.core.errors import Notice
-from hpcsift.core.files.documents import converted, read_json
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.decoding import read_text
+from hpcsift.core.files.documents import MAX_JSON_BYTES, converted, parse_json
 from hpcsift.core.files.formats import Head
+from hpcsift.core.tables.last_line import cut_off
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, summarised
 
 # Old versions gave a failure this time.
@@ -32,26 +35,41 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-
-    def closed(text: str) -> str:
-        """Each entry is a line, so one that a killed job left half written is the last."""
-        text = text.rstrip()
-        if not text.endswith(("}", "},", "{")):
-            line = text.count("\n") + 1
-            notices.append(Notice("cut_off", f"{path}, line {line}: the last line is cut off. It was left out."))
-            text = text.rpartition("\n")[0].rstrip()
-        return text.removesuffix(",") + "}}"
-
-    cache = read_json(path, _Cache, notices, closed)
+    text = read_text(path, MAX_JSON_BYTES, notices, request.hints.encoding)
+    cache = converted(_document(text, path, notices), _Cache, path)
     problem = {"kernel": cache.kernel_name, "problem_size": str(cache.problem_size)}
-    series, only_means = [], False
+    series = []
+    some_have_only_a_mean = False
     for key, values in cache.cache.items():
         entry = converted(values, _Entry, path)
-        times: list[float] = []
-        if isinstance(entry.time, float) and entry.time < _NEVER_MS and "__error__" not in values:
-            times = entry.times if isinstance(entry.times, list) and entry.times else [entry.time]
-            only_means |= times is not entry.times
+        if not isinstance(entry.time, float) or not entry.time < _NEVER_MS or "__error__" in values:
+            times = []
+        elif isinstance(entry.times, list) and entry.times:
+            times = entry.times
+        else:
+            times = [entry.time]
+            some_have_only_a_mean = True
         setting = {name: str(values.get(name, "")) for name in cache.tune_params_keys}
         series.append(Series(problem | setting, as_times(times, 1e-3), label=key))
-    notices += [summarised(str(path), "Newer versions of Kernel Tuner keep them.")] * only_means
+    if some_have_only_a_mean:
+        notices.append(summarised(str(path), "Newer versions of Kernel Tuner keep them."))
     return Sheet(str(path), series, cache.tune_params_keys, notices, files_compete=False)
+
+
+def _document(text: str, path: Path, notices: list[Notice]) -> Any:
+    """The cache may be closed, still open, or left by a killed job. Each entry is a line, so a half one is the last."""
+    with suppress(InputError):
+        return parse_json(_closed(text), path)
+    try:
+        return parse_json(text, path)
+    except InputError:
+        whole_lines, _, _ = text.rstrip().rpartition("\n")
+        with suppress(InputError):
+            document = parse_json(_closed(whole_lines), path)
+            notices.append(cut_off(path, whole_lines.count("\n") + 2))
+            return document
+        raise
+
+
+def _closed(text: str) -> str:
+    return text.rstrip().removesuffix(",") + "}}"

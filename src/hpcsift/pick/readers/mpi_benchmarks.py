@@ -1,16 +1,16 @@
 """The OSU and Intel MPI benchmarks: one mean for each message size, amid whatever else the job printed."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hpcsift.core.errors import Notice
-from hpcsift.core.files.formats import Head, plain_blanks
-from hpcsift.core.files.opening import read_text
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.formats import Head
+from hpcsift.core.tables.lines import Lines
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, number_in
 
-_MAX_BYTES = 256 * 2**20
+# A run has a few dozen rows, and each is kept as Python objects.
+_MAX_ROWS = 1_000_000
 _TITLE = re.compile(r"# OSU (?:MPI\S*[ _])?(.+?)(?: Test)?(?: v[\d.]+\S*)?\s*$|# Benchmarking (\S+)")
 _CONDITIONS = {
     "processes": re.compile(r"# #processes = (\d+)|# \[ pairs: (\d+)"),
@@ -36,44 +36,52 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    text = plain_blanks(read_text(path, _MAX_BYTES, notices))
-    lines = text.split("\n")
-    # A row with no line end may lack digits, unless it has as many decimals as the one above.
-    if (
-        len(lines) > 1
-        and lines[-1].strip()[:1].isdecimal()
-        and len(lines[-1].rpartition(".")[2]) != len(lines[-2].rpartition(".")[2])
-    ):
-        notices.append(Notice("cut_off", f"{path}, line {len(lines)}: the last line is cut off. It was left out."))
-        lines.pop()
-    rows = list(_rows(lines))
-    if any(is_rate for _, is_rate in rows):
-        notices.append(
-            Notice("from_bandwidth", "bandwidths were turned into the time of one message, so less is better.")
-        )
-    return Sheet(str(path), [series for series, _ in rows], [], notices)
-
-
-def _rows(lines: list[str]) -> Iterator[tuple[Series, bool]]:
     section = _Section()
-    for line in map(str.strip, lines):
-        if title := _TITLE.match(line):
-            section = _Section({"benchmark": title[1] or title[2]})
-        elif line.startswith("#"):
-            _read_comment(line, section)
-        elif section.column is not None and section.fields:
-            numbers = [number for word in line.split() if (number := number_in(word)) is not None]
-            whole = len(numbers) >= len(line.split()) - line.endswith("Pass") and len(numbers) > section.column
-            if not whole or len(numbers) != (section.width or len(numbers)):
-                continue
-            section.width, value = len(numbers), numbers[section.column]
-            if section.is_rate and not (value > 0 and numbers[0] > 0):
-                continue
-            size = {"size": f"{numbers[0]:.0f}"} if section.sized else {}
-            yield (
-                Series(section.fields | size, as_times([numbers[0] / value if section.is_rate else value], 1e-6)),
-                section.is_rate,
-            )
+    series = []
+    has_rates = False
+    for rows in Lines(path, notices, request.hints.encoding).frames():
+        for line in map(str.strip, rows["text"]):
+            if title := _TITLE.match(line):
+                section = _Section({"benchmark": title[1] or title[2]})
+            elif line.startswith("#"):
+                _read_comment(line, section)
+            elif measured := _read_row(line, section):
+                series.append(measured)
+                has_rates |= section.is_rate
+                if len(series) > _MAX_ROWS:
+                    raise InputError(f"has more than {_MAX_ROWS:,} rows of results, which is the limit.", path)
+    if has_rates:
+        message = "bandwidths were turned into the time of one message, so less is better."
+        notices.append(Notice("from_bandwidth", message))
+    return Sheet(str(path), series, [], notices)
+
+
+def _read_row(line: str, section: _Section) -> Series | None:
+    """None for whatever else the job printed."""
+    if section.column is None or not section.fields:
+        return None
+    words = line.split()
+    if line.endswith("Pass"):
+        # OSU's column of validation.
+        words.pop()
+    numbers = [number for number in map(number_in, words) if number is not None]
+    if len(numbers) < len(words) or len(numbers) <= section.column:
+        return None
+    if section.width not in (0, len(numbers)):
+        return None
+    section.width = len(numbers)
+    size = numbers[0]
+    if section.is_rate:
+        megabytes_per_s = numbers[section.column]
+        if megabytes_per_s <= 0 or size <= 0:
+            return None
+        microseconds = size / megabytes_per_s
+    else:
+        microseconds = numbers[section.column]
+    fields = dict(section.fields)
+    if section.sized:
+        fields["size"] = f"{size:.0f}"
+    return Series(fields, as_times([microseconds], 1e-6))
 
 
 def _read_comment(line: str, section: _Section) -> None:
@@ -84,7 +92,11 @@ def _read_comment(line: str, section: _Section) -> None:
     if words[0] in ("#bytes", "#repetitions", "#Group"):
         chosen = next((name for name in _INTEL_COLUMNS if name in words), None)
         section.column = words.index(chosen) if chosen and words[0] != "#Group" else None
-        section.sized, section.is_rate, section.width = words[0] == "#bytes", chosen == "Mbytes/sec", 0
+        section.sized = words[0] == "#bytes"
+        section.is_rate = chosen == "Mbytes/sec"
+        section.width = 0
     elif re.match(r"# *(Size\s|Avg Latency|Overall)", line) and (unit := re.search(r"\(us\)|MB/s", line)):
-        section.sized, section.is_rate, section.width = "Size" in line, unit[0] == "MB/s", 0
-        section.column = int(section.sized)
+        section.sized = "Size" in line
+        section.column = 1 if section.sized else 0
+        section.is_rate = unit[0] == "MB/s"
+        section.width = 0

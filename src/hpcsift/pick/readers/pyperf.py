@@ -34,7 +34,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    suite = read_json(path, _Suite, notices)
+    suite = read_json(path, _Suite, notices, request.hints.encoding)
     series, untimed = [], []
     for benchmark in suite.benchmarks:
         metadata = suite.metadata | benchmark.metadata | (benchmark.runs[0].metadata if benchmark.runs else {})

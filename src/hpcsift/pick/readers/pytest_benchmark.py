@@ -41,7 +41,7 @@ def sniff(head: Head) -> bool:
 def read(path: Path, request: Request) -> Sheet:
     """Tests of one `group` compete. Without one, only the settings of the same test do."""
     notices: list[Notice] = []
-    tests = read_json(path, _Session, notices).benchmarks
+    tests = read_json(path, _Session, notices, request.hints.encoding).benchmarks
     parameters = [_parameters(test) for test in tests]
     homes: dict[str, set[str]] = {}
     for test in tests:

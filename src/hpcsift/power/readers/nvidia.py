@@ -11,12 +11,13 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
 from hpcsift.core.tables.frames import FrameTable
+from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.words import plural
 from hpcsift.power.readers import clock
-from hpcsift.power.readers.lines import from_cells, number, read_lines, rows_among
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
+from hpcsift.power.readers.loose_rows import from_cells, number, rows_among
 
 _DRAW = re.compile(r"(?i)(module.)?power.draw(.instant|.average)?")
 _WATTS = r"([\d.]+) W"
@@ -32,7 +33,7 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> Log:
-    bare = _HEADERLESS.match(Head.of(path).text[:4096])
+    bare = _HEADERLESS.match(Head.of(path, request.hints.encoding).text[:4096])
     table = _named(path, request) if bare else open_table(path, request.hints)
     draws = [column for column in table.columns if _DRAW.fullmatch(column.label)]
     if not draws:
@@ -68,7 +69,7 @@ def read(path: Path, request: Request) -> Log:
 def _named(path: Path, request: Request) -> Table:
     """A log with no header. Its draw is the first column of watts that is not a limit, which hardly varies."""
     notices: list[Notice] = []
-    lines = read_lines(path, notices)
+    lines = Lines(path, notices, request.hints.encoding).series()
     widths = lines.str.count_matches(",") + 1
     first = lines.str.contains(rf"(^|, )\s*{_WATTS} *(,|$)").arg_true()
     if first.is_empty():
@@ -129,7 +130,7 @@ def sniff_dmon(head: Head) -> bool:
 
 def read_dmon(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
-    lines = read_lines(path, notices)
+    lines = Lines(path, notices, request.hints.encoding).series()
     titles = next(iter(lines.filter(lines.str.contains(_DMON))), "").lstrip("# ").split()
     if not {"gpu", "pwr"} <= set(titles):
         raise InputError("has no header with gpu and pwr, as nvidia-smi dmon prints it.", path)

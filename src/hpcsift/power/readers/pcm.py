@@ -7,9 +7,10 @@ import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
+from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.table import LINE
-from hpcsift.power.readers.lines import from_cells, number, read_lines, rows_among
 from hpcsift.power.readers.log import Log, Meaning, Request
+from hpcsift.power.readers.loose_rows import from_cells, number, rows_among
 
 _HEADER = r'(?i)^"?(Date"? *[,;\t] *"?)?Time"? *([,;\t])'
 _JOULES = "energy (joules)"
@@ -24,7 +25,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
-    lines = read_lines(path, notices).str.replace_all('"', "")
+    lines = Lines(path, notices, request.hints.encoding).series().str.replace_all('"', "")
     at = next(iter(lines.str.contains(_HEADER).arg_true()), None)
     if not at or (match := re.match(_HEADER, lines[at])) is None:
         raise InputError("lacks PCM's two header rows.", path)

@@ -7,9 +7,10 @@ import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
+from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.table import LINE
-from hpcsift.power.readers.lines import from_cells, number, read_lines, rows_among
 from hpcsift.power.readers.log import Log, Request
+from hpcsift.power.readers.loose_rows import from_cells, number, rows_among
 
 
 def sniff(head: Head) -> bool:
@@ -19,7 +20,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
-    lines = read_lines(path, notices)
+    lines = Lines(path, notices, request.hints.encoding).series()
     names = lines[0].split()[1:]
     rows = rows_among(lines, lines.str.contains(r"^\d"), "^M |^timestamp ", path, notices)
     cells = rows["text"].str.extract_all(r"\S+")

@@ -1,13 +1,14 @@
 """turbostat: under each header the first row sums up the machine, and is the mean over its interval."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.power.readers.lines import read_lines
+from hpcsift.core.tables.lines import Lines
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
 
 _ENERGY = re.compile(r"\b(Pkg|Cor|GFX|RAM|Sys)(Watt|_J)\b")
@@ -23,7 +24,7 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
-    rows, lines, elapsed = _summaries(path, notices)
+    rows, lines, elapsed = _summaries(Lines(path, notices, request.hints.encoding).series(), path)
     period = request.interval_s or elapsed
     if _CLOCK in rows[0] and len(rows) > 1 and request.interval_s is None:
         times = np.array([row.get(_CLOCK, np.nan) for row in rows])
@@ -49,10 +50,10 @@ def read(path: Path, request: Request) -> Log:
     return Log(str(path), readings, notices)
 
 
-def _summaries(path: Path, notices: list[Notice]) -> tuple[list[dict[str, float]], list[int], float | None]:
+def _summaries(texts: Iterable[str], path: Path) -> tuple[list[dict[str, float]], list[int], float | None]:
     """With their lines, and the time that turbostat prints when it has run a command."""
     rows, lines, titles, first, elapsed = [], [], [], False, None
-    for line, text in enumerate(read_lines(path, notices), 1):
+    for line, text in enumerate(texts, 1):
         cells = text.split()
         if _ENERGY.search(text):
             titles, first = cells, True

@@ -16,7 +16,7 @@ sniff = perf_stat.sniff
 
 def read(path: Path, request: Request) -> Run:
     notices: list[Notice] = []
-    rows = perf_stat.read(path, notices).rename({"who": "thread", "event": "counter"})
+    rows = perf_stat.read(path, notices, request.hints.encoding).rename({"who": "thread", "event": "counter"})
     if rows["thread"].null_count() == rows.height:
         raise InputError("perf counted all threads together. Run it with --per-thread, or with -a -A.", path)
     counted = rows.drop_nulls(["thread", "value"])

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcsift.core.errors import Notice
-from hpcsift.core.files.opening import beside, read_text
+from hpcsift.core.files.decoding import read_text
+from hpcsift.core.files.opening import beside
 
 MAX_LABEL_BYTES = 256 * 2**20
 # Extrae numbers PAPI's presets from 42000000 in PAPI's own order, so these need no .pcf.
@@ -43,13 +44,13 @@ class Labels:
         return f"{match[4] or match[2]}:{match[3] or match[1]}"
 
 
-def read_labels(trace: Path, notices: list[Notice]) -> Labels:
+def read_labels(trace: Path, notices: list[Notice], encoding: str | None) -> Labels:
     path = beside(trace, ".pcf")
     if path is None or not path.stat().st_size:
         return Labels()
     labels = Labels(found=True)
     section, group = "", dict[int, str]()
-    for line in map(str.strip, read_text(path, MAX_LABEL_BYTES, notices).split("\n")):
+    for line in map(str.strip, read_text(path, MAX_LABEL_BYTES, notices, encoding).split("\n")):
         if re.fullmatch(r"[A-Z_]+", line):
             section = line
             group = {} if line != "VALUES" else group
@@ -61,8 +62,8 @@ def read_labels(trace: Path, notices: list[Notice]) -> Labels:
     return labels
 
 
-def read_node_names(trace: Path, notices: list[Notice]) -> list[str]:
+def read_node_names(trace: Path, notices: list[Notice], encoding: str | None) -> list[str]:
     path = beside(trace, ".row")
-    text = read_text(path, MAX_LABEL_BYTES, notices) if path and path.stat().st_size else ""
+    text = read_text(path, MAX_LABEL_BYTES, notices, encoding) if path and path.stat().st_size else ""
     match = re.search(r"(?mi)^LEVEL NODE SIZE \d+ *\n((?:(?!LEVEL ).+\n?)*)", text)
     return [name.strip() for name in match[1].splitlines()] if match else []

@@ -12,7 +12,8 @@ from hpcsift.core.compute import workers
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
-from hpcsift.core.files.opening import decode, line_blocks
+from hpcsift.core.tables.last_line import RECORDS, cut_off
+from hpcsift.core.tables.lines import Lines
 from hpcsift.core.words import listing, plural
 from hpcsift.threads.measurements import Marks, Run, Seconds, Timeline, Whole
 from hpcsift.threads.readers.paraver import records
@@ -49,7 +50,7 @@ def read(path: Path, request: Request) -> Run:
     if not collector.types:
         raise InputError("the trace has no hardware counters. Enable <counters> in Extrae's XML file and rerun.", path)
 
-    labels = read_labels(path, notices)
+    labels = read_labels(path, notices, request.hints.encoding)
     names = _counter_names(collector.types, labels)
     notices += _notices(path, collector, labels, names)
     store, header = collector.store, collector.header
@@ -70,7 +71,7 @@ def read(path: Path, request: Request) -> Run:
         offsets=offsets,
         counters=dict(zip(names, values, strict=True)),
         sample_kind="readings" if collector.as_readings else "bursts",
-        nodes=_nodes(header, read_node_names(path, notices)),
+        nodes=_nodes(header, read_node_names(path, notices, request.hints.encoding)),
         timeline=_timeline(collector, burst_offsets, begin_s, end_s),
         notices=notices,
         whole=_whole(path, collector, names, request),
@@ -82,30 +83,29 @@ def _collect(
     path: Path, as_readings: bool, request: Request, notices: list[Notice], plan: Plan | None = None
 ) -> Collector:
     sent = isinstance(request.workers, workers.Client)
-    blocks = line_blocks(path, notices, BLOCK_BYTES * (_SENT_BLOCKS if sent else 1))
-    first = next(blocks)
-    header = parse_header(decode(first.lstrip().partition(b"\n")[0]), path)
+    lines = Lines(path, notices, request.hints.encoding, RECORDS)
+    blocks = lines.blocks(BLOCK_BYTES * _SENT_BLOCKS if sent else BLOCK_BYTES)
+    first = next(blocks, b"")
+    first_line = first.lstrip().partition(b"\n")[0]
+    header = parse_header(first_line.decode(), path)
     collector = Collector(header, path, as_readings, request.sample_memory, plan)
-    cut: list[bytes] = []
 
-    def whole_lines() -> Iterator[bytes]:
+    def noting_communicators() -> Iterator[bytes]:
         for block in itertools.chain([first], blocks):
             if block is first or block.startswith(b"c:"):
-                collector.communicators.update(communicator_sizes(block[: block.find(b"\n", block.rfind(b"\nc:") + 1)]))
-            if block.endswith(b"\n"):
-                yield block
-            elif block.strip():
-                cut.append(block)
+                last_definition = block.rfind(b"\nc:") + 1
+                definitions = block[: block.find(b"\n", last_definition)]
+                collector.communicators.update(communicator_sizes(definitions))
+            yield block
 
     tokenizer = Tokenizer()
-    for tokens in workers.stream(packed_tokens if sent else tokenizer, whole_lines(), request.workers):
+    for tokens in workers.stream(packed_tokens if sent else tokenizer, noting_communicators(), request.workers):
         collector.add(tokens)
         if not sent:
             tokenizer.give_back(tokens)
     collector.finish()
-    if cut:
-        message = f"{path}, line {collector.next_line}: the last line is cut off. The trace was read up to there."
-        notices.append(Notice("cut_off", message))
+    if lines.last_was_cut:
+        notices.append(cut_off(path, collector.next_line))
     return collector
 
 

@@ -1,6 +1,8 @@
 """The figures of `power`, drawn from its result."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,128 +12,190 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from hpcsift.core.arrays import Floats
 from hpcsift.core.words import shorten, si, significant
-from hpcsift.power.result import RESIDUAL, ChannelResult, PowerResult
+from hpcsift.power.result import RESIDUAL, ChannelResult, Decomposed, PowerResult
 from hpcsift.report import style
 
-_PHASES = {
+_PHASE_COLOURS = {
     "idle": style.GREY,
     "startup": style.YELLOW,
     "compute": style.SKY,
     "wait": style.RED,
     "teardown": style.PURPLE,
 }
-_SHADE = 0.22
+# Light enough for the trace to stand out on it.
+_PHASE_ALPHA = 0.22
+# Each curve of the spectrum: its column, its name in the legend, and its look.
+_SPECTRUM_CURVES: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("persistent_w2", "measured", {"color": style.BLUE, "marker": "."}),
+    ("threshold_w2", "beyond chance", {"color": style.RED, "linestyle": "--"}),
+    ("noise_w2", "noise", {"color": style.GREY}),
+)
+# A line of more points is drawn as an image, which keeps the page small.
+_MOST_VECTOR_POINTS = 300
+# The frequencies of more modes would cover each other.
+_MOST_MODES = 5
 
 
-def _of(frame: pl.DataFrame, channel: ChannelResult) -> pl.DataFrame:
+def trace(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
+    """Each channel's power over time, on the colours of its phases."""
+    panels = _panels(figure, len(channels))
+    for axes, channel in zip(panels, channels, strict=True):
+        for phase in channel.phases:
+            axes.axvspan(phase.start_s, phase.end_s, color=_PHASE_COLOURS[phase.label], alpha=_PHASE_ALPHA, linewidth=0)
+        rows = _rows_of(result.power, channel)
+        _line_with_range(axes, rows, style.INK)
+        if part := channel.decomposed:
+            axes.hlines(0.02, part.start_s, part.end_s, style.BLUE, linewidth=3, transform=axes.get_xaxis_transform())
+        highest_w = float(rows["high_w"].to_numpy().max())
+        axes.set_ylim(0, 1.08 * highest_w or 1)
+        style.with_unit(axes.yaxis, "W", 4)
+        _title(axes, channel)
+
+    phases = [phase for channel in channels for phase in channel.phases]
+    _time_axis(panels[-1], min(phase.start_s for phase in phases), max(phase.end_s for phase in phases))
+    labels = {phase.label for phase in phases}
+    entries = []
+    for label, colour in _PHASE_COLOURS.items():
+        if label in labels:
+            entries.append((Patch(color=colour, alpha=_PHASE_ALPHA + 0.1), label))
+    style.legend(figure, entries)
+
+
+def histogram(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
+    """Each channel's Hilbert histogram, with its bands between dashes."""
+    panels = _panels(figure, len(channels))
+    parts = [_decomposed_part(channel) for channel in channels]
+    for axes, channel, part in zip(panels, channels, parts, strict=True):
+        table = _rows_of(result.histogram, channel)
+        columns = table["time_s"].n_unique()
+        cells = table["intensity_w"].to_numpy().reshape(columns, -1).T
+        right_s = part.start_s + columns * part.time_bin_s
+        top_hz = len(cells) * part.frequency_bin_hz
+        image = axes.imshow(
+            cells,
+            cmap=style.HEAT,
+            norm=intensity_scale(cells),
+            aspect="auto",
+            origin="lower",
+            extent=(part.start_s, right_s, 0, top_hz),
+            interpolation="nearest",
+        )
+        for band in channel.bands:
+            axes.hlines([band.low_hz, band.high_hz], part.start_s, part.end_s, "white", "dashed", linewidth=1)
+        axes.set_ylim(0, channel.max_frequency_hz)
+        axes.grid(visible=False)
+        style.with_unit(axes.yaxis, "Hz", 5)
+        figure.colorbar(image, label="intensity (W)", extend="max", aspect=9, pad=0.015)
+        _title(axes, channel)
+    _time_axis(panels[-1], min(part.start_s for part in parts), max(part.end_s for part in parts))
+
+
+def intensity_scale(intensities: Floats) -> PowerNorm:
+    """The hottest 1% of the cells are off the scale, since they would leave all others dark."""
+    top = float(np.quantile(intensities, 0.99))
+    if not top:
+        top = float(intensities.max()) or 1
+    return PowerNorm(0.6, 0, top)
+
+
+def spectrum(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
+    """Each channel's persistent power beside the noise and the threshold, all as the amplitudes of sines."""
+    for place, channel in enumerate(channels, 1):
+        axes = figure.add_subplot(rows_of_two(len(channels)), min(2, len(channels)), place)
+        rows = _rows_of(result.spectrum, channel)
+        # The logarithmic axis ends at a hundredth of the lowest threshold's amplitude.
+        least_power = float(rows["threshold_w2"].to_numpy().min()) / 1e4
+        for column, _, look in _SPECTRUM_CURVES:
+            powers = np.maximum(rows[column].to_numpy(), least_power)
+            axes.loglog(rows["frequency_hz"], np.sqrt(2 * powers), **look)
+        for band in channel.bands:
+            axes.axvspan(band.low_hz, band.high_hz, color=style.ORANGE, alpha=0.3, linewidth=0)
+        style.with_unit(axes.xaxis, "Hz", 6)
+        style.with_unit(axes.yaxis, "W", 5)
+        _title(axes, channel)
+    entries = [(Line2D([], [], **look), label) for _, label, look in _SPECTRUM_CURVES]
+    style.legend(figure, [*entries, (Patch(color=style.ORANGE, alpha=0.3), "band")])
+
+
+def rows_of_two(panels: int) -> int:
+    return math.ceil(panels / 2)
+
+
+def modes(figure: Figure, result: PowerResult, channel: ChannelResult) -> None:
+    """Each mode over time, and last the residual with its fitted trend."""
+    *mode_panels, trend_axes = _panels(figure, len(channel.modes) + 1)
+    rows = _rows_of(result.modes, channel)
+    for axes, mode in zip(mode_panels, channel.modes, strict=True):
+        colour = style.GREY if mode.dropped else style.BLUE
+        _line_with_range(axes, rows.filter(pl.col("mode") == mode.number), colour)
+        frequency = f"{significant(mode.frequency_hz, 2)} Hz" if mode.frequency_hz else "unresolved"
+        _side_label(axes, f"{mode.number}: {frequency}\n{si(mode.rms_w, 'W', 2)} rms")
+
+    part = _decomposed_part(channel)
+    residual = rows.filter(pl.col("mode") == RESIDUAL)
+    times = residual["time_s"].to_numpy()
+    coefficients = [part.trend.curve_w_per_s2, part.trend.slope_w_per_s, part.trend.constant_w]
+    fitted = np.polyval(coefficients, times - part.start_s)
+    _line_with_range(trend_axes, residual, style.INK)
+    trend_axes.plot(times, fitted, color=style.ORANGE, linestyle="--")
+    _side_label(trend_axes, f"trend\n{si(fitted[0], 'W')} to {si(fitted[-1], 'W')}")
+    _time_axis(trend_axes, part.start_s, part.end_s)
+
+
+def frequencies(figure: Figure, result: PowerResult, channel: ChannelResult) -> None:
+    """The instantaneous frequency of the largest modes that the sensor resolves."""
+    resolved = [mode for mode in channel.modes if mode.frequency_hz]
+    largest = sorted(resolved, key=lambda mode: -mode.rms_w)[:_MOST_MODES]
+    largest.sort(key=lambda mode: mode.number)
+
+    axes = figure.subplots()
+    all_rows = _rows_of(result.modes, channel)
+    entries = []
+    for index, mode in enumerate(largest):
+        rows = all_rows.filter(pl.col("mode") == mode.number)
+        colour = style.colour(index)
+        axes.scatter(rows["time_s"], rows["frequency_hz"], s=3, color=colour, linewidths=0, rasterized=True)
+        entries.append((Line2D([], [], color=colour, marker="o", linestyle=""), f"mode {mode.number}"))
+    slowest_hz = min(mode.frequency_hz for mode in largest if mode.frequency_hz)
+    axes.set(yscale="log", ylim=(slowest_hz / 4, channel.max_frequency_hz))
+    style.with_unit(axes.yaxis, "Hz")
+    part = _decomposed_part(channel)
+    _time_axis(axes, part.start_s, part.end_s)
+    style.legend(figure, entries)
+
+
+def _panels(figure: Figure, count: int) -> list[Axes]:
+    """One above the other, on one axis of time."""
+    return list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
+
+
+def _rows_of(frame: pl.DataFrame, channel: ChannelResult) -> pl.DataFrame:
     return frame.filter(pl.col("channel") == channel.name)
+
+
+def _decomposed_part(channel: ChannelResult) -> Decomposed:
+    assert channel.decomposed is not None, "the view asks for this figure only for channels that were decomposed"
+    return channel.decomposed
 
 
 def _title(axes: Axes, channel: ChannelResult) -> None:
     axes.set_title(style.printable(shorten(channel.name, 60)), pad=3)
 
 
-def _line(axes: Axes, rows: pl.DataFrame, colour: str) -> None:
+def _side_label(axes: Axes, text: str) -> None:
+    """In place of the scale."""
+    axes.set_ylabel(text, rotation=0, ha="right", va="center")
+    axes.set_yticks([])
+
+
+def _line_with_range(axes: Axes, rows: pl.DataFrame, colour: str) -> None:
+    """The mean of each thinned stretch, inside the range of its samples."""
     axes.fill_between(rows["time_s"], rows["low_w"], rows["high_w"], color=colour, alpha=0.45, lw=0, rasterized=True)
-    axes.plot(rows["time_s"], rows["mean_w"], color=colour, linewidth=0.7, rasterized=rows.height > 300)
+    is_dense = rows.height > _MOST_VECTOR_POINTS
+    axes.plot(rows["time_s"], rows["mean_w"], color=colour, linewidth=0.7, rasterized=is_dense)
 
 
 def _time_axis(axes: Axes, start: float, end: float) -> None:
     axes.set(xlim=(start, end), xlabel="time (s)")
-
-
-def trace(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
-    panels = figure.subplots(len(channels), sharex=True, squeeze=False)[:, 0]
-    for axes, channel in zip(panels, channels, strict=True):
-        for phase in channel.phases:
-            axes.axvspan(phase.start_s, phase.end_s, color=_PHASES[phase.label], alpha=_SHADE, linewidth=0)
-        rows = _of(result.power, channel)
-        _line(axes, rows, style.INK)
-        if span := channel.decomposed:
-            axes.hlines(0.02, span.start_s, span.end_s, style.BLUE, linewidth=3, transform=axes.get_xaxis_transform())
-        axes.set_ylim(0, 1.08 * float(rows["high_w"].to_numpy().max()) or 1)
-        style.with_unit(axes.yaxis, "W", 4)
-        _title(axes, channel)
-    found = [phase for channel in channels for phase in channel.phases]
-    _time_axis(panels[-1], min(phase.start_s for phase in found), max(phase.end_s for phase in found))
-    labels = [label for label in _PHASES if any(phase.label == label for phase in found)]
-    style.legend(figure, [(Patch(color=_PHASES[label], alpha=_SHADE + 0.1), label) for label in labels])
-
-
-def histogram(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
-    panels = figure.subplots(len(channels), sharex=True, squeeze=False)[:, 0]
-    spans = [channel.decomposed for channel in channels if channel.decomposed]
-    for axes, channel, span in zip(panels, channels, spans, strict=True):
-        rows = _of(result.histogram, channel)
-        cells = rows["intensity_w"].to_numpy().reshape(rows["time_s"].n_unique(), -1).T
-        extent = (span.start_s, span.start_s + cells.shape[1] * span.time_bin_s, 0, len(cells) * span.frequency_bin_hz)
-        norm = PowerNorm(0.6, 0, float(np.quantile(cells, 0.99)) or float(cells.max()) or 1)
-        image = axes.imshow(
-            cells, style.HEAT, norm, aspect="auto", origin="lower", extent=extent, interpolation="nearest"
-        )
-        for band in channel.bands:
-            axes.hlines([band.low_hz, band.high_hz], span.start_s, span.end_s, "white", "dashed", linewidth=1)
-        axes.set_ylim(0, channel.max_frequency_hz)
-        axes.grid(visible=False)
-        style.with_unit(axes.yaxis, "Hz", 5)
-        figure.colorbar(image, label="intensity (W)", extend="max", aspect=9, pad=0.015)
-        _title(axes, channel)
-    _time_axis(panels[-1], min(span.start_s for span in spans), max(span.end_s for span in spans))
-
-
-def spectrum(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
-    looks = {
-        "persistent_w2": (Line2D([], [], color=style.BLUE, marker="."), "measured"),
-        "threshold_w2": (Line2D([], [], color=style.RED, linestyle="--"), "beyond chance"),
-        "noise_w2": (Line2D([], [], color=style.GREY), "noise"),
-    }
-    for place, channel in enumerate(channels, 1):
-        axes = figure.add_subplot((len(channels) + 1) // 2, min(2, len(channels)), place)
-        rows = _of(result.spectrum, channel)
-        least = float(rows["threshold_w2"].to_numpy().min()) / 1e4
-        for column, (look, _) in looks.items():
-            amplitudes = np.sqrt(2 * np.maximum(rows[column].to_numpy(), least))
-            axes.loglog(
-                rows["frequency_hz"], amplitudes, c=look.get_color(), ls=look.get_linestyle(), marker=look.get_marker()
-            )
-        for band in channel.bands:
-            axes.axvspan(band.low_hz, band.high_hz, color=style.ORANGE, alpha=0.3, linewidth=0)
-        style.with_unit(axes.xaxis, "Hz", 6)
-        style.with_unit(axes.yaxis, "W", 5)
-        _title(axes, channel)
-    style.legend(figure, [*looks.values(), (Patch(color=style.ORANGE, alpha=0.3), "band")])
-
-
-def modes(figure: Figure, result: PowerResult, channel: ChannelResult) -> None:
-    panels = figure.subplots(len(channel.modes) + 1, sharex=True, squeeze=False)[:, 0]
-    rows, span = _of(result.modes, channel), channel.decomposed
-    assert span is not None
-    for axes, mode in zip(panels, channel.modes, strict=False):
-        _line(axes, rows.filter(pl.col("mode") == mode.number), style.GREY if mode.dropped else style.BLUE)
-        speed = f"{significant(mode.frequency_hz, 2)} Hz" if mode.frequency_hz else "unresolved"
-        axes.set_ylabel(f"{mode.number}: {speed}\n{si(mode.rms_w, 'W', 2)} rms", rotation=0, ha="right", va="center")
-        axes.set_yticks([])
-    residual = rows.filter(pl.col("mode") == RESIDUAL)
-    times, trend = residual["time_s"].to_numpy(), span.trend
-    fitted = np.polyval([trend.curve_w_per_s2, trend.slope_w_per_s, trend.constant_w], times - span.start_s)
-    _line(panels[-1], residual, style.INK)
-    panels[-1].plot(times, fitted, color=style.ORANGE, linestyle="--")
-    panels[-1].set_ylabel(f"trend\n{si(fitted[0], 'W')} to {si(fitted[-1], 'W')}", rotation=0, ha="right", va="center")
-    panels[-1].set_yticks([])
-    _time_axis(panels[-1], span.start_s, span.end_s)
-
-
-def frequencies(figure: Figure, result: PowerResult, channel: ChannelResult) -> None:
-    axes, rows, span = figure.subplots(), _of(result.modes, channel), channel.decomposed
-    assert span is not None
-    largest = sorted((mode for mode in channel.modes if mode.frequency_hz), key=lambda mode: -mode.rms_w)[:5]
-    entries = []
-    for index, mode in enumerate(sorted(largest, key=lambda mode: mode.number)):
-        own = rows.filter(pl.col("mode") == mode.number)
-        axes.scatter(own["time_s"], own["frequency_hz"], s=3, color=style.colour(index), linewidths=0, rasterized=True)
-        entries.append((Line2D([], [], color=style.colour(index), marker="o", linestyle=""), f"mode {mode.number}"))
-    axes.set(yscale="log", ylim=(min(mode.frequency_hz or 1 for mode in largest) / 4, channel.max_frequency_hz))
-    style.with_unit(axes.yaxis, "Hz")
-    _time_axis(axes, span.start_s, span.end_s)
-    style.legend(figure, entries)

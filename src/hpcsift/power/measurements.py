@@ -15,24 +15,39 @@ MAX_CHANNELS = 4096
 
 @dataclass(frozen=True)
 class Channel:
+    """One sensor's energy over time.
+
+    Attributes:
+        name: Where there are several hosts, it starts with the host's and a colon.
+        part: What it measures: board, cpu, memory, gpu or other.
+        counted: Whether it is in the total, which has each joule once.
+        times: Seconds from the trace's first sample, rising.
+        joules: The energy used up to each of those times.
+        poll_s: The usual time between samples.
+        update_s: The usual time between new readings of the sensor.
+        host: Its host, where there are several.
+    """
+
     name: str
-    part: str  # board, cpu, memory, gpu or other
-    counted: bool  # in the total, which has each joule once
-    times: Floats  # seconds from the trace's first sample, rising
-    joules: Floats  # used up to each time
-    poll_s: float  # the usual time between samples
-    update_s: float  # and between new readings of the sensor
-    host: str = ""  # where there are several; the name then starts with it
+    part: str
+    counted: bool
+    times: Floats
+    joules: Floats
+    poll_s: float
+    update_s: float
+    host: str = ""
 
     @property
     def sensor(self) -> str:
+        """The name without the host's."""
         return self.name.removeprefix(f"{self.host}:")
 
     def joules_at(self, times: ArrayLike) -> Floats:
         return np.asarray(np.interp(np.asarray(times, float), self.times, self.joules))
 
     def energy(self, start: float, end: float) -> float:
-        return float(np.diff(self.joules_at([start, end]))[0])
+        at_start, at_end = self.joules_at([start, end])
+        return float(at_end - at_start)
 
     def watts(self, edges: Floats) -> Floats:
         """The mean power between neighbouring edges."""
@@ -41,12 +56,24 @@ class Channel:
 
 @dataclass(frozen=True)
 class Trace:
+    """The energy of a run over time, as each of its sensors saw it.
+
+    Attributes:
+        origin: The file or folder that was read, or words for data that came from memory.
+        channels: Each has a `name`, `times` in seconds from the first sample, the `joules` used up to each of those,
+            and whether it is `counted` in the total.
+        notices: The warnings from reading, each with a `code` and a `message`.
+        stretches: The runs of a command, where the log marks them, each with a `name`, a `start` and an `end`.
+        job_hosts: How many hosts the job had, measured or not, where a recording knows.
+    """
+
     origin: str
     channels: Sequence[Channel]
     notices: Sequence[Notice] = ()
     stretches: Sequence[Stretch] = ()
-    job_hosts: int | None = None  # that the job had, measured or not
+    job_hosts: int | None = None
 
     @property
     def duration_s(self) -> float:
+        """The time from the first sample to the last."""
         return max(float(channel.times[-1]) for channel in self.channels)

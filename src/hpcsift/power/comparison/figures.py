@@ -1,72 +1,101 @@
-"""The figures of `power compare`."""
+"""The figures of `power compare`, drawn from its result."""
+
+from typing import Any
 
 import numpy as np
-from matplotlib.colors import PowerNorm
+import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from hpcsift.core.arrays import Floats
 from hpcsift.core.words import shorten
 from hpcsift.power.comparison.result import CompareResult
-from hpcsift.power.comparison.view import MOST_DRAWN
+from hpcsift.power.figures import intensity_scale
 from hpcsift.report import style
+
+# More configurations could not be told apart by their looks, and a layer for each of thousands takes minutes.
+MOST_DRAWN = 20
+# One for each colour of the palette, so that points can be told apart in print.
+_MARKERS = "os^Dv<>"
 
 
 def pareto(figure: Figure, result: CompareResult) -> None:
+    """Energy over time, with a point for each run and for each configuration's mean."""
     axes = figure.subplots()
-    front = sorted((one.time_s, one.energy_j) for one in result.configurations if one.pareto)
-    (line,) = axes.plot(*zip(*front, strict=True), color=style.GREY, drawstyle="steps-post")
+    front = [configuration for configuration in result.configurations if configuration.pareto]
+    front.sort(key=lambda configuration: configuration.time_s)
+    front_times = [configuration.time_s for configuration in front]
+    front_energies = [configuration.energy_j for configuration in front]
+    (front_line,) = axes.plot(front_times, front_energies, color=style.GREY, drawstyle="steps-post")
+
+    drawn = list(result.configurations[:MOST_DRAWN])
+    drawn += [later for later in result.configurations[MOST_DRAWN:] if later.name == result.winner]
+    drawn_names = [configuration.name for configuration in drawn]
+    other_runs = result.runs.filter(~pl.col("name").is_in(drawn_names))
+    if other_runs.height:
+        axes.scatter(other_runs["time_s"], other_runs["energy_j"], 14, color=style.GREY, alpha=0.6, rasterized=True)
+
     entries = []
-    own = [one for at, one in enumerate(result.configurations) if at < MOST_DRAWN or one.name == result.winner]
-    # Thousands could not be told apart by their looks, and a layer for each takes minutes.
-    if (rest := result.runs.filter(~result.runs["name"].is_in([one.name for one in own]))).height:
-        axes.scatter(rest["time_s"], rest["energy_j"], 14, color=style.GREY, alpha=0.6, rasterized=True)
-    for index, one in enumerate(own):
-        look = {"color": style.colour(index), "marker": "os^Dv<>"[index % 7]}
-        repeats = result.runs.filter(result.runs["name"] == one.name)
-        axes.scatter(repeats["time_s"], repeats["energy_j"], 14, alpha=0.6, **look)  # type: ignore[arg-type]
-        entries.append((axes.scatter(one.time_s, one.energy_j, 70, zorder=3, **look), one.name))  # type: ignore[arg-type]
-        if one.name == result.winner:
-            ring = axes.scatter(one.time_s, one.energy_j, 300, facecolors="none", edgecolors=style.INK)
+    for index, configuration in enumerate(drawn):
+        look: dict[str, Any] = {"color": style.colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
+        repeats = result.runs.filter(pl.col("name") == configuration.name)
+        axes.scatter(repeats["time_s"], repeats["energy_j"], 14, alpha=0.6, **look)
+        mean = axes.scatter(configuration.time_s, configuration.energy_j, 70, zorder=3, **look)
+        entries.append((mean, configuration.name))
+        if configuration.name == result.winner:
+            ring = axes.scatter(
+                configuration.time_s, configuration.energy_j, 300, facecolors="none", edgecolors=style.INK
+            )
     axes.margins(0.08)
     axes.set(xlabel="time", ylabel="energy")
     style.with_unit(axes.xaxis, "s")
     style.with_unit(axes.yaxis, "J")
-    style.legend(figure, [*entries[: len(style.PALETTE)], (line, "Pareto front"), (ring, "winner")])
+    coloured = entries[: len(style.PALETTE)]
+    style.legend(figure, [*coloured, (front_line, "Pareto front"), (ring, "winner")])
 
 
 def distances(figure: Figure, result: CompareResult) -> None:
-    shown, panels = result.configurations[:MOST_DRAWN], figure.subplots(1, 3, sharey=True)
-    for axes, kind in zip(panels, ("level", "duration", "shape"), strict=True):
-        apart, among = np.array([list(vars(getattr(one, kind)).values()) for one in shown], float).T
-        axes.barh(range(len(shown)), np.nan_to_num(apart), 0.65, color=style.BLUE)
-        axes.plot(among, range(len(shown)), "|", color=style.RED, markersize=12, markeredgewidth=2)
+    """A bar for each distance to the baseline, and a mark for the same distance among repeats."""
+    shown = result.configurations[:MOST_DRAWN]
+    by_kind = {
+        "level": [configuration.level for configuration in shown],
+        "duration": [configuration.duration for configuration in shown],
+        "shape": [configuration.shape for configuration in shown],
+    }
+    panels = figure.subplots(1, len(by_kind), sharey=True)
+    rows = range(len(shown))
+    for axes, (kind, kind_distances) in zip(panels, by_kind.items(), strict=True):
+        to_baseline = [distance.to_baseline or 0.0 for distance in kind_distances]
+        # None becomes NaN, which is not drawn.
+        among_repeats = np.array([distance.among_repeats for distance in kind_distances], float)
+        axes.barh(rows, to_baseline, 0.65, color=style.BLUE)
+        axes.plot(among_repeats, rows, "|", color=style.RED, markersize=12, markeredgewidth=2)
         axes.set(title=kind, xlabel="|log2 ratio|", xlim=(0, None))
-        style.name_rows(axes, [one.name for one in shown], 28)
-    if any(one.runs > 1 for one in shown):
-        style.legend(
-            figure, [(Line2D([], [], color=style.RED, marker="|", linestyle="", markersize=12), "among repeats")]
-        )
+        style.name_rows(axes, [configuration.name for configuration in shown], 28)
+    if any(configuration.runs > 1 for configuration in shown):
+        mark = Line2D([], [], color=style.RED, marker="|", linestyle="", markersize=12)
+        style.legend(figure, [(mark, "among repeats")])
 
 
 def histograms(figure: Figure, result: CompareResult) -> None:
-    parts, every = (
-        result.histograms.partition_by("name", maintain_order=True),
-        result.histograms["intensity_w"].to_numpy(),
-    )
-    panels = figure.subplots(len(parts), sharex=True, sharey=True, squeeze=False)[:, 0]
-    norm = PowerNorm(0.6, 0, float(np.quantile(every, 0.99)) or float(every.max()) or 1)
-    for axes, rows in zip(panels, parts, strict=True):
-        times, frequencies = (rows[name].unique().sort().to_numpy() for name in ("time_s", "frequency_hz"))
-        edges = [np.append(own, own[-1] + (own[1] - own[0] if len(own) > 1 else 1)) for own in (times, frequencies)]
-        image = axes.pcolormesh(
-            *edges,
-            rows["intensity_w"].to_numpy().reshape(len(times), -1).T,
-            cmap=style.HEAT,
-            norm=norm,
-            rasterized=True,
-        )
-        axes.set_title(style.printable(shorten(rows["name"][0], 70)), pad=3)
+    """The leading configurations' Hilbert histograms, on one scale of colours."""
+    tables = result.histograms.partition_by("name", maintain_order=True)
+    scale = intensity_scale(result.histograms["intensity_w"].to_numpy())
+    panels = figure.subplots(len(tables), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, table in zip(panels, tables, strict=True):
+        time_edges = _edges(table["time_s"])
+        frequency_edges = _edges(table["frequency_hz"])
+        cells = table["intensity_w"].to_numpy().reshape(len(time_edges) - 1, -1).T
+        image = axes.pcolormesh(time_edges, frequency_edges, cells, cmap=style.HEAT, norm=scale, rasterized=True)
+        axes.set_title(style.printable(shorten(table["name"][0], 70)), pad=3)
         axes.grid(visible=False)
     style.with_unit(panels[0].yaxis, "Hz", 3)
     panels[-1].set_xlabel("time (s)")
-    figure.colorbar(image, ax=panels, label="intensity (W)", extend="max", aspect=8 * len(parts), pad=0.015)
+    figure.colorbar(image, ax=panels, label="intensity (W)", extend="max", aspect=8 * len(tables), pad=0.015)
+
+
+def _edges(column: pl.Series) -> Floats:
+    """The cells' lower edges, and the last one's upper edge."""
+    lower_edges = column.unique().sort().to_numpy()
+    width = lower_edges[1] - lower_edges[0] if len(lower_edges) > 1 else 1
+    return np.append(lower_edges, lower_edges[-1] + width)

@@ -18,7 +18,22 @@ class Distance:
 
 @dataclass(frozen=True)
 class Configuration:
-    """Means over its runs. A spread is a standard deviation, and None for a single run."""
+    """The runs of one name.
+
+    Attributes:
+        name: Their name.
+        runs: How many there are.
+        energy_j: Their mean energy.
+        time_s: Their mean duration.
+        energy_spread_j: The standard deviation of their energy. None for a single run.
+        time_spread_s: That of their duration.
+        pareto: Whether no other configuration is as good in both energy and time, and better in one.
+        allowed: Whether it is within `max_slowdown` of the baseline.
+        level: The distance to the baseline in the quantiles of the power.
+        duration: The distance in time.
+        shape: The distance in the modes' RMS in each octave.
+        bands: The rhythms of the total power that recur in more than half of the runs.
+    """
 
     name: str
     runs: int
@@ -26,17 +41,32 @@ class Configuration:
     time_s: float
     energy_spread_j: float | None
     time_spread_s: float | None
-    pareto: bool  # no other is as good in both and better in one
-    allowed: bool  # within --max-slowdown
+    pareto: bool
+    allowed: bool
     level: Distance
     duration: Distance
     shape: Distance
-    bands: tuple[Band, ...]  # of the total power, that recur in more than half of the runs
+    bands: tuple[Band, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CompareResult(ShownResult):
-    """The verdict is `winner` or `tie`. A tie goes to the fastest of the shortlist."""
+    """Which configuration to use.
+
+    Attributes:
+        verdict: "winner", or "tie" if the shortlist has several names.
+        summary: The answer, in a sentence or two.
+        advice: What to do next.
+        warnings: Each has a `code` and a `message`.
+        provenance: The inputs, options, seed and version that give this result.
+        objective: What was made least: "energy", "time" or "edp".
+        baseline: The name of the configuration that the others are set against.
+        winner: The name of the one to use. A tie goes to the fastest of the shortlist.
+        shortlist: The names of the best allowed configuration and those that tie with it, the fastest first.
+        configurations: Each one's energy, time, distances and bands, the best in the objective first.
+        runs: A frame of every run's name, origin, energy and time.
+        histograms: A frame of the Hilbert histograms of the leading configurations' first runs, all with one cell size.
+    """
 
     format = "hpcsift.power.compare"
 
@@ -46,5 +76,4 @@ class CompareResult(ShownResult):
     shortlist: tuple[str, ...]
     configurations: tuple[Configuration, ...]
     runs: pl.DataFrame
-    # Of the first run of the leading configurations, with the same bins.
     histograms: pl.DataFrame

@@ -1,11 +1,13 @@
 """The report of `power compare`."""
 
-from hpcsift.core.words import listing, shorten, si, signed
-from hpcsift.power.comparison.result import CompareResult
-from hpcsift.power.wording import hertz
-from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
+from collections.abc import Iterator
+from functools import partial
 
-MOST_DRAWN = 20
+from hpcsift.core.words import listing, shorten, si, signed
+from hpcsift.power.comparison.result import CompareResult, Configuration
+from hpcsift.power.wording import hertz
+from hpcsift.report.model import Cell, Listing, Number, Plot, Report
+
 METHOD = (
     "Energy is each run's total, less any idle padding that a recording marks. A gap within two standard deviations "
     "of the repeats, or under 3% for single runs, is a tie, and the faster wins it. The distances are mean absolute "
@@ -15,67 +17,70 @@ METHOD = (
 
 
 def report(result: CompareResult) -> Report:
-    return Report(
-        "Which configuration should be used?",
-        result.summary,
-        result.advice,
-        _table(result),
-        lambda: _plots(result),
-        METHOD,
-    )
-
-
-def _change(ratio: float) -> Number:
-    return Number("" if ratio == 1 else signed(ratio - 1), ratio)
+    question = "Which configuration should be used?"
+    return Report(question, result.summary, result.advice, _table(result), partial(_plots, result), METHOD)
 
 
 def _table(result: CompareResult) -> Listing:
-    base = next(one for one in result.configurations if one.name == result.baseline)
-    rows: list[list[Cell]] = [
-        [
-            one.name,
-            Number.whole(one.runs),
-            Number(si(one.energy_j, "J", 4), one.energy_j),
-            _change(one.energy_j / base.energy_j),
-            Number(si(one.time_s, "s"), one.time_s),
-            _change(one.time_s / base.time_s),
-            listing([hertz(band.peak_hz) for band in one.bands], 2),
-            "yes" if one.pareto else "",
-            "winner"
-            if one.name == result.winner
-            else "tie"
-            if one.name in result.shortlist
-            else ""
-            if one.allowed
-            else "too slow",
+    by_name = {configuration.name: configuration for configuration in result.configurations}
+    baseline = by_name[result.baseline]
+    rows = []
+    for configuration in result.configurations:
+        row: list[Cell] = [
+            configuration.name,
+            Number.whole(configuration.runs),
+            Number(si(configuration.energy_j, "J", 4), configuration.energy_j),
+            _change(configuration.energy_j / baseline.energy_j),
+            Number(si(configuration.time_s, "s"), configuration.time_s),
+            _change(configuration.time_s / baseline.time_s),
+            listing([hertz(band.peak_hz) for band in configuration.bands], 2),
+            "yes" if configuration.pareto else "",
+            _standing(configuration, result),
         ]
-        for one in result.configurations
-    ]
-    return Listing(
-        "Configurations", ["name", "runs", "energy", "change", "time", "change", "bands", "Pareto", "verdict"], rows
+        rows.append(row)
+    headers = ["name", "runs", "energy", "change", "time", "change", "bands", "Pareto", "verdict"]
+    return Listing("Configurations", headers, rows)
+
+
+def _change(ratio: float) -> Number:
+    text = "" if ratio == 1 else signed(ratio - 1)
+    return Number(text, ratio)
+
+
+def _standing(configuration: Configuration, result: CompareResult) -> str:
+    if configuration.name == result.winner:
+        return "winner"
+    if configuration.name in result.shortlist:
+        return "tie"
+    if not configuration.allowed:
+        return "too slow"
+    return ""
+
+
+def _plots(result: CompareResult) -> Iterator[Plot]:
+    from hpcsift.power.comparison import figures
+
+    front = [shorten(configuration.name, 24) for configuration in result.configurations if configuration.pareto]
+    yield Plot(
+        "pareto",
+        f"The Pareto front is {listing(front, 4)}",
+        "A large point is a mean, and small ones are its repeats.",
+        partial(figures.pareto, result=result),
+        4.4,
     )
-
-
-def _plots(result: CompareResult) -> list[Plot]:
-    draw = drawn_by("hpcsift.power.comparison.figures", result)
-    front = listing([shorten(one.name, 24) for one in result.configurations if one.pareto], 4)
-    plots = [
-        Plot(
-            "pareto",
-            f"The Pareto front is {front}",
-            "A large point is a mean, and small ones are its repeats.",
-            draw("pareto"),
-            4.4,
-        ),
-        Plot(
-            "distances",
-            f"How far each is from {shorten(result.baseline)}",
-            "1 is a factor of two. A mark is the same distance among repeats: a bar that ends before it shows nothing.",
-            draw("distances"),
-            1.3 + 0.28 * min(MOST_DRAWN, len(result.configurations)),
-        ),
-    ]
-    if count := result.histograms["name"].n_unique():
-        caption = "The modes' amplitudes in the active part of each configuration's first run. Single cells are noisy."
-        plots.append(Plot("histograms", "The rhythms, on one scale", caption, draw("histograms"), 0.6 + 1.35 * count))
-    return plots
+    yield Plot(
+        "distances",
+        f"How far each is from {shorten(result.baseline)}",
+        "1 is a factor of two. A mark is the same distance among repeats: a bar that ends before it shows nothing.",
+        partial(figures.distances, result=result),
+        1.3 + 0.28 * min(figures.MOST_DRAWN, len(result.configurations)),
+    )
+    panels = result.histograms["name"].n_unique()
+    if panels:
+        yield Plot(
+            "histograms",
+            "The rhythms, on one scale",
+            "The modes' amplitudes in the active part of each configuration's first run. Single cells are noisy.",
+            partial(figures.histograms, result=result),
+            0.6 + 1.35 * panels,
+        )

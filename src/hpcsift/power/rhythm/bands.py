@@ -3,6 +3,8 @@
 The signal is filtered into overlapping third-octave bins. A bin's persistent power is the lower quartile of its Hilbert
 power over eight blocks of time, so a burst does not count. It is set against the level of the octaves on both sides,
 which follows any smooth spectrum. Surrogates of pure noise give the largest such ratio that chance reaches in any bin.
+
+Until a result is made, frequencies are in cycles per run, which are also the indices of the Fourier coefficients.
 """
 
 import functools
@@ -12,7 +14,7 @@ from itertools import groupby
 
 import numpy as np
 
-from hpcsift.core.arrays import Array, Floats
+from hpcsift.core.arrays import Array, Bools, Floats, Ints
 from hpcsift.core.compute.seeds import generator
 from hpcsift.power.result import Band
 from hpcsift.power.rhythm.hilbert import POINTS_PER_PERIOD
@@ -20,14 +22,27 @@ from hpcsift.power.rhythm.hilbert import POINTS_PER_PERIOD
 # A rhythm must come this many times before it can be told from a slow swell.
 LEAST_CYCLES = 12
 LEAST_SAMPLES = LEAST_CYCLES * POINTS_PER_PERIOD
-FALSE_ALARMS = 0.04
-_BLOCKS, _SURROGATES = 8, 400
-_STEP, _HALF_WIDTH = 2 ** (1 / 6), 2 ** (1 / 3)
+
+# Neighbouring bins are a sixth of an octave apart, so that a rhythm is never far from a centre.
+_STEP = 2 ** (1 / 6)
+# A bin's window falls to 0 at this factor from its centre, and to half the power at a sixth of an octave.
+_HALF_WIDTH = 2 ** (1 / 3)
+# The lower quartile of this many blocks of time ignores a rhythm that is absent from two of them.
+_BLOCKS = 8
+# The signal fades in and out over this share of each of its halves.
+_TAPER_SHARE = 0.05
+
+# The share of the surrogates that may show a band, which leaves a margin under 5%.
+_FALSE_ALARMS = 0.04
+# Of this many, 16 lie beyond the limit.
+_SURROGATES = 400
 # A smooth spectrum that bends stands up to this factor above its two flanks.
 _BEND = 1.2
-# A band has at least this many times the power of its flanks. In a bin above so many cycles chance cannot reach that.
-_LEAST_RATIO, _SURE_CYCLES = 2.0, 1024
-# Of the mean power. Less is the sensor's rounding.
+# A band has at least this many times the power of its flanks.
+_LEAST_RATIO = 2.0
+# In a bin above this many cycles chance cannot reach that ratio, so no surrogates are needed there.
+_MOST_SIMULATED_CYCLES = 1024
+# A smaller amplitude, as a share of the mean power, is the sensor's rounding.
 _LEAST_AMPLITUDE = 0.002
 
 
@@ -43,78 +58,144 @@ class Spectrum:
 
 
 def spectrum(watts: Floats, period: float, seed: int) -> Spectrum:
-    size, duration = len(watts), len(watts) * period
-    centres = LEAST_CYCLES * _STEP ** np.arange(int(np.log(size / LEAST_SAMPLES) / np.log(_STEP) + 1e-9) + 1)
-    coefficients = _coefficients(watts)
-    persistent, flanks = (rows[0] for rows in _powers(coefficients[None], centres))
-    simulated = int((centres <= _SURE_CYCLES).sum())
-    typical, limit = (
-        np.append(ratios, np.full(len(centres) - simulated, ratios[-1])) for ratios in _null(simulated, seed)
-    )
-    floor = (_LEAST_AMPLITUDE * watts.mean()) ** 2 / 2
-    threshold = np.maximum(flanks * np.maximum(_BEND * limit, _LEAST_RATIO), max(floor, 1e-24))
-    bands = list(_bands(centres, persistent, flanks, persistent > threshold, coefficients, duration, size))
-    return Spectrum(centres / duration, persistent, flanks * typical, threshold, bands)
+    duration = len(watts) * period
+    steps_to_limit = int(np.log(len(watts) / LEAST_SAMPLES) / np.log(_STEP) + 1e-9)
+    centres = _centres(steps_to_limit + 1)
+    coefficients = _fourier_coefficients(watts)
+    (persistent,), (flanks,) = _bin_powers(coefficients[None], centres)
+
+    typical_ratio, chance_ratio = _ratios_in_noise(centres, seed)
+    beyond_chance = flanks * np.maximum(_BEND * chance_ratio, _LEAST_RATIO)
+    beyond_rounding = max((_LEAST_AMPLITUDE * watts.mean()) ** 2 / 2, 1e-24)
+    threshold = np.maximum(beyond_chance, beyond_rounding)
+
+    bands = []
+    for bins in _band_bins(persistent, persistent > threshold):
+        low, high = _band_edges(centres[bins], persistent[bins], len(watts))
+        peak = _peak(coefficients, low, high)
+        strongest = bins[persistent[bins].argmax()]
+        amplitude = np.sqrt(2 * (persistent[strongest] - flanks[strongest]))
+        bands.append(Band(low / duration, high / duration, peak / duration, float(amplitude)))
+    return Spectrum(centres / duration, persistent, flanks * typical_ratio, threshold, bands)
 
 
-def _coefficients(watts: Floats) -> Array:
-    """Scaled so that their squares sum to the variance. The line goes and the ends fade, or they would leak."""
+def _centres(bins: int) -> Floats:
+    centres: Floats = LEAST_CYCLES * _STEP ** np.arange(bins)
+    return centres
+
+
+def _fourier_coefficients(watts: Floats) -> Array:
+    """Scaled so that their squares sum to the variance. The linear trend goes and the ends fade, or they would leak."""
     places = np.linspace(-1, 1, len(watts))
-    level = watts - watts.mean() - places * (places @ watts) / (places @ places)
-    return np.fft.rfft(level * _taper(len(watts)) * (np.sqrt(2) / len(watts)))
+    slope_line = places * (places @ watts) / (places @ places)
+    detrended = watts - watts.mean() - slope_line
+    return np.fft.rfft(detrended * _taper(len(watts)) * (np.sqrt(2) / len(watts)))
 
 
 def _taper(size: int) -> Floats:
-    faded: Floats = np.sin(np.minimum(1, (1 - np.abs(np.linspace(-1, 1, size))) / 0.05) * np.pi / 2) ** 2
-    return faded
+    """A Tukey window."""
+    distance_from_end = 1 - np.abs(np.linspace(-1, 1, size))
+    ramp = np.minimum(1, distance_from_end / _TAPER_SHARE)
+    taper: Floats = np.sin(ramp * np.pi / 2) ** 2
+    return taper
 
 
-def _powers(coefficients: Array, centres: Floats) -> tuple[Floats, Floats]:
-    """For each signal and bin: its persistent power, and the power that the flanks' level would put in it."""
-    logs = np.cumsum(np.log(np.abs(coefficients) ** 2 + 1e-300), axis=1)
-    persistent, flanks = np.empty((2, len(coefficients), len(centres)))
-    for at, centre in enumerate(centres):
-        low, high = int(centre / _HALF_WIDTH), int(centre * _HALF_WIDTH)
-        window = np.cos(np.pi / 2 * np.log(np.arange(low + 1, high + 1) / centre) / np.log(_HALF_WIDTH))
-        points = _BLOCKS * 2 ** int(np.ceil(np.log2(max(4, len(window) / 4))))
-        envelope = np.abs(np.fft.ifft(coefficients[:, low + 1 : high + 1] * window, points, norm="forward")) ** 2
-        persistent[:, at] = np.quantile(envelope.reshape(len(envelope), _BLOCKS, -1).mean(axis=2), 0.25, axis=1)
-        bottom, top = low // 2, min(2 * high, logs.shape[1] - 1)
-        level = (logs[:, low] - logs[:, bottom]) / (low - bottom) + (logs[:, top] - logs[:, high]) / (top - high)
-        # The mean logarithm of a periodogram lies Euler's constant under that of its mean.
-        flanks[:, at] = np.exp(level / 2 + np.euler_gamma) * (window**2).sum()
+def _bin_powers(coefficients: Array, centres: Floats) -> tuple[Floats, Floats]:
+    """As [signal, bin]: the persistent power, and the power that the level of the flanks would put in the bin."""
+    cumulative_logs = np.cumsum(np.log(np.abs(coefficients) ** 2 + 1e-300), axis=1)
+    persistent = np.empty((len(coefficients), len(centres)))
+    flanks = np.empty_like(persistent)
+    for index, centre in enumerate(centres):
+        low = int(centre / _HALF_WIDTH)
+        high = int(centre * _HALF_WIDTH)
+        cycles = np.arange(low + 1, high + 1)
+        window = np.cos(np.pi / 2 * np.log(cycles / centre) / np.log(_HALF_WIDTH))
+        persistent[:, index] = _persistent_power(coefficients[:, low + 1 : high + 1] * window)
+        flanks[:, index] = _flank_level(cumulative_logs, low, high) * (window**2).sum()
     return persistent, flanks
 
 
+def _persistent_power(bin_coefficients: Array) -> Floats:
+    """For each signal, the lower quartile over the blocks of time of the power in one bin."""
+    signals, width = bin_coefficients.shape
+    # The squared envelope is twice as wide in frequency as the bin, so it needs twice as many points.
+    points_per_block = _power_of_two_from(max(4, 2 * width / _BLOCKS))
+    analytic = np.fft.ifft(bin_coefficients, _BLOCKS * points_per_block, norm="forward")
+    power = np.abs(analytic) ** 2
+    block_powers = power.reshape(signals, _BLOCKS, -1).mean(axis=2)
+    quartiles: Floats = np.quantile(block_powers, 0.25, axis=1)
+    return quartiles
+
+
+def _flank_level(cumulative_logs: Floats, low: int, high: int) -> Floats:
+    """For each signal, the power of one coefficient in the octaves below `low` and above `high`."""
+    bottom = low // 2
+    top = min(2 * high, cumulative_logs.shape[1] - 1)
+    mean_log_below = (cumulative_logs[:, low] - cumulative_logs[:, bottom]) / (low - bottom)
+    mean_log_above = (cumulative_logs[:, top] - cumulative_logs[:, high]) / (top - high)
+    # The mean logarithm of a periodogram lies Euler's constant under the logarithm of its mean.
+    level: Floats = np.exp((mean_log_below + mean_log_above) / 2 + np.euler_gamma)
+    return level
+
+
+def _power_of_two_from(least: float) -> int:
+    return 1 << int(np.ceil(np.log2(least)))
+
+
+def _ratios_in_noise(centres: Floats, seed: int) -> tuple[Floats, Floats]:
+    """For each bin, the median ratio of persistent power to flanks in noise, and the ratio that chance seldom passes.
+
+    The bins above those that are simulated get the values of the last of those.
+    """
+    simulated_bins = int((centres <= _MOST_SIMULATED_CYCLES).sum())
+    typical, chance = _simulated_ratios(simulated_bins, seed)
+    padding = (0, len(centres) - simulated_bins)
+    return np.pad(typical, padding, mode="edge"), np.pad(chance, padding, mode="edge")
+
+
 @functools.lru_cache(maxsize=64)
-def _null(bins: int, seed: int) -> tuple[Floats, Floats]:
-    """For each of the lowest bins: the median ratio in noise, and a limit that few surrogates pass in any bin."""
-    centres = LEAST_CYCLES * _STEP ** np.arange(bins)
-    size = 2 ** int(np.ceil(np.log2(4 * _HALF_WIDTH * centres[-1])))
-    noise = generator(seed, bins).standard_normal((_SURROGATES, size)) * _taper(size)
-    logs = np.log(np.divide(*_powers(np.fft.rfft(noise), centres)))
-    middle, spread = np.median(logs, axis=0), logs.std(axis=0)
-    reach = np.quantile(((logs - middle) / spread).max(axis=1), 1 - FALSE_ALARMS)
-    return np.exp(middle), np.exp(middle + reach * spread)
+def _simulated_ratios(bins: int, seed: int) -> tuple[Floats, Floats]:
+    """The limit comes from each surrogate's largest z-score over all bins, which corrects for testing many."""
+    centres = _centres(bins)
+    # The upper flank of the last bin must lie below the Nyquist frequency.
+    samples = _power_of_two_from(4 * _HALF_WIDTH * centres[-1])
+    surrogates = generator(seed, bins).standard_normal((_SURROGATES, samples)) * _taper(samples)
+    persistent, flanks = _bin_powers(np.fft.rfft(surrogates), centres)
+    log_ratios = np.log(persistent / flanks)
+    median = np.median(log_ratios, axis=0)
+    spread = log_ratios.std(axis=0)
+    largest_scores = ((log_ratios - median) / spread).max(axis=1)
+    critical_score = np.quantile(largest_scores, 1 - _FALSE_ALARMS)
+    return np.exp(median), np.exp(median + critical_score * spread)
 
 
-def _bands(
-    centres: Floats, persistent: Floats, flanks: Floats, passed: Array, coefficients: Array, duration: float, size: int
-) -> Iterator[Band]:
-    """Neighbouring bins are one band, unless their power dips to less than half between two peaks."""
-    rising = np.append(np.diff(persistent) > 0, False)
-    for passes, members in groupby(range(len(centres)), passed.__getitem__):
-        run = np.array(list(members))
-        own = persistent[run]
-        peaks = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
-        dips = (own < peaks / 2) & rising[run] & ~rising[run - 1]
-        for part in np.split(run, np.flatnonzero(dips)) if passes else ():
-            best = part[persistent[part].argmax()]
-            strong = centres[part[persistent[part] >= persistent[best] / 2]]
-            low, high = strong[0] / _STEP, min(strong[-1] * _STEP, size / POINTS_PER_PERIOD)
-            lines = np.arange(int(np.ceil(low)), int(high) + 1)
-            peak = lines[np.abs(coefficients[lines]).argmax()]
-            near = np.abs(coefficients[peak - 1 : peak + 2]) ** 2
-            centre = np.clip(peak + (near[2] - near[0]) / near.sum(), low, high)
-            amplitude = np.sqrt(2 * (persistent[best] - flanks[best]))
-            yield Band(float(low / duration), float(high / duration), float(centre / duration), float(amplitude))
+def _band_bins(persistent: Floats, passed: Bools) -> Iterator[Ints]:
+    """Neighbouring bins that passed are one band, unless their power dips to less than half between two peaks."""
+    rises_after = np.append(np.diff(persistent) > 0, False)
+    for has_passed, neighbours in groupby(range(len(passed)), lambda index: passed[index]):
+        if not has_passed:
+            continue
+        bins = np.array(list(neighbours))
+        powers = persistent[bins]
+        peak_below = np.maximum.accumulate(powers)
+        peak_above = np.maximum.accumulate(powers[::-1])[::-1]
+        is_deep = powers < np.minimum(peak_below, peak_above) / 2
+        is_minimum = rises_after[bins] & ~rises_after[bins - 1]
+        yield from np.split(bins, np.flatnonzero(is_deep & is_minimum))
+
+
+def _band_edges(centres: Floats, powers: Floats, samples: int) -> tuple[float, float]:
+    """One step beyond the bins with at least half of the band's highest power, within what the sensor resolves."""
+    strong_centres = centres[powers >= powers.max() / 2]
+    low = strong_centres[0] / _STEP
+    high = min(strong_centres[-1] * _STEP, samples / POINTS_PER_PERIOD)
+    return float(low), float(high)
+
+
+def _peak(coefficients: Array, low: float, high: float) -> float:
+    """The band's strongest line, moved to the centre of its own and its two neighbours' power."""
+    lines = np.arange(int(np.ceil(low)), int(high) + 1)
+    line = lines[np.abs(coefficients[lines]).argmax()]
+    powers = np.abs(coefficients[line - 1 : line + 2]) ** 2
+    offset = (powers[2] - powers[0]) / powers.sum()
+    return float(np.clip(line + offset, low, high))

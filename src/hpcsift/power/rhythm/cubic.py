@@ -6,25 +6,34 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+# Places at a time. The pieces of the fastest modes' splines are shorter, so most need only one store.
 STRIDE = 16
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def store_cubic(_: Any, out: Any, at: Any, x: Any, value: Any, slope: Any, bend: Any, twist: Any) -> Any:
-    """Write value + slope x + bend x² + twist x³ for x, x + 1, ... into out[at : at + STRIDE], unchecked."""
+def store_cubic(_: Any, out: Any, index: Any, x: Any, constant: Any, linear: Any, quadratic: Any, cubic: Any) -> Any:
+    """Write the polynomial's values at x, x + 1, ... into out[index : index + STRIDE], with no check of bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, index = ir.VectorType(ir.DoubleType(), STRIDE), ir.IntType(32)
+        array, offset, first_place, *coefficients = arguments
+        vector = ir.VectorType(ir.DoubleType(), STRIDE)
+        int32 = ir.IntType(32)
 
-        def everywhere(number: Any) -> Any:
-            first = builder.insert_element(vector(None), number, index(0))
-            return builder.shuffle_vector(first, vector(None), ir.VectorType(index, STRIDE)(None))
+        def broadcast(number: Any) -> Any:
+            in_first_lane = builder.insert_element(vector(None), number, int32(0))
+            all_from_first_lane = ir.VectorType(int32, STRIDE)(None)
+            return builder.shuffle_vector(in_first_lane, vector(None), all_from_first_lane)
 
-        start, *coefficients, total = map(everywhere, arguments[2:])
-        places = builder.fadd(start, vector([float(lane) for lane in range(STRIDE)]))
-        for coefficient in reversed(coefficients):
-            total = builder.fadd(builder.fmul(total, places), coefficient)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        builder.store(total, builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=8)
+        lanes = vector([float(lane) for lane in range(STRIDE)])
+        places = builder.fadd(broadcast(first_place), lanes)
+        # Horner's rule.
+        values = broadcast(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            values = builder.fadd(builder.fmul(values, places), broadcast(coefficient))
 
-    return types.void(out, types.int64, *[types.float64] * 5), generate
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        address = builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+        builder.store(values, address, align=8)
+
+    real = types.float64
+    return types.void(out, types.int64, real, real, real, real, real), generate

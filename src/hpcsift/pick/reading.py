@@ -10,7 +10,7 @@ from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.frames import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
-from hpcsift.pick.grouping import WHOLE, contests
+from hpcsift.pick.grouping.groups import WHOLE, to_timings
 from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurable, checked_times
 from hpcsift.pick.readers import (
     adcl,
@@ -70,12 +70,12 @@ def read(
         return source
     if is_frame(source):
         sheet = table.from_table(frame_table(source, hints), request)
-        return contests([sheet], request)
+        return to_timings([sheet], request)
     paths = _files(source)
     if not paths:
         return _from_arrays(source)
     sheets = [detect(path, FORMATS, format).read(path, request) for path in paths]
-    return contests(sheets, request)
+    return to_timings(sheets, request)
 
 
 def _as_names(names: Sequence[str]) -> Sequence[str]:

@@ -5,141 +5,206 @@ from collections.abc import Iterator, Sequence
 
 from hpcsift.core.words import listing, percent, plural, shorten, si, signed, significant
 from hpcsift.pick.judging.contest import LEAST_SAMPLES, Judged
+from hpcsift.pick.judging.overview import contested
 from hpcsift.pick.readers.series import is_size
-from hpcsift.pick.result import Contest, Crossover, Estimate, Verified
+from hpcsift.pick.result import Contest, Crossover, Verified
 
+# The publication's methods, which drop outliers.
 _FILTERS = ("iqr", "heuristic", "cluster", "robust")
-_WIDTH = 70
-_MORE = "Give the files of several builds or settings together: they then compete."
+# Enough for a shell command, and two names still fit a sentence.
+_NAME_WIDTH = 70
+# More crossovers are counted, not named.
+_MOST_NAMED_CROSSOVERS = 2
+# More rivals in a tie are counted, not named.
+_MOST_NAMED_RIVALS = 3
+# The rule of three: an event that n trials did not show has a rate under 3 / n, at 95% confidence.
+_RULE_OF_THREE = 3
+
+
+def _short(name: str) -> str:
+    return shorten(name, _NAME_WIDTH)
 
 
 def summary(judged: Sequence[Judged], crossovers: Sequence[Crossover]) -> str:
-    contested = [one for one in judged if one.contest.winner]
-    if not contested:
-        rows = [row for one in judged for row in one.contest.candidates]
-        if len(rows) == 1:
-            return f"{_name(rows[0])} takes {si(rows[0].estimate_s, 's')}. There is nothing to compare it with."
-        return f"None of the {len(rows):,} measurements has a rival at the same job, so nothing was ranked."
-    if len(contested) == 1:
-        place = f"At {contested[0].group.name}, " if len(judged) > 1 else ""
-        return place + _one(contested[0])
-    return _many(contested, crossovers)
+    contests = contested(judged)
+    if not contests:
+        return _nothing_ranked(judged)
+    if len(contests) > 1:
+        return _several_contests(contests, crossovers)
+    if len(judged) > 1:
+        return f"At {contests[0].group.name}, {_one_contest(contests[0])}"
+    return _one_contest(contests[0])
 
 
-def _name(row: Estimate) -> str:
-    return shorten(row.name, _WIDTH)
+def _nothing_ranked(judged: Sequence[Judged]) -> str:
+    estimates = [estimate for group in judged for estimate in group.contest.candidates]
+    if len(estimates) > 1:
+        return f"None of the {len(estimates):,} measurements has a rival at the same job, so nothing was ranked."
+    only = estimates[0]
+    return f"{_short(only.name)} takes {si(only.estimate_s, 's')}. There is nothing to compare it with."
 
 
-def _one(judged: Judged) -> str:
+def _one_contest(judged: Judged) -> str:
     contest = judged.contest
-    best, second = contest.candidates[:2]
-    time = si(best.estimate_s, "s")
-    gap = _gap(best, second, _unresolved(judged))
-    behind = f"{_name(second)} takes {gap}"
-    if (setting := judged.candidates[0].setting) and contest.verdict != "inconclusive":
-        rivals = len(contest.shortlist) - 1
-        rest = f"The times cannot tell it from {plural(rivals, 'other')}" if rivals else f"The next takes {gap}"
-        return f"The best of {len(contest.candidates):,} settings is {shorten(setting, 200)}, at {time}. {rest}."
-    if contest.verdict == "winner":
-        return f"{_name(best)} is the fastest of {len(contest.candidates):,}, at {time}. Next, {behind}."
+    best = _short(contest.candidates[0].name)
+    time = si(contest.candidates[0].estimate_s, "s")
+    runner_up = f"{_short(contest.candidates[1].name)} takes {_runner_up_time(judged)}"
     if contest.verdict == "inconclusive":
-        return f"{_name(best)} is ahead at {time} and {behind}, but under {LEAST_SAMPLES} samples prove nothing."
-    others = [shorten(name, _WIDTH) for name in contest.shortlist[1:]]
-    named = listing(others, 3, "or") if len(others) < 4 else f"{len(others):,} others"
-    left = len(contest.candidates) - len(contest.shortlist)
-    rest = f" The other {left:,} can be set aside." if left > 1 else ""
-    return f"{_name(best)} has the best estimate, {time}, but the times cannot tell it from {named}.{rest}"
+        return f"{best} is ahead at {time} and {runner_up}, but under {LEAST_SAMPLES} samples prove nothing."
+    if judged.candidates[0].setting:
+        return _best_setting(judged)
+    if contest.verdict == "winner":
+        return f"{best} is the fastest of {len(contest.candidates):,}, at {time}. Next, {runner_up}."
 
-
-def _unresolved(judged: Judged) -> bool:
-    return any((one.times == 0).any() for one in judged.candidates[:2])
-
-
-def _gap(best: Estimate, other: Estimate, unresolved: bool) -> str:
-    if unresolved or best.estimate_s <= 0:
-        return si(other.estimate_s, "s")
-    ratio = other.estimate_s / best.estimate_s
-    return f"{significant(ratio, 2)} times as long" if ratio >= 2 else f"{percent(ratio - 1)} longer"
-
-
-def _many(contested: Sequence[Judged], crossovers: Sequence[Crossover]) -> str:
-    wins = Counter(shorten(one.candidates[0].key or one.candidates[0].name, _WIDTH) for one in contested)
-    verdicts = Counter(one.contest.verdict for one in contested)
-    (leader, count), *rest = wins.most_common()
-    verb = "is fastest" if verdicts["winner"] == len(contested) else "is ahead"
-    if rest:
-        others = listing([f"{name} in {won:,}" for name, won in rest], 3)
-        text = f"{leader} {verb} in {count:,} of {len(contested):,} groups, {others}."
-    else:
-        text = f"{leader} {verb} in {'both' if count == 2 else f'all {count:,}'} groups."
-    if 0 < len(crossovers) <= 2:
-        for one in crossovers:
-            text += f" {shorten(one.winner_above, _WIDTH)} takes over between {one.below} and {one.above}."
-    elif crossovers:
-        text += f" The lead changes {len(crossovers):,} times with size."
-    if verdicts["tie"]:
-        text += f" In {verdicts['tie']:,} of them the lead is within the noise."
-    if scant := verdicts["inconclusive"]:
-        text += f" With under {LEAST_SAMPLES} samples{'' if scant == len(contested) else f' in {scant:,}'}, "
-        text += "this is a ranking and no proof."
+    text = f"{best} has the best estimate, {time}, but the times cannot tell it from {_rivals(contest)}."
+    ruled_out = len(contest.candidates) - len(contest.shortlist)
+    if ruled_out > 1:
+        text += f" The other {ruled_out:,} can be set aside."
     return text
 
 
-def advice(judged: Sequence[Judged], detail: Judged, grouped_by: Sequence[str]) -> Iterator[str]:
-    focus = detail.contest
-    if not focus.winner:
-        rival = next((name for name in grouped_by if not is_size(name)), None)
-        yield f"If these do the same job, let them compete with `--candidate {rival}`." if rival else _MORE
-        return
-    place = f" at {focus.name}" if len(judged) > 1 else ""
-    best = focus.candidates[0]
-    if place and all(one.contest.winner == best.name and one.contest.verdict == "winner" for one in judged):
-        place = " in every group"
-    if focus.verdict == "inconclusive":
-        yield "Repeat each measurement at least 5 times, with the candidates interleaved."
-        return
-    if focus.verdict == "winner":
-        yield f"Use `{best.name}`{place}."
+def _best_setting(judged: Judged) -> str:
+    """Where names are lists of values, only the winner's is spelled out."""
+    contest = judged.contest
+    setting = shorten(judged.candidates[0].setting, 200)
+    time = si(contest.candidates[0].estimate_s, "s")
+    text = f"The best of {len(contest.candidates):,} settings is {setting}, at {time}."
+    rivals = len(contest.shortlist) - 1
+    if rivals:
+        return f"{text} The times cannot tell it from {plural(rivals, 'other')}."
+    return f"{text} The next takes {_runner_up_time(judged)}."
+
+
+def _rivals(contest: Contest) -> str:
+    names = [_short(name) for name in contest.shortlist[1:]]
+    if len(names) > _MOST_NAMED_RIVALS:
+        return f"{len(names):,} others"
+    return listing(names, _MOST_NAMED_RIVALS, "or")
+
+
+def _runner_up_time(judged: Judged) -> str:
+    """Relative to the best, where a ratio means anything."""
+    best, second = judged.contest.candidates[:2]
+    if _is_below_resolution(judged) or best.estimate_s <= 0:
+        return si(second.estimate_s, "s")
+    ratio = second.estimate_s / best.estimate_s
+    if ratio >= 2:
+        return f"{significant(ratio, 2)} times as long"
+    return f"{percent(ratio - 1)} longer"
+
+
+def _is_below_resolution(judged: Judged) -> bool:
+    return any(candidate.has_zero_time for candidate in judged.candidates[:2])
+
+
+def _several_contests(contests: Sequence[Judged], crossovers: Sequence[Crossover]) -> str:
+    verdicts = Counter(group.contest.verdict for group in contests)
+    sentences = [_who_leads(contests, is_certain=verdicts["winner"] == len(contests))]
+    if len(crossovers) > _MOST_NAMED_CROSSOVERS:
+        sentences.append(f"The lead changes {len(crossovers):,} times with size.")
     else:
-        worst = max(row.estimate_s for row in focus.candidates if row.name in focus.shortlist)
-        within = "" if _unresolved(detail) else f" Their estimates are within {percent(worst / best.estimate_s - 1)}."
-        yield f"Use `{best.name}`{place}, or time the {len(focus.shortlist):,} on the shortlist for longer.{within}"
-    yield from _misled(focus)
-    yield (
-        f"With {plural(best.samples, 'measurement')}, a delay rarer than 1 in {best.samples // 3:,} cannot be excluded."
-        if best.samples >= 6
-        else f"With {best.samples} measurements, even frequent delays cannot be excluded."
-    )
+        for change in crossovers:
+            sentences.append(f"{_short(change.winner_above)} takes over between {change.below} and {change.above}.")
+    if verdicts["tie"]:
+        sentences.append(f"In {verdicts['tie']:,} of them the lead is within the noise.")
+    if inconclusive := verdicts["inconclusive"]:
+        where = "" if inconclusive == len(contests) else f" in {inconclusive:,}"
+        sentences.append(f"With under {LEAST_SAMPLES} samples{where}, this is a ranking and no proof.")
+    return " ".join(sentences)
+
+
+def _who_leads(contests: Sequence[Judged], is_certain: bool) -> str:
+    wins = Counter(_short(group.leader_key) for group in contests)
+    (leader, leader_wins), *followers = wins.most_common()
+    leads = f"{leader} is fastest" if is_certain else f"{leader} is ahead"
+    if followers:
+        others = listing([f"{name} in {count:,}" for name, count in followers], 3)
+        return f"{leads} in {leader_wins:,} of {len(contests):,} groups, {others}."
+    if leader_wins == 2:
+        return f"{leads} in both groups."
+    return f"{leads} in all {leader_wins:,} groups."
+
+
+def advice(judged: Sequence[Judged], focus: Judged, grouped_by: Sequence[str]) -> Iterator[str]:
+    if not focus.contest.winner:
+        yield _how_to_get_rivals(grouped_by)
+    elif focus.contest.verdict == "inconclusive":
+        yield "Repeat each measurement at least 5 times, with the candidates interleaved."
+    else:
+        yield _what_to_use(judged, focus)
+        yield from _misleading_filter(focus.contest)
+        yield _unseen_delays(focus.contest.candidates[0].samples)
+
+
+def _how_to_get_rivals(grouped_by: Sequence[str]) -> str:
+    for field in grouped_by:
+        if field and not is_size(field):
+            return f"If these do the same job, let them compete with `--candidate {field}`."
+    return "Give the files of several builds or settings together: they then compete."
+
+
+def _what_to_use(judged: Sequence[Judged], focus: Judged) -> str:
+    contest = focus.contest
+    best = contest.candidates[0]
+    use = f"Use `{best.name}`"
+    if len(judged) > 1:
+        wins_all = all(group.contest.winner == best.name and group.contest.verdict == "winner" for group in judged)
+        use += " in every group" if wins_all else f" at {contest.name}"
+    if contest.verdict == "winner":
+        return f"{use}."
+
+    text = f"{use}, or time the {len(contest.shortlist):,} on the shortlist for longer."
+    if _is_below_resolution(focus):
+        return text
+    slowest_s = max(estimate.estimate_s for estimate in contest.candidates if estimate.name in contest.shortlist)
+    return f"{text} Their estimates are within {percent(slowest_s / best.estimate_s - 1)}."
+
+
+def _misleading_filter(contest: Contest) -> Iterator[str]:
+    """Where the filters' usual pick is off the shortlist because of delays of its own."""
+    picks = Counter(contest.winners_by_method[method] for method in _FILTERS)
+    name, _ = picks.most_common(1)[0]
+    pick = next(estimate for estimate in contest.candidates if estimate.name == name)
+    if name not in contest.shortlist and pick.delay_s:
+        yield (
+            f"An outlier filter would pick {_short(name)}, but {percent(pick.delayed_share)} of its rounds are "
+            f"delayed by {si(pick.delay_s, 's', 2)}. Without those it would take {si(pick.body_s, 's')}."
+        )
+
+
+def _unseen_delays(samples: int) -> str:
+    one_in = samples // _RULE_OF_THREE
+    if one_in < 2:
+        return f"With {samples} measurements, even frequent delays cannot be excluded."
+    return f"With {plural(samples, 'measurement')}, a delay rarer than 1 in {one_in:,} cannot be excluded."
 
 
 def verified(validation: Sequence[Verified], method: str) -> Iterator[str]:
-    own = [one for one in validation if one.method == method]
-    known = [one for one in own if one.regret is not None]
-    if len(known) < len(own):
-        yield f"The long runs lack {listing([shorten(one.winner) for one in own if one not in known], 3)}, the pick."
-    if not known:
-        return
-    worst = max(known, key=lambda one: one.regret or 0)
+    """What the long runs say about this method's picks, in the group where it did worst."""
+    picks = [pick for pick in validation if pick.method == method]
+    ranked = [pick for pick in picks if pick.regret is not None]
+    missing = [shorten(pick.winner) for pick in picks if pick.regret is None]
+    if missing:
+        yield f"The long runs lack {listing(missing, 3)}, the pick."
+    if ranked:
+        worst = max(ranked, key=lambda pick: pick.regret or 0)
+        yield _standing(worst, len(ranked))
+        yield _other_methods(validation, worst)
+
+
+def _standing(worst: Verified, groups: int) -> str:
+    if worst.rank == 1 and groups > 1:
+        return f"The long runs confirm the pick in all {groups:,} groups."
     if worst.rank == 1:
-        yield "The long runs confirm the pick" + (f" in all {len(known):,} groups." if len(known) > 1 else ".")
-    else:
-        place = f" at {worst.group}" * (len(known) > 1)
-        behind = f"{percent(worst.regret or 0)} behind {shorten(worst.best, _WIDTH)}"
-        yield f"In the long runs the pick{place} is number {worst.rank} of {worst.candidates:,}, {behind}."
-    others = [one for one in validation if one.group == worst.group and one.method != method and one.regret is not None]
-    yield (
-        "There the other methods' picks rank: "
-        + ", ".join(f"{one.method} {one.rank} ({signed(one.regret or 0)})" for one in others)
-        + "."
-    )
+        return "The long runs confirm the pick."
+    subject = f"the pick at {worst.group}" if groups > 1 else "the pick"
+    behind = f"{percent(worst.regret or 0)} behind {_short(worst.best)}"
+    return f"In the long runs {subject} is number {worst.rank} of {worst.candidates:,}, {behind}."
 
 
-def _misled(contest: Contest) -> Iterator[str]:
-    """Where a filter's pick is off the shortlist because of delays of its own."""
-    by_name = {row.name: row for row in contest.candidates}
-    for name, _ in Counter(contest.winners_by_method[method] for method in _FILTERS).most_common(1):
-        if name not in contest.shortlist and (row := by_name[name]).delay_s:
-            yield (
-                f"An outlier filter would pick {_name(row)}, but {percent(row.delayed_share)} of its rounds are "
-                f"delayed by {si(row.delay_s, 's', 2)}. Without those it would take {si(row.body_s, 's')}."
-            )
+def _other_methods(validation: Sequence[Verified], own: Verified) -> str:
+    standings = []
+    for pick in validation:
+        if pick.group == own.group and pick.method != own.method and pick.regret is not None:
+            standings.append(f"{pick.method} {pick.rank} ({signed(pick.regret)})")
+    return f"There the other methods' picks rank: {', '.join(standings)}."

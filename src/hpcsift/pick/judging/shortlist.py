@@ -7,30 +7,44 @@ import numpy as np
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.pick.estimates.pooling import Posterior
 
-COVERAGE = 0.95
+# The chance that the shortlist holds the best candidate.
+_COVERAGE = 0.95
 # Either of two equal candidates can get ahead by luck, so a name stands alone only at half the risk, with a margin.
-SOLE_WINNER = 0.98
-_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 200, 2**24
+_SOLE_WINNER_CHANCE = 0.98
+# These give a chance near 95% to within a third of a percent.
+_USUAL_DRAWS = 4000
+# Draws x candidates: 128 MiB. Groups of over 4,000 candidates get fewer draws.
+_MOST_CELLS = 2**24
+# Fewer would leave under five draws beyond each end of an interval.
+_LEAST_DRAWS = 200
 
 
 @dataclass(frozen=True)
 class Odds:
-    chances: Floats  # of being the best
-    low: Floats  # the ends of a 95% interval of the cost
+    """For each candidate, its chance of being the best, and the ends of a 95% interval of its cost."""
+
+    chances: Floats
+    low: Floats
     high: Floats
 
 
 def odds(posterior: Posterior, rng: np.random.Generator) -> Odds:
     candidates = len(posterior.bodies)
-    draws = posterior.draw(rng, min(_DRAWS, max(_LEAST_DRAWS, _MOST_CELLS // candidates)))
-    low, high = np.maximum(np.quantile(draws, [0.025, 0.975], axis=0), 0)
-    return Odds(np.bincount(draws.argmin(axis=1), minlength=candidates) / len(draws), low, high)
+    draws = min(_USUAL_DRAWS, max(_LEAST_DRAWS, _MOST_CELLS // candidates))
+    costs = posterior.draw(rng, draws)
+    wins = np.bincount(costs.argmin(axis=1), minlength=candidates)
+    low, high = np.maximum(np.quantile(costs, [0.025, 0.975], axis=0), 0)
+    return Odds(wins / draws, low, high)
 
 
 def shortlist(chances: Floats, estimates: Floats) -> Ints:
     """The smallest set with the best estimate in it that is likely enough to hold the best, by rising estimate."""
-    first = int(np.argmin(estimates))
-    order = np.lexsort((estimates, -chances, np.arange(len(chances)) != first))
-    size = 1 if chances[first] >= SOLE_WINNER else max(2, np.searchsorted(chances[order].cumsum(), COVERAGE) + 1)
-    chosen: Ints = np.sort(order[:size])
-    return chosen[np.argsort(estimates[chosen], kind="stable")]
+    leader = int(np.argmin(estimates))
+    if chances[leader] >= _SOLE_WINNER_CHANCE:
+        return np.array([leader])
+    # The leader comes first, then the others by their chance, and among equal chances by their estimate.
+    is_follower = np.arange(len(chances)) != leader
+    order = np.lexsort((estimates, -chances, is_follower))
+    needed = int(np.searchsorted(chances[order].cumsum(), _COVERAGE)) + 1
+    members: Ints = np.sort(order[: max(2, needed)])
+    return members[np.argsort(estimates[members], kind="stable")]

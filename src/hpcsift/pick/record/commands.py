@@ -15,7 +15,8 @@ from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.core.words import plural, shorten
 from hpcsift.pick.analysis import analyze
 from hpcsift.pick.estimates.methods import METHODS
-from hpcsift.pick.grouping import contests, roles
+from hpcsift.pick.grouping.fields import assign_fields
+from hpcsift.pick.grouping.groups import to_timings
 from hpcsift.pick.measurements import Timings
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, is_size, worded
 from hpcsift.pick.record.race import Entrant, Limits, entrants, race
@@ -66,7 +67,7 @@ def run(
         raise InputError(f"no command was timed: {causes or 'the budget ended within the warm-up. Raise --budget.'}")
     if unmeasured := sum(not one.times and not one.failure for one in everyone):
         notices.append(Notice("not_measured", f"left out {plural(unmeasured, 'command')} that never had a turn."))
-    timings = contests([_sheet([one for one in everyone if one.times or one.failure], everyone)], request)
+    timings = to_timings([_sheet([one for one in everyone if one.times or one.failure], everyone)], request)
     result = analyze(timings, method=method, workers=workers, seed=seed)
     swept = {name: ",".join(values) for name, values in settings.items()}
     options = {"rounds": rounds, "budget": budget, "sweeps": swept, "time_from": time_from, "method": method}
@@ -103,7 +104,7 @@ def _sheet(measured: Sequence[Entrant], everyone: Sequence[Entrant]) -> Sheet:
 def _groups(everyone: Sequence[Entrant], request: Request) -> list[list[Entrant]]:
     """A command that a sweep leaves unchanged runs once in each group."""
     sheet = _sheet(everyone, everyone)
-    _, apart = roles([sheet], sheet.series, request)
+    _, apart = assign_fields([sheet], sheet.series, request)
     groups: dict[tuple[str, ...], dict[str, Entrant]] = {}
     for one in everyone:
         groups.setdefault(tuple(one.fields[name] for name in apart), {}).setdefault(one.command, one)

@@ -1,0 +1,1 @@
+"""Which measured things compete, and under what names. Things that differ in any other field never meet."""

@@ -1,5 +1,6 @@
 """Tools' files as people save and pass them on give the result of the clean file, or an error that names the cause."""
 
+import json
 import os
 import re
 
@@ -12,13 +13,27 @@ from hpcsift.numa.readers import topology_files
 from tests.untidy import measurements as made
 from tests.untidy.samples import INPUTS, lay_out
 
+
+def counter_totals(path, **options):
+    run = threads.read(path, workers=1, **options)
+    return [np.nansum(values) for values in run.counters.values()]
+
+
+def total_times(path, **options):
+    groups = pick.read(path, **options).groups
+    return [np.nansum(candidate.times) for group in groups for candidate in group.candidates]
+
+
+def energies(path, **options):
+    return [channel.joules[-1] for channel in power.read(path, **options).channels]
+
+
+def page_counts(path, **options):
+    return numa.read(path, **options).counts.ravel().tolist()
+
+
 # What each analysis reads, as numbers.
-READINGS = {
-    "threads": lambda path: [np.nansum(values) for values in threads.read(path, workers=1).counters.values()],
-    "pick": lambda path: [np.nansum(one.times) for group in pick.read(path).groups for one in group.candidates],
-    "power": lambda path: [channel.joules[-1] for channel in power.read(path).channels],
-    "numa": lambda path: numa.read(path).counts.ravel().tolist(),
-}
+READINGS = {"threads": counter_totals, "pick": total_times, "power": energies, "numa": page_counts}
 TEXTS = [name for name in INPUTS if not re.search("^compress|otf2|parquet|gzip|numa/(topology|recording|plan)", name)]
 SAVINGS = {
     "Windows": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
@@ -27,10 +42,6 @@ SAVINGS = {
     "blanks at the ends of lines": lambda text: text.replace("\n", " \n").encode(),
     "a tail of NUL": lambda text: text.encode() + bytes(300),
 }
-
-
-def energies(path):
-    return READINGS["power"](path)
 
 
 def codes(result):
@@ -183,3 +194,44 @@ def test_half_a_character_in_json_is_replaced(saved):
     names = ["caf\udce9", "\U0001f600", "\\ud800"]
     result = pick.analyze(saved(made.hyperfine(names)))
     assert [row["name"] for row in result.to_dict()["groups"][0]["candidates"]] == ["caf\ufffd", *names[1:]]
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_every_text_format_is_read_in_the_encoding_that_is_named(name, tmp_path):
+    """EBCDIC shares no letter or digit with ASCII, so a reader that ignored the name would find nothing."""
+    analysis = name.partition("/")[0]
+    files = INPUTS[name].files()
+    in_ebcdic = {file: content.decode().encode("cp500") for file, content in files.items()}
+    clean = READINGS[analysis](lay_out(files, tmp_path / "clean"))
+    assert READINGS[analysis](lay_out(in_ebcdic, tmp_path / "named"), encoding="cp500") == clean
+
+
+@pytest.mark.parametrize(
+    ("command", "sample"),
+    [
+        (["threads"], "threads/table"),
+        (["pick"], "pick/table"),
+        (["power"], "power/table long"),
+        (["power", "compare"], "power/sacct"),
+        (["numa", "--nodes", "2"], "numa/table counts"),
+    ],
+)
+def test_a_guess_of_cp1252_is_a_warning_and_a_named_encoding_is_recorded(cli, saved, command, sample):
+    path = saved(("# Замер\n" + INPUTS[sample].make()).encode("cp1251"))
+    guessed = json.loads(cli(*command, path, "--json").out)
+    named = json.loads(cli(*command, path, "--json", "--encoding", "cp1251").out)
+    assert "encoding_assumed" in [warning["code"] for warning in guessed["warnings"]]
+    assert "encoding_assumed" not in [warning["code"] for warning in named["warnings"]]
+    assert named["provenance"]["options"] == guessed["provenance"]["options"] | {"encoding": "cp1251"}
+
+
+def test_names_are_read_in_the_named_encoding(saved):
+    path = saved("name,time_s\n速い,1\n遅い,2\n".encode("shift_jis"))
+    (group,) = pick.read(path, encoding="shift_jis").groups
+    assert [candidate.name for candidate in group.candidates] == ["速い", "遅い"]
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64", "idna", ""])
+def test_what_is_no_encoding_of_text_is_a_usage_error(cli, saved, encoding):
+    ran = cli("pick", saved(made.timings()), "--encoding", encoding)
+    assert (ran.code, "--encoding cannot be" in ran.err) == (2, True)

@@ -43,6 +43,10 @@ Decimal = Annotated[
     Literal["point", "comma"] | None, Parameter(group=INPUT, help="A table's decimal mark, if in doubt.")
 ]
 Dates = Annotated[Literal["dmy", "mdy"] | None, Parameter(group=INPUT, help="Day or month first, if in doubt.")]
+Encoding = Annotated[
+    str | None,
+    Parameter(metavar="NAME", group=INPUT, help="The text's encoding, such as cp1251, if it is not Unicode."),
+]
 
 
 @Parameter(name="*")

@@ -51,6 +51,7 @@ def analyze(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
     seed: int = 0,
 ) -> NumaResult:
@@ -81,6 +82,8 @@ def analyze(
         format: Read files as this format, whatever they look like. `read` lists the names.
         columns: Which column of a table has a role, as {"thread": "tid"}.
         decimal: A table's decimal mark, "point" or "comma", if it is in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default the cores that this process may use.
         seed: Seeds the split of a sampled trace into halves.
 

@@ -51,6 +51,7 @@ def read(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> PageCounts:
     """Count how often each thread of a trace used each page.
 
@@ -70,6 +71,8 @@ def read(
             like.
         columns: Which column of a table has a role, as {"thread": "tid"}.
         decimal: A table's decimal mark, "point" or "comma", if it is in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
 
     Returns:
         The counts by page and thread, with the allocations and the first toucher of each page where they are known.
@@ -90,7 +93,7 @@ def read(
         allocations_path = allocation_table.table_beside(Path(source))
     if allocations_path is None:
         return trace
-    frame, notices = allocation_table.read(checked(allocations_path), decimal)
+    frame, notices = allocation_table.read(checked(allocations_path), decimal, encoding)
     return replace(trace, allocations=frame, notices=[*trace.notices, *notices])
 
 
@@ -138,7 +141,7 @@ def _count_path(source: PathLike, request: Request, format: str | None) -> PageC
     path = checked(source)
     if format is None and topology_files.looks_like_one(Head.of(path).text):
         raise InputError("describes a machine. Give the trace, and this with --topology.", path)
-    return detect(path, FORMATS, format).read(path, request)
+    return detect(path, FORMATS, format, request.hints.encoding).read(path, request)
 
 
 def _frame_of_arrays(source: Any) -> pl.DataFrame:

@@ -36,6 +36,7 @@ def analyze(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
     seed: int = 0,
 ) -> PickResult:
@@ -58,6 +59,8 @@ def analyze(
         columns: Which column of a table has which role, such as {"time": "elapsed"}.
         units: The units of a table's columns, such as {"elapsed": "ms"}.
         decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default, the cores that this process may use.
         seed: The seed of the random draws behind the intervals and the shortlist.
 

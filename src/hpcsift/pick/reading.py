@@ -47,6 +47,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Timings:
     """Read timings, and split them into groups of candidates that compete.
 
@@ -60,11 +61,13 @@ def read(
         columns: Which column of a table has which role, such as {"time": "elapsed"}.
         units: The units of a table's columns, such as {"elapsed": "ms"}.
         decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
 
     Returns:
         The groups with their candidates' times, which `analyze` takes in place of the source.
     """
-    hints = Hints.of(columns, units, decimal)
+    hints = Hints.of(columns, units, decimal, encoding=encoding)
     request = Request(_as_names(candidates), _as_names(group_by), hints)
     if isinstance(source, Timings):
         return source
@@ -74,7 +77,7 @@ def read(
     paths = _files(source)
     if not paths:
         return _from_arrays(source)
-    sheets = [detect(path, FORMATS, format).read(path, request) for path in paths]
+    sheets = [detect(path, FORMATS, format, encoding).read(path, request) for path in paths]
     return to_timings(sheets, request)
 
 

@@ -37,6 +37,7 @@ def analyze(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
     seed: int = 0,
 ) -> PowerResult:
@@ -63,6 +64,8 @@ def analyze(
         units: The units of a table's columns, such as {"PSU1": "mW"}.
         decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
         dates: Whether a table's dates have the day first, "dmy", or the month, "mdy", where it leaves that in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default, the cores that this process may use.
         seed: The seed of the ensemble's noise, and of the surrogates against which bands are tested.
 

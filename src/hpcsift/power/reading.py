@@ -48,6 +48,7 @@ def read(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    encoding: str | None = None,
 ) -> Trace:
     """Read the power or energy of a run, and find out which channels add up to its total.
 
@@ -61,13 +62,16 @@ def read(
         units: The units of a table's columns, such as {"PSU1": "mW"}.
         decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
         dates: Whether a table's dates have the day first, "dmy", or the month, "mdy", where it leaves that in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
 
     Returns:
         Each channel's energy over time, which `analyze` and `compare` take in place of the source.
     """
     if isinstance(channels, str):
         channels = [channels]
-    request = Request(channels, _interval_s(interval), Hints.of(columns, units, decimal, dates))
+    hints = Hints.of(columns, units, decimal, dates, encoding)
+    request = Request(channels, _interval_s(interval), hints)
     if isinstance(source, Trace):
         return source
     # An absurd number may overflow in a reader. It is refused, with its line, when the log becomes a trace.
@@ -96,7 +100,10 @@ def _read_path(path: Path, request: Request, format: str | None) -> Log:
     """In a folder that holds recordings, any other files are ignored."""
     files = files_in(path)
     recordings = [file for file in files if SUFFIX in file.suffixes]
-    logs = [detect(checked(file), FORMATS, format).read(file, request) for file in recordings or files]
+    logs = []
+    for file in recordings or files:
+        found = detect(checked(file), FORMATS, format, request.hints.encoding)
+        logs.append(found.read(file, request))
     if path.is_dir():
         return join_hosts(path, logs)
     return logs[0]

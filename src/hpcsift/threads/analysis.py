@@ -54,6 +54,7 @@ def analyze(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
     seed: int = 0,
 ) -> ThreadsResult:
@@ -92,6 +93,8 @@ def analyze(
         format: "paraver", "otf2", "perf" or "table". By default the file's content decides.
         columns: Which column of a table has a role, as in `{"thread": "rank"}`.
         decimal: A table's decimal mark, "point" or "comma", where it is in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default, the cores that this process may use.
         seed: The seed of all random numbers.
 
@@ -137,7 +140,7 @@ def analyze(
     if before:
         result = replace(result, baseline=before, summary=result.summary + compared(before, result))
     if representatives is not None:
-        cut.write(Path(source), Path(representatives), result.clusters["medoid"].to_list())
+        cut.write(Path(source), Path(representatives), result.clusters["medoid"].to_list(), encoding)
         result = replace(
             result, advice=(*result.advice, f"Open `{representatives}` in Paraver: it holds only the medoids.")
         )

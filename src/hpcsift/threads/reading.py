@@ -34,6 +34,7 @@ def read(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
 ) -> Run:
     """Read every thread's samples of every counter.
@@ -49,18 +50,20 @@ def read(
         format: "paraver", "otf2", "perf" or "table". By default the file's content decides.
         columns: Which column of a table has a role, as in `{"thread": "rank"}`.
         decimal: A table's decimal mark, "point" or "comma", where it is in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default, the cores that this process may use.
 
     Returns:
         The run, which `analyze` takes in place of a path.
     """
-    hints = Hints.of(columns, decimal=decimal)
+    hints = Hints.of(columns, decimal=decimal, encoding=encoding)
     request = Request(samples, hints, workers, parse_size(sample_memory, "--sample-memory"))
     if isinstance(source, Run):
         return source
     if is_path(source):
         path = _main_file(source)
-        return detect(path, FORMATS, format).read(path, request)
+        return detect(path, FORMATS, format, encoding).read(path, request)
     if is_frame(source):
         return table.from_table(frame_table(source, hints))
     return from_arrays(source)

@@ -39,22 +39,22 @@ def _is_ours(path: Path) -> bool:
         return next((line for line in file if not line.startswith(b"c:")), b"").startswith(_MARK)
 
 
-def write(source: Path, target: Path, threads: Sequence[str]) -> None:
+def write(source: Path, target: Path, threads: Sequence[str], encoding: str | None = None) -> None:
     """With its .pcf and .row. A communication is kept where both of its ends are."""
     with replacing_files(*map(target.with_suffix, _SUFFIXES)) as (trace, labels, rows):
-        header = _write_records(source, trace, threads)
+        header = _write_records(source, trace, threads, encoding)
         for draft, suffix, fallback in ((labels, ".pcf", _plain_labels()), (rows, ".row", _plain_rows(header, source))):
             with draft.open("wb") as copy:
                 found = beside(source, suffix)
                 copy.writelines(pieces_of(found) if found else [fallback.encode()])
 
 
-def _write_records(source: Path, target: Path, threads: Sequence[str]) -> str:
+def _write_records(source: Path, target: Path, threads: Sequence[str], encoding: str | None) -> str:
     who = rb"\d+:(?:%s):" % "|".join(thread.replace(".", ":") for thread in threads).encode()
     wanted = re.compile(rb"\n[ \t]*((?:[124]:%s|3:%s\d+:\d+:%s|[ci]:).*)(?=\n)" % (who, who, who))
     header, marked = b"", False
     with target.open("wb") as file:
-        for block in line_blocks(source, []):
+        for block in line_blocks(source, [], encoding):
             if not header:
                 header = block.lstrip().partition(b"\n")[0]
                 file.write(header + b"\n")

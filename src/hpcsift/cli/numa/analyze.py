@@ -41,6 +41,7 @@ def analyze_command(
     format: options.Format = None,
     columns: Annotated[options.Columns, Parameter("--column")] = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
     """On which node should each page live?

@@ -29,6 +29,7 @@ def analyze_command(
     column: options.Columns = None,
     unit: options.Units = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
     """Which implementation is fastest, from noisy timings?

@@ -32,6 +32,7 @@ def analyze_command(
     unit: options.Units = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
+    encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
     """Where do the joules go, and at what rhythm?

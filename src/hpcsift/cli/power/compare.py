@@ -22,6 +22,7 @@ def compare_command(
     unit: options.Units = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
+    encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
     """Say which configuration to use.

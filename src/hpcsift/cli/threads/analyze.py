@@ -39,6 +39,7 @@ def analyze(
     format: options.Format = None,
     column: options.Columns = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
     """Which threads behave alike, by their hardware counters?

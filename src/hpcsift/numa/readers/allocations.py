@@ -18,8 +18,8 @@ def table_beside(trace: Path) -> Path | None:
     return beside(plain.with_name(plain.stem.removesuffix(".pages") + plain.suffix), ".alloc.csv")
 
 
-def read(path: Path, decimal: str | None) -> tuple[pl.DataFrame, list[Notice]]:
-    table = open_table(path, Hints(decimal=decimal))
+def read(path: Path, decimal: str | None, encoding: str | None) -> tuple[pl.DataFrame, list[Notice]]:
+    table = open_table(path, Hints(decimal=decimal, encoding=encoding))
     roles = {"base": "base address addr start", "size": "size bytes length", "site": "site location name symbol"}
     found = {role: table.find(role, synonyms) for role, synonyms in roles.items()}
     base, size, site = found.values()

@@ -31,6 +31,7 @@ def compare(
     units: Mapping[str, str] | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    encoding: str | None = None,
     workers: Workers = None,
     seed: int = 0,
 ) -> CompareResult:
@@ -49,6 +50,8 @@ def compare(
         units: The units of a table's columns, such as {"PSU1": "mW"}.
         decimal: A table's decimal mark, "point" or "comma", where the table leaves it in doubt.
         dates: Whether a table's dates have the day first, "dmy", or the month, "mdy", where it leaves that in doubt.
+        encoding: The encoding of text files, such as "cp1251" or "shift_jis". By default UTF-8, UTF-16 and UTF-32 are
+            recognised, and anything else is read as cp1252, with a warning.
         workers: A number of threads, or a Dask client. By default, the cores that this process may use.
         seed: Kept in the result's provenance. The bands of all runs are tested against one fixed set of surrogates.
 

@@ -83,6 +83,12 @@ def test_another_tool_still_sees_each_call_and_so_do_we_once(tmp_path, where):
     assert (sent(recording), recording.warnings) == ({PLAIN: (2, 16)}, ())
 
 
+def test_a_program_built_with_address_sanitizer_is_recorded(tmp_path):
+    job = jobs.build(SOURCE, tmp_path / "job", "-fsanitize=address")
+    jobs.record(tmp_path / "recording", job, "plain", ASAN_OPTIONS="detect_leaks=0")
+    assert sent(read(tmp_path / "recording")) == {PLAIN: (1, 8)}
+
+
 def test_a_limit_on_file_size_ends_the_files_and_not_the_program(recorded):
     recording, done = recorded("limit", "many")
     assert done.stdout == "errno kept\n"

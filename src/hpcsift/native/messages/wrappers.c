@@ -168,3 +168,9 @@ static int after_init(bool outermost, int code) {
 
 START_AND_END(MPI_)
 START_AND_END(PMPI_)
+
+/* GCC's AddressSanitizer refuses to start behind a preloaded library, which might hide its malloc. This one does not.
+ */
+EXPORTED const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

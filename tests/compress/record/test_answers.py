@@ -45,7 +45,7 @@ def test_the_transfers_and_the_whole_run_are_as_worked_by_hand():
     result = analyze(
         run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 6}), ("MPI_Send", NOISE, {(0, 1): 2, (1, 0): 4})), link=LINK
     )
-    assert [(one.name, one.messages, one.bytes, one.codec == "raw") for one in result.streams] == [
+    assert [(stream.name, stream.messages, stream.bytes, stream.codec == "raw") for stream in result.streams] == [
         ("main.c:0 MPI_Send", 6, 600_000, False),
         ("main.c:1 MPI_Send", 6, 600_000, True),
     ]

@@ -101,7 +101,7 @@ def test_lammps_gives_the_same_result_and_the_bytes_that_open_mpi_counts(tmp_pat
     counted = "".join(path.read_text() for path in tmp_path.glob("counts*"))
     theirs = sum(map(int, re.findall(r"(?m)^E\t\d+\t\d+\t(\d+) bytes", counted)))
     result = hpcsift.compress.analyze(tmp_path / "recording", link="1Mb/s", ranks_per_link=1)
-    assert sum(one.bytes for one in result.streams if one.call.startswith("MPI_Send")) == theirs > 10**7
+    assert sum(stream.bytes for stream in result.streams if stream.call.startswith("MPI_Send")) == theirs > 10**7
     assert result.streams[0].name.startswith("LAMMPS_NS::CommBrick::reverse_comm+")
     assert result.speedup > result.run.speedup > 1
     assert any("cannot apply it" in line for line in result.advice)
@@ -122,7 +122,7 @@ def test_a_long_run_is_counted_exactly_in_bounded_memory_and_sampled_to_its_end(
     assert grown_kib < 8192
     assert recording.messages().height == 2**20
     assert 2**24 < (tmp_path / "recording/rank-0/samples").stat().st_size <= 2**25
-    turns = [one.data.view("i4")[0] for one in recording.samples if one.message_bytes == 4]
+    turns = [sample.data.view("i4")[0] for sample in recording.samples if sample.message_bytes == 4]
     assert min(turns) < 500_000 < 1_000_000 < max(turns)
 
 

@@ -21,8 +21,11 @@ def test_the_default_count_respects_slurm(monkeypatch):
     assert (workers.count(), workers.count(5)) == (1, 5)
 
 
-def test_a_changed_callee_changes_the_key_of_the_cache(saved, tmp_path):
-    caller = saved("from hpcsift.deep.callee import f\n", "caller.py")
+@pytest.mark.parametrize(
+    "importing", ["deep.callee import f", "deep import other, callee", "deep import (\n callee,\n)"]
+)
+def test_a_changed_callee_changes_the_key_of_the_cache(saved, tmp_path, importing):
+    caller = saved(f"from hpcsift.{importing}\n", "caller.py")
     keys = []
     for source in ("def f(): return 1", "def f(): return 2"):
         saved(source, "deep/callee.py")
@@ -46,6 +49,33 @@ def test_a_first_run_says_that_it_compiles_and_works_with_nothing_writable(saved
     ]
     assert [run.stdout for run in runs] == ["1.0\n"] * 2
     assert sum("Compiling" in run.stderr for run in runs) == compilations
+
+
+RENAMED = """
+import inspect, sys
+from numba.core import caching, dispatcher
+
+source = inspect.getsource(caching).replace(f"self.{sys.argv[1]}.", "self._other.")
+exec(source.replace(f"self.{sys.argv[1]} =", "self._other ="), vars(caching))
+dispatcher.FunctionCache = caching.FunctionCache
+
+from hpcsift.core.compute.kernel import kernel
+
+@kernel
+def double(value):
+    return 2 * value
+
+print(double(21))
+"""
+
+
+@pytest.mark.parametrize("private_name", ["_impl", "_cache_file"])
+def test_a_numba_with_other_private_names_runs_uncached(saved, tmp_path, private_name):
+    environment = {**os.environ, "HPCSIFT_CACHE": str(tmp_path / "cache")}
+    command = [sys.executable, saved(RENAMED, "renamed.py"), private_name]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert ran.stdout == "42\n", ran.stderr
+    assert [path for path in (tmp_path / "cache").rglob("*") if path.is_file()] == []
 
 
 def test_machine_words_equal_pythons_integers():

@@ -138,6 +138,30 @@ def test_an_answer_that_cannot_be_written_is_one_error():
     assert after("exec >&- 2>&-", *HPCSIFT, "compress", "model").returncode == 0
 
 
+def test_a_crash_under_a_cap_on_memory_is_called_a_crash():
+    script = "import ctypes, hpcsift.cli.main as cli; cli.main = lambda: ctypes.string_at(0); cli.run()"
+    ran = after(LOGIN_NODE, sys.executable, "-c", script, "pick")
+    assert (ran.returncode, "crashed" in ran.stderr, "memory" in ran.stderr) == (128 + signal.SIGSEGV, True, False)
+
+
+def test_a_fault_of_ours_under_a_cap_on_memory_is_not_called_a_lack_of_it():
+    script = "import hpcsift.cli.main as cli; cli.main = lambda: {}['spawn']; cli.run()"
+    assert after(LOGIN_NODE, sys.executable, "-c", script, "pick").stderr.endswith("KeyError: 'spawn'\n")
+
+
+def test_a_signal_that_arrives_inside_a_finaliser_still_ends_the_command():
+    script = """
+import signal, time, hpcsift.cli.main as cli
+class Struck:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+cli.main = lambda: (bool(Struck()), time.sleep(60))
+cli.run()
+"""
+    ran = after("", sys.executable, "-c", script)
+    assert (ran.returncode, ran.stderr) == (128 + signal.SIGTERM, "")
+
+
 def read_only(tmp_path, scratch_size):
     """A script that makes the install and a new home read-only, and gives the command a temporary folder of its own."""
     home, scratch = tmp_path / "home", tmp_path / "scratch"

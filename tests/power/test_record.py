@@ -12,6 +12,7 @@ from hpcsift import Error
 from hpcsift.power import analyze, compare, read
 from hpcsift.recording.sensors import nvml
 from tests.rigs import sysfs as rig
+from tests.rigs.confinement import HPCSIFT, with_own_mounts
 from tests.rigs.programs import program
 
 TOTAL_W = rig.PACKAGE + rig.DRAM + rig.GPU
@@ -101,6 +102,26 @@ def test_one_task_of_each_host_samples_and_all_run_the_command(root, tmp_path):
     result = analyze(tmp_path / "out")
     assert (result.hosts, result.job_hosts, "2 of the job's 3 nodes" in result.summary) == (2, 3, True)
     assert sum(one.mean_w for one in result.channels if one.in_total) == pytest.approx(2 * TOTAL_W, rel=ROUGHLY)
+
+
+@pytest.mark.parametrize("variable", ["FLUX_TASK_LOCAL_ID", "MV2_COMM_WORLD_LOCAL_RANK", "PMIX_RANK"])
+def test_of_two_tasks_on_a_host_one_samples_whether_or_not_the_launcher_says_which_is_first(root, tmp_path, variable):
+    meeting = f"touch {tmp_path}/ran$$; until [ $(ls {tmp_path}/ran* | wc -l) = 2 ]; do sleep 0.05; done"
+    arguments = ["--idle", "0.3s", "--", "timeout", "30", "sh", "-c", meeting]
+    tasks = [start(root, tmp_path / "out", *arguments, **{variable: task}) for task in "01"]
+    assert [finish(task)[0] for task in tasks] == [0, 0]
+    assert len(read(tmp_path / "out").stretches) == 1
+
+
+def test_on_a_full_disk_the_program_goes_on_and_the_cause_is_said(root, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    arguments = ["-o", disk / "out", "--sysfs", root, "--idle", 0, "--interval", "1ms"]
+    command = [*HPCSIFT, "power", "record", *arguments, "--", "sh", "-c", "sleep 2; echo done; exit 5"]
+    ran = with_own_mounts(f"mount -t tmpfs -o size=4k none {disk}", *command)
+    assert (ran.returncode, ran.stdout) == (5, "done\n")
+    assert ran.stderr.count("No space left on device") == 1
+    assert "Traceback" not in ran.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

@@ -1,6 +1,7 @@
 # Needs python3 with pip, and make. Where uv is missing, it is fetched into .tools.
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN = $(UV) run --frozen
+C_FILES = $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: demo test lint bench fuzz
 
@@ -15,6 +16,7 @@ lint: $(UV)
 	$(RUN) --group lint ruff format --check .
 	$(RUN) --group lint mypy --strict src
 	$(RUN) --group lint lint-imports
+	clang-format --dry-run --Werror $(C_FILES)
 
 # One part alone: make bench ONLY=power
 bench: $(UV)

@@ -16,6 +16,24 @@ settings.load_profile("quick")
 DATA = Path(os.environ.get("HPCSIFT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_a_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_a_skip((yield))
+
+
+def _refuse_a_skip(report):
+    """CI has every program, package and file, so a test that is skipped there has checked nothing."""
+    if report.skipped and os.environ.get("HPCSIFT_REQUIRE_PROGRAMS"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped here: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     """Other people's real files, which are no part of the project."""

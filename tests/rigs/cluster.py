@@ -74,6 +74,7 @@ def _launcher_settings(agent):
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_plm_rsh_agent": str(agent),
+        "PRTE_MCA_plm_ssh_agent": str(agent),
         "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
         "OMPI_MCA_orte_leave_session_attached": "1",
         "OMPI_MCA_pml": "ob1",

@@ -1,12 +1,9 @@
 """The command as a process of its own, under what a computing centre does to it."""
 
-import os
 import subprocess
 import sys
 
-import pytest
-
-from tests.rigs.programs import program
+from tests.rigs.programs import lacking, program
 
 HPCSIFT = [sys.executable, "-m", "hpcsift"]
 # A login node's pools, and its cap in KiB.
@@ -29,5 +26,5 @@ def with_own_mounts(script, *command, **options):
     """The same in a mount namespace. Where users may have none, a user's test is skipped, and CI's fails."""
     wrapper = [program("unshare"), "--map-root-user", "--mount"]
     if (trial := after("mount -t tmpfs none /mnt", "true", wrapper=wrapper)).returncode:
-        (pytest.fail if os.environ.get("HPCSIFT_REQUIRE_PROGRAMS") else pytest.skip)(trial.stderr.strip())
+        lacking(trial.stderr.strip())
     return after(script, *command, wrapper=wrapper, **options)

@@ -22,7 +22,14 @@ _CLASSES = {
 
 
 def load(folder: PathLike) -> Any:
-    """The result that `-o` or `save` wrote into a folder, of the class that its analysis returns."""
+    """Read a saved result. Its input is not needed.
+
+    Args:
+        folder: What `-o` or `save` wrote, or the result.json in it.
+
+    Returns:
+        The result, of the class that its analysis returns.
+    """
     folder = result_folder(folder)
     document = read_document(folder)
     if document["format"] not in _CLASSES:

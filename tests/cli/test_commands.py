@@ -77,6 +77,11 @@ def test_a_usage_error_exits_2(cli, arguments):
     assert (outcome.code, outcome.err[:6]) == (2, "error:")
 
 
+def keywords_of(function):
+    parameters = inspect.signature(function).parameters
+    return {name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY}
+
+
 @pytest.mark.parametrize("command", [*NEEDS, "pick run", "power compare"])
 def test_the_keywords_are_the_long_flags(command):
     app, (analysis, _, verb) = build(), command.partition(" ")
@@ -93,11 +98,14 @@ def test_the_keywords_are_the_long_flags(command):
     module = getattr(hpcsift, analysis)
 
     def keywords(function):
-        named = (one.name for one in inspect.signature(function).parameters.values() if one.kind is one.KEYWORD_ONLY)
-        return {"--" + FLAGS.get(name, name).replace("_", "-") for name in named}
+        return {"--" + FLAGS.get(name, name).replace("_", "-") for name in keywords_of(function)}
 
     assert keywords(getattr(module, verb or "analyze")) == flags
     assert verb or keywords(module.read) <= flags
+    # A command passes its options on by name, so one under another name would be dropped in silence.
+    converted = {"column", "unit", "sweep", "common"}
+    command_names = keywords_of(app.default_command) - converted
+    assert command_names <= keywords_of(getattr(module, verb or "analyze"))
 
 
 @pytest.mark.parametrize("analysis", ["threads", "pick", "power", "numa"])

@@ -12,7 +12,13 @@ class Error(Exception):
 
 
 class InputError(Error):
-    """An input cannot be read, or does not hold what the analysis needs."""
+    """An input cannot be read, or does not hold what the analysis needs.
+
+    Args:
+        message: What was found, and what to do.
+        origin: The file, whose name then leads the message.
+        line: The line in that file, counted from 1.
+    """
 
     def __init__(self, message: str, origin: str | os.PathLike[str] | None = None, line: int | None = None) -> None:
         place = "" if origin is None else f"{origin}: " if line is None else f"{origin}, line {line}: "

@@ -41,6 +41,13 @@ class Result:
     """An answer with its evidence.
 
     Fields typed as polars frames or numpy arrays are saved under `data/`; all others go into `result.json`.
+
+    Attributes:
+        verdict: The answer as a code, such as "inconclusive".
+        summary: The answer in a sentence or two.
+        advice: What to do next.
+        warnings: What limits the answer, each with a `code` and a `message`.
+        provenance: The inputs, options, seed and version that gave this result.
     """
 
     format: ClassVar[str]

@@ -49,7 +49,15 @@ class ShownResult(Result):
             return page.page(self, self.report(), svgs)
 
     def save(self, folder: PathLike, figures: str = "svg") -> Path:
-        """Write the result, its tables, its figures (svg, png or pdf) and page, all or nothing. Returns the page."""
+        """Write the result with its tables, figures and page, all or nothing.
+
+        Args:
+            folder: A new or empty folder, or one that holds an earlier result of the same kind, which is replaced.
+            figures: The kind of the files in `figures/`: "svg", "png" or "pdf".
+
+        Returns:
+            The path of the page.
+        """
         check_choice("--figures", figures, FIGURE_KINDS)
         check_destination(Path(folder), self.format, self.provenance.inputs)
         with replacing(Path(folder), self.format) as staging, self._doubting():
@@ -57,7 +65,15 @@ class ShownResult(Result):
         return Path(folder) / "report.html"
 
     def write(self, folder: Path, figures: str) -> dict[str, bytes]:
-        """Fill an empty folder, and return the page's drawings."""
+        """Fill a folder as `save` does, but with no check of it and not all or nothing.
+
+        Args:
+            folder: An empty folder that exists.
+            figures: The kind of the files in `figures/`: "svg", "png" or "pdf".
+
+        Returns:
+            Each figure of the page as SVG, by name.
+        """
         from hpcsift.report import page, style
 
         report = self.report()

@@ -7,9 +7,10 @@ from cyclopts import Parameter
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
 from hpcsift.cli.pick.analyze import Method
+from hpcsift.core.keywords import Keywords
 
 
-def run(
+def run_command(
     commands: list[str],
     /,
     *,
@@ -18,7 +19,7 @@ def run(
     sweep: Annotated[list[str] | None, Parameter(metavar="NAME=A,B")] = None,
     time_from: Annotated[str | None, Parameter(metavar="REGEX")] = None,
     method: Method = "auto",
-    candidate: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
+    candidates: Annotated[list[str] | None, Parameter("--candidate", metavar="FIELD")] = None,
     group_by: Annotated[list[str] | None, Parameter(metavar="FIELD")] = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
@@ -32,23 +33,13 @@ def run(
         time_from: Take the time from the output: the first parentheses of the last match, in seconds unless a unit
             follows.
         method: How a command's times become one estimate.
-        candidate: A sweep, or command, that tells rivals apart. May repeat.
+        candidates: A sweep, or command, that tells rivals apart. May repeat.
         group_by: A sweep whose values are different jobs, which never compete. May repeat.
     """
+    keywords = Keywords(run_command, locals())
     sweeps = options.sweeps(sweep)
     with working(common, "hpcsift.pick.run") as workers:
         from hpcsift.pick import run
 
-        result = run(
-            commands,
-            rounds=rounds,
-            budget=budget,
-            sweeps=sweeps,
-            time_from=time_from,
-            method=method,
-            candidates=candidate or (),
-            group_by=group_by or (),
-            workers=workers,
-            seed=common.seed,
-        )
+        result = keywords.call(run, commands, sweeps=sweeps, workers=workers, seed=common.seed)
         answer(result, common)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
+from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.core.words import plural, shorten
@@ -40,63 +41,110 @@ def run(
     workers: Workers = None,
     seed: int = 0,
 ) -> RunResult:
-    """Time shell commands and rank them. After Ctrl-C it answers from what it has. The keywords are the flags."""
+    """Time shell commands in shuffled rounds, and say which is fastest. Ctrl-C gives the answer from the times so far.
+
+    Args:
+        commands: Each is run by /bin/sh, with this process's environment, no input, and its output discarded.
+        rounds: Time each command at most this often, after one warm-up. By default until one wins, for at most 100
+            rounds or 60 s.
+        budget: Stop after this time, such as "10min". It cannot be given together with `rounds`.
+        sweeps: For each NAME, the values to put in place of {NAME} in the commands.
+        time_from: A regular expression that takes the time from a command's output: the first parentheses of its last
+            match, in seconds unless a unit follows.
+        method: How a command's times become one estimate, as for `analyze`.
+        candidates: The sweeps that tell rivals apart, or "command".
+        group_by: The sweeps whose values are different jobs, which never compete.
+        workers: A number of threads, or a Dask client, for the ranking. Commands always run here, one at a time.
+        seed: The seed of the rounds' order, and of the ranking's random draws.
+
+    Returns:
+        What `analyze` returns, and every single time in `timings`.
+    """
+    keywords = Keywords(run, locals())
+    check_choice("--method", method, METHODS)
+    limits = _limits(rounds, budget)
+    pattern = None if time_from is None else time_pattern(time_from)
     commands = [commands] if isinstance(commands, str) else list(dict.fromkeys(commands))
     settings = {name: list(dict.fromkeys(map(str, values))) for name, values in (sweeps or {}).items()}
-    check_choice("--method", method, METHODS)
-    limits, pattern = _limits(rounds, budget), None if time_from is None else time_pattern(time_from)
     request = Request(candidates, group_by)
+
     groups = _groups(entrants(commands, settings), request)
-    everyone, notices = [one for group in groups for one in group], []
+    everyone = [entrant for group in groups for entrant in group]
+    _check_entrants(everyone)
+    notices = _race(groups, limits, pattern, seed)
+    measured = [entrant for entrant in everyone if entrant.times or entrant.failure]
+    timings = to_timings([_sheet(measured, everyone)], request)
+    ranking = analyze(timings, method=method, workers=workers, seed=seed)
+
+    swept = {name: ",".join(values) for name, values in settings.items()}
+    values = {field.name: getattr(ranking, field.name) for field in fields(ranking)}
+    # Ours says how each command failed.
+    values["warnings"] = (*notices, *(notice for notice in ranking.warnings if notice.code != "failed"))
+    values["provenance"] = Provenance.of(commands, seed, **keywords.recorded(always=["method"], sweeps=swept))
+    return RunResult(**values, timings=_table(timings))
+
+
+def _check_entrants(everyone: Sequence[Entrant]) -> None:
     if len(everyone) < 2:
         raise UsageError("give two different commands or more, or one with a --sweep.")
-    # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
-    if odd := next((one.command for one in everyone if re.search("[\ud800-\udfff]", one.command)), None):
-        raise UsageError(f"the command {shorten(odd, 80)!r} is not UTF-8. Put it in a script, and time that.")
+    for entrant in everyone:
+        # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
+        if re.search("[\ud800-\udfff]", entrant.command):
+            command = shorten(entrant.command, 80)
+            raise UsageError(f"the command {command!r} is not UTF-8. Put it in a script, and time that.")
+
+
+def _race(
+    groups: Sequence[Sequence[Entrant]], limits: Limits, pattern: re.Pattern[str] | None, seed: int
+) -> list[Notice]:
+    """Fill in the entrants' times, and say what kept any of them from being timed."""
+    everyone = [entrant for group in groups for entrant in group]
+    notices: list[Notice] = []
     try:
         race(groups, limits, pattern, generator(seed))
     except KeyboardInterrupt:
-        if not any(one.times and not one.failure for one in everyone):
+        if not any(entrant.was_timed for entrant in everyone):
             raise
         notices.append(Notice("interrupted", "interrupted. The answer is from the times so far."))
-    notices += [
-        Notice("failed", f"{shorten(one.command, 80)} failed: {one.failure}.") for one in everyone if one.failure
-    ]
-    if not any(one.times and not one.failure for one in everyone):
+    for entrant in everyone:
+        if entrant.failure:
+            notices.append(Notice("failed", f"{shorten(entrant.command, 80)} failed: {entrant.failure}."))
+    if not any(entrant.was_timed for entrant in everyone):
         causes = " ".join(notice.message for notice in notices[:3])
         raise InputError(f"no command was timed: {causes or 'the budget ended within the warm-up. Raise --budget.'}")
-    if unmeasured := sum(not one.times and not one.failure for one in everyone):
-        notices.append(Notice("not_measured", f"left out {plural(unmeasured, 'command')} that never had a turn."))
-    timings = to_timings([_sheet([one for one in everyone if one.times or one.failure], everyone)], request)
-    result = analyze(timings, method=method, workers=workers, seed=seed)
-    swept = {name: ",".join(values) for name, values in settings.items()}
-    options = {"rounds": rounds, "budget": budget, "sweeps": swept, "time_from": time_from, "method": method}
-    return replace(
-        RunResult(**{field.name: getattr(result, field.name) for field in fields(result)}, timings=_table(timings)),
-        warnings=(*notices, *(notice for notice in result.warnings if notice.code != "failed")),
-        provenance=Provenance.of(commands, seed, **options, candidates=candidates, group_by=group_by),
-    )
+    without_a_turn = sum(not entrant.times and not entrant.failure for entrant in everyone)
+    if without_a_turn:
+        notices.append(Notice("not_measured", f"left out {plural(without_a_turn, 'command')} that never had a turn."))
+    return notices
 
 
 def _limits(rounds: int | None, budget: Quantity | None) -> Limits:
     if rounds is not None and budget is not None:
         raise UsageError("give --rounds or --budget, not both.")
-    check_range("--rounds", 1 if rounds is None else rounds, 1, _MAX_ROUNDS)
-    if budget is not None and not parse_duration(budget, "--budget"):
-        raise UsageError("--budget must be above 0.")
-    if rounds is None and budget is None:
-        return _USUAL
-    return Limits(rounds or _MAX_ROUNDS, None if budget is None else parse_duration(budget, "--budget"), chosen=True)
+    if rounds is not None:
+        check_range("--rounds", rounds, 1, _MAX_ROUNDS)
+        return Limits(rounds, budget_s=None, chosen=True)
+    if budget is not None:
+        budget_s = parse_duration(budget, "--budget")
+        if not budget_s:
+            raise UsageError("--budget must be above 0.")
+        return Limits(_MAX_ROUNDS, budget_s, chosen=True)
+    return _USUAL
 
 
 def _sheet(measured: Sequence[Entrant], everyone: Sequence[Entrant]) -> Sheet:
     """A sweep of numbers makes groups, unless nothing else could compete and it is not called a size."""
-    rivals = worded([one.fields for one in everyone])
-    if len({tuple(one.fields[name] for name in rivals) for one in everyone}) == 1:
+    rivals = worded([entrant.fields for entrant in everyone])
+    if len({tuple(entrant.fields[name] for name in rivals) for entrant in everyone}) == 1:
         rivals = [name for name in everyone[0].fields if not is_size(name)]
     series = [
-        Series(one.fields, as_times([] if one.failure else one.times), np.array(one.when, float), label=one.command)
-        for one in measured
+        Series(
+            entrant.fields,
+            as_times([] if entrant.failure else entrant.times),
+            np.array(entrant.when, float),
+            label=entrant.command,
+        )
+        for entrant in measured
     ]
     return Sheet("the commands", series, ["command", *rivals])
 
@@ -106,15 +154,17 @@ def _groups(everyone: Sequence[Entrant], request: Request) -> list[list[Entrant]
     sheet = _sheet(everyone, everyone)
     _, apart = assign_fields([sheet], sheet.series, request)
     groups: dict[tuple[str, ...], dict[str, Entrant]] = {}
-    for one in everyone:
-        groups.setdefault(tuple(one.fields[name] for name in apart), {}).setdefault(one.command, one)
+    for entrant in everyone:
+        groups.setdefault(tuple(entrant.fields[name] for name in apart), {}).setdefault(entrant.command, entrant)
     return [list(group.values()) for group in groups.values()]
 
 
 def _table(timings: Timings) -> pl.DataFrame:
     parts = [
-        pl.DataFrame({"group": group.name, "candidate": one.name, "sequence": one.when, "time_s": one.times[0]})
+        pl.DataFrame(
+            {"group": group.name, "candidate": candidate.name, "sequence": candidate.when, "time_s": candidate.times[0]}
+        )
         for group in timings.groups
-        for one in group.candidates
+        for candidate in group.candidates
     ]
     return pl.concat(parts).with_columns(pl.col("sequence").cast(pl.Int64)).sort("sequence")

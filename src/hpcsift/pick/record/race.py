@@ -31,6 +31,10 @@ class Entrant:
     when: list[int] = field(default_factory=list)
     failure: str | None = None
 
+    @property
+    def was_timed(self) -> bool:
+        return bool(self.times) and self.failure is None
+
 
 @dataclass(frozen=True)
 class Limits:

@@ -50,7 +50,7 @@ def export(placement: str, folder: Path, command: Sequence[str] = ()) -> Path:
         library(),
         {_PLACEMENT: os.fsencode(placement)},
         file_variables={"HPCSIFT_PLACE": _PLACEMENT},
-        user_variables=["HPCSIFT_PLACE_CHECK"],
+        user_variables=["HPCSIFT_PLACE_CHECK", "HPCSIFT_PLACE_POLICY"],
         command=command,
         usage="With HPCSIFT_PLACE_CHECK=1 it reports where the pages were.",
     )

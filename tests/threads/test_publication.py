@@ -7,8 +7,9 @@ from hpcsift import Error
 from hpcsift.threads import analyze, synthetic
 from hpcsift.threads.distance import validity
 from hpcsift.threads.paper import medoids
+from hpcsift.threads.paper.clarans import clarans
 from hpcsift.threads.paper.leader import leader
-from hpcsift.threads.paper.two_runs import threshold
+from hpcsift.threads.paper.reruns import rerun_threshold
 from hpcsift.threads.rule.partition import by_size
 
 
@@ -36,7 +37,7 @@ def test_swaps_end_where_no_swap_helps_and_clarans_near_the_optimum():
         neighbours = [np.where(start == place, thread, found) for place in range(3) for thread in range(22)]
         assert min(medoids.cost(matrix, other) for other in neighbours) == pytest.approx(medoids.cost(matrix, found))
         best = min(medoids.cost(matrix, list(three)) for three in itertools.combinations(range(22), 3))
-        searched = medoids.clarans(matrix, start, 3, None, "medoids", rng)
+        searched = clarans(matrix, start, 3, None, "medoids", rng)
         excess.append([medoids.cost(matrix, own) / best - 1 for own in (found, searched)])
     assert (np.median(excess, axis=0) < 0.02).all()
 
@@ -51,7 +52,7 @@ def test_swaps_end_where_no_swap_helps_and_clarans_near_the_optimum():
     ],
 )
 def test_the_threshold_follows_the_three_patterns(within, pattern, value):
-    found = threshold(within, np.linspace(0.02, 0.1, 50))
+    found = rerun_threshold(within, np.linspace(0.02, 0.1, 50))
     assert (found.pattern, found.value) == (pattern, pytest.approx(value))
 
 

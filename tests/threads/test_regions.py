@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -16,5 +14,5 @@ from hpcsift.threads.findings.timesplit import _outermost
     ids=["one of no length", "back to back", "cut at both ends"],
 )
 def test_marks_at_the_same_moment_make_no_region_of_the_whole_run(opens, closes, regions):
-    found = _outermost(np.array(opens, float), np.array(closes, float), SimpleNamespace(elapsed_s=9.0))
+    found = _outermost(np.array(opens, float), np.array(closes, float), elapsed_s=9.0)
     assert list(zip(*found, strict=True)) == regions

@@ -1,5 +1,5 @@
 from .analysis import analyze
-from .distance.pairs import distances
+from .distance.metric import distances
 from .measurements import Run
 from .reading import read
 from .result import ThreadsResult

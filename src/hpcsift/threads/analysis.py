@@ -1,32 +1,35 @@
 """Which threads behave alike?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hpcsift.core.arrays import Floats
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
-from hpcsift.core.errors import UsageError
+from hpcsift.core.errors import Notice, UsageError
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.sources import is_path
 from hpcsift.core.units import Quantity, parse_share
-from hpcsift.threads import representatives as cut
-from hpcsift.threads.clustering import Method, cluster
-from hpcsift.threads.counters import choose
-from hpcsift.threads.distance.pairs import Metric, Threads
-from hpcsift.threads.findings.baseline import baseline_of, compared
-from hpcsift.threads.findings.describe import describe
+from hpcsift.threads import frames, representatives, wording
+from hpcsift.threads.clustering import cluster
+from hpcsift.threads.counters import Threads, select
+from hpcsift.threads.distance.metric import Metric
+from hpcsift.threads.findings.explanation import Findings, explain, verdict_of
+from hpcsift.threads.findings.timesplit import split_time
 from hpcsift.threads.measurements import Run
-from hpcsift.threads.paper.two_runs import against_other
+from hpcsift.threads.notices import gather_notices
+from hpcsift.threads.paper.methods import ClusterOptions
+from hpcsift.threads.paper.reruns import distances_to_other
 from hpcsift.threads.readers.request import SAMPLE_MEMORY
 from hpcsift.threads.reading import read
-from hpcsift.threads.result import ThreadsResult
-from hpcsift.threads.rule.one_run import weigh
+from hpcsift.threads.result import Baseline, ThreadsResult
+from hpcsift.threads.rule.evidence import gather_evidence
+from hpcsift.threads.rule.partition import partition
 
 
 def analyze(
@@ -102,49 +105,50 @@ def analyze(
         The verdict, the clusters, where the run's time goes, and the evidence for them.
     """
     keywords = Keywords(analyze, locals())
-    counters = [counters] if isinstance(counters, str) else counters
-    reruns = reruns if isinstance(reruns, list | tuple) else [reruns]
-    threshold = ("rerun" if reruns else "auto") if threshold is None else threshold
-    if threshold == "rerun" and not reruns:
-        raise UsageError("--threshold rerun needs another run of the same program. Give it with --rerun.")
-    how = keywords.call(Method, threshold=threshold)
-    metric, forgiven, rng = Metric(distance, bins, workers), parse_share(tolerance, "--tolerance"), generator(seed)
-    if representatives is not None:
-        cut.check(checked(source) if is_path(source) and not Path(source).is_dir() else None, Path(representatives))
+    if isinstance(counters, str):
+        counters = [counters]
+    if not isinstance(reruns, list | tuple):
+        reruns = [reruns]
+    options = keywords.call(ClusterOptions, threshold=_threshold_option(threshold, reruns))
+    metric = keywords.call(Metric)
+    tolerated = parse_share(tolerance, "--tolerance")
+    rng = generator(seed)
+    _check_representatives(source, representatives)
+
     # The earlier run goes first, so that only one is in memory at a time.
     before = None
     if baseline is not None:
-        before = baseline_of(
-            analyze(keywords.call(read, baseline), counters=counters, tolerance=tolerance, workers=workers, seed=seed)
-        )
+        before = _baseline(select(keywords.call(read, baseline), counters), tolerated, seed, workers)
+    threads = select(keywords.call(read, source), counters)
+    repeats = [_read_like(threads.run, rerun, keywords) for rerun in reruns]
+    other_run = None if other is None else _read_like(threads.run, other, keywords)
 
-    run, measures, notices = choose(keywords.call(read, source), counters)
-    threads = Threads(run, measures, np.arange(len(run.threads)))
-    again = [_read_like(run, rerun, keywords) for rerun in reruns]
-    stranger = None if other is None else _read_like(run, other, keywords)
-    evidence = weigh(run, measures, forgiven, rng, workers)
-    clustering = cluster(threads, evidence, how, metric, again, rng)
-    foreign = against_other(threads, stranger, metric, rng) if stranger else np.empty(0)
+    evidence = gather_evidence(threads, tolerated, rng, workers)
+    clustering = cluster(threads, evidence, options, metric, repeats, rng)
+    to_other = distances_to_other(threads, other_run, metric, rng)
+    findings = explain(threads, evidence, clustering, tolerated)
 
-    options = keywords.recorded(
+    recorded = keywords.recorded(
         always=("tolerance", "distance"),
         counters=counters,
-        threshold=None if threshold == "auto" else threshold,
-        reruns=[rerun.origin for rerun in again],
-        other=stranger and stranger.origin,
+        threshold=None if options.threshold == "auto" else options.threshold,
+        reruns=[run.origin for run in repeats],
+        other=other_run and other_run.origin,
         baseline=before and before.run,
     )
-    provenance = Provenance.of([run.origin], seed, **options)
-    notices += [notice for one in (*again, stranger) if one for notice in one.notices]
-    result = describe(threads, evidence, clustering, foreign, distance, forgiven, notices, provenance, rng)
-    if before:
-        result = replace(result, baseline=before, summary=result.summary + compared(before, result))
-    if representatives is not None:
-        cut.write(Path(source), Path(representatives), result.clusters["medoid"].to_list(), encoding)
-        result = replace(
-            result, advice=(*result.advice, f"Open `{representatives}` in Paraver: it holds only the medoids.")
-        )
+    provenance = Provenance.of([threads.run.origin], seed, **recorded)
+    warnings = gather_notices(findings, repeats, other_run)
+    result = _result(findings, before, to_other, representatives, warnings, provenance, rng)
+    _write_representatives(source, representatives, findings, encoding)
     return result
+
+
+def _threshold_option(threshold: Quantity | None, reruns: Sequence[Any]) -> Quantity:
+    if threshold is None:
+        return "rerun" if reruns else "auto"
+    if threshold == "rerun" and not reruns:
+        raise UsageError("--threshold rerun needs another run of the same program. Give it with --rerun.")
+    return threshold
 
 
 def _read_like(run: Run, source: Any, keywords: Keywords) -> Run:
@@ -152,3 +156,68 @@ def _read_like(run: Run, source: Any, keywords: Keywords) -> Run:
     if run.sample_kind in ("bursts", "readings"):
         return keywords.call(read, source, samples=run.sample_kind)
     return keywords.call(read, source, samples=None)
+
+
+def _baseline(threads: Threads, tolerance: float, seed: int, workers: Workers) -> Baseline:
+    """An earlier run's verdict by the default rule, and where its time went."""
+    evidence = gather_evidence(threads, tolerance, generator(seed), workers)
+    labels = partition(evidence)
+    return Baseline(
+        run=threads.run.origin,
+        verdict=verdict_of(labels, evidence.underpowered),
+        threads=len(labels),
+        clusters=int(labels.max()) + 1,
+        time=split_time(threads.run),
+    )
+
+
+def _check_representatives(source: Any, target: PathLike | None) -> None:
+    if target is None:
+        return
+    is_file = is_path(source) and not Path(source).is_dir()
+    representatives.check(checked(source) if is_file else None, Path(target))
+
+
+def _write_representatives(source: Any, target: PathLike | None, findings: Findings, encoding: str | None) -> None:
+    if target is None:
+        return
+    medoids = [found.medoid for found in findings.clusters]
+    representatives.write(Path(source), Path(target), medoids, encoding)
+
+
+def _result(
+    findings: Findings,
+    baseline: Baseline | None,
+    to_other_program: Floats,
+    medoids_trace: PathLike | None,
+    warnings: tuple[Notice, ...],
+    provenance: Provenance,
+    rng: np.random.Generator,
+) -> ThreadsResult:
+    clustering = findings.clustering
+    descriptions = [wording.description(findings, found) for found in findings.clusters]
+    return ThreadsResult(
+        verdict=findings.verdict,
+        summary=wording.summary(findings, baseline),
+        advice=wording.advice(findings, medoids_trace),
+        warnings=warnings,
+        provenance=provenance,
+        counters=tuple(measure.name for measure in findings.threads.measures),
+        sample_kind=findings.run.sample_kind,
+        distance=clustering.distance,
+        method=clustering.method,
+        threshold=clustering.threshold,
+        silhouette=findings.validity.silhouette,
+        dunn=findings.validity.dunn,
+        time=findings.time,
+        baseline=baseline,
+        clusters=frames.clusters(findings, descriptions),
+        threads=frames.threads(findings),
+        evidence=frames.evidence(findings),
+        ecdfs=frames.ecdfs(findings),
+        distances=clustering.matrix,
+        compared=clustering.compared,
+        spreads=frames.spreads(findings, to_other_program),
+        quantiles=frames.quantiles(findings),
+        correlations=frames.correlations(findings.run, rng),
+    )

@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute.kernel import kernel
-from hpcsift.core.errors import InputError, Notice, suggestion
+from hpcsift.core.errors import InputError, suggestion
 from hpcsift.core.tables.columns import key_of
 from hpcsift.core.words import listing
-from hpcsift.threads.measurements import Run
+from hpcsift.threads.measurements import Run, rows_of
 
 IPC = "IPC"
+# Whether the program's code decides a counter, or the machine that runs it.
 Nature = Literal["work", "machine", "unknown"]
 
+# The names that PAPI, perf and the vendors use, as `key_of` writes them. A last u, k or h is a modifier of perf.
 _INSTRUCTIONS = re.compile(r"(papi)?(totins|(total)?instructions?(retired)?|instr?|ins|instretired(anyp?)?)[ukh]*")
 _CYCLES = re.compile(r"(papi)?(totcyc|(total|cpu|unhaltedcore)?cycles?|cyc|cpuclkunhalted(threadp?|core)?)[ukh]*")
-# Checked in this order: a branch miss is the machine's, though a branch is the program's.
+# These are checked in this order: a branch miss is the machine's, though a branch is the program's.
 _MACHINE = re.compile(r"miss|cyc|stall|stl|[dit]cm$|ldm$|stm$|tlb|msp$|clock|clk|switch|migrat|cache|cas|freq")
 _WORK = re.compile(r"ins|branch|flop|ops$|^fp|load|store|fault")
 
@@ -35,142 +37,232 @@ class Measure:
     # In a run that keeps only some samples: the one or two counters whose sums over all of them give the totals.
     summed: tuple[str, ...] = ()
 
+    @property
+    def is_ratio(self) -> bool:
+        return self.denominator is not None
+
     def values(self, rows: slice = slice(None)) -> Floats:
-        """NaN where a sample lacks the counter, or a ratio's denominator is zero."""
+        """The samples. One is NaN where it lacks the counter, or where a ratio's denominator is zero."""
         if self.denominator is None:
             return self.numerator[rows]
-        below = self.denominator[rows]
-        return _ratio(self.numerator[rows], below)
+        return _ratio(self.numerator[rows], self.denominator[rows])
 
     def totals(self, run: Run) -> Floats:
-        """Each thread's sum, or its ratio of sums. NaN for a thread with no value."""
+        """Each thread's sum, or its ratio of sums. It is NaN for a thread with no value."""
         if run.whole is not None and self.summed:
-            sums, counts = [run.whole.sums[name] for name in self.summed], self.all_counts(run)
-            return _ratio(sums[0], np.sign(counts) if self.denominator is None else sums[1])
-        counts, above, below = self._sums(run)
-        return _ratio(above, np.sign(counts) if self.denominator is None else below)
+            counts = self.all_counts(run)
+            numerator_sums = run.whole.sums[self.summed[0]]
+            denominator_sums = run.whole.sums[self.summed[-1]]
+        else:
+            counts, numerator_sums, denominator_sums = self._sums(run)
+        if self.is_ratio:
+            return _ratio(numerator_sums, denominator_sums)
+        return np.where(counts > 0, numerator_sums, np.nan)
 
     def counts(self, run: Run) -> Ints:
-        """Each thread's kept samples that have a value."""
-        return np.asarray(self._sums(run)[0], np.int64)
+        """How many of each thread's kept samples have a value."""
+        counts, _, _ = self._sums(run)
+        return counts
 
     def all_counts(self, run: Run) -> Ints:
-        """The same, kept or not."""
+        """How many of each thread's samples have a value, kept or not."""
         if run.whole is None:
             return self.counts(run)
         if self.summed:
             return run.whole.counts[self.summed[0]]
-        share = self.counts(run) / np.maximum(np.diff(run.offsets), 1)
-        return np.asarray(np.rint(share * run.whole.samples), np.int64)
+        share_with_value = self.counts(run) / np.maximum(np.diff(run.offsets), 1)
+        return np.asarray(np.rint(share_with_value * run.whole.samples), np.int64)
 
-    def _sums(self, run: Run) -> Floats:
-        return _sums(self.numerator, np.empty(0) if self.denominator is None else self.denominator, run.offsets)
-
-
-@kernel
-def _sums(above: Floats, below: Floats, offsets: Ints) -> Floats:
-    """For each thread, over the samples with a value: their number, and the sums of `above` and, if any, `below`."""
-    sums = np.zeros((3, len(offsets) - 1))
-    for thread in range(len(offsets) - 1):
-        count = upper = lower = 0.0
-        for row in range(np.uint64(offsets[thread]), np.uint64(offsets[thread + 1])):
-            divisor = below[row] if len(below) else 1.0
-            if divisor > 0 and not np.isnan(above[row]):
-                count, upper, lower = count + 1, upper + above[row], lower + divisor
-        sums[0, thread], sums[1, thread], sums[2, thread] = count, upper, lower
-    return sums
+    def _sums(self, run: Run) -> tuple[Ints, Floats, Floats]:
+        denominator = np.empty(0) if self.denominator is None else self.denominator
+        return _sums_by_thread(self.numerator, denominator, run.offsets)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    ratios: Floats = np.divide(above, below, out=np.full(len(below), np.nan), where=below > 0)
-    return ratios
+@dataclass(frozen=True)
+class Threads:
+    """Some threads of a run, seen in some measures."""
+
+    run: Run
+    measures: Sequence[Measure]
+    rows: Ints  # indices into run.threads
+    left_out: Sequence[str] = ()  # threads of the input that lack a measure, and so are not in `run`
+
+    def __getitem__(self, part: slice | Ints) -> "Threads":
+        return replace(self, rows=self.rows[part])
+
+    @property
+    def names(self) -> list[str]:
+        return [self.run.threads[row] for row in self.rows.tolist()]
+
+    def samples(self, measure_index: int) -> list[Floats]:
+        """Each thread's values of one measure, without the missing ones."""
+        measure = self.measures[measure_index]
+        samples = []
+        for row in self.rows:
+            values = measure.values(rows_of(self.run.offsets, row))
+            samples.append(values[~np.isnan(values)])
+        return samples
 
 
-def instructions(run: Run) -> str | None:
-    return next((name for name in run.counters if _INSTRUCTIONS.fullmatch(key_of(name))), None)
-
-
-def cycles(run: Run) -> str | None:
-    return next((name for name in run.counters if _CYCLES.fullmatch(key_of(name))), None)
-
-
-def nature_of(name: str) -> Nature:
-    """Whether the program's code decides a counter, or the machine that runs it."""
-    key = key_of(name)
-    return "machine" if _MACHINE.search(key) or key == "ipc" else "work" if _WORK.search(key) else "unknown"
-
-
-def measure(run: Run, name: str) -> Measure:
-    """The counter called `name`, a ratio like `PAPI_L1_DCM/PAPI_TOT_INS`, or IPC."""
-    if found := _counter(run, name):
-        return Measure(found, run.counters[found], nature=nature_of(found), summed=(found,))
-    parts = ("instructions", "cycles") if name.upper() == IPC else name.split("/")
-    above, below = (_counter(run, parts[0]), _counter(run, parts[-1]))
-    if len(parts) != 2 or above is None or below is None:
-        close = suggestion(name, run.counters)
-        raise InputError(
-            f"no counter is called {name!r} (found: {listing(list(run.counters), 30)}).{close}", run.origin
-        )
-    natures = {nature_of(above), nature_of(below)}
-    nature: Nature = "machine" if "machine" in natures else "work" if natures == {"work"} else "unknown"
-    label = IPC if name.upper() == IPC else f"{above}/{below}"
-    summed = (above, below) if _read_together(run, above, below) else ()
-    return Measure(label, run.counters[above], run.counters[below], nature, summed)
-
-
-def _read_together(run: Run, above: str, below: str) -> bool:
-    """A ratio counts only the samples with both counters. Where they take turns, their whole sums cannot give it."""
-    return (
-        run.whole is not None
-        and np.array_equal(run.whole.counts[above], run.whole.counts[below])
-        and np.array_equal(np.isnan(run.counters[above]), np.isnan(run.counters[below]))
-    )
+def select(run: Run, names: Sequence[str]) -> Threads:
+    """The measures to cluster on, and all threads that have them."""
+    measures = _choose_measures(run, names)
+    has_all = np.ones(len(run.threads), bool)
+    for measure in measures:
+        has_all &= measure.counts(run) > 0
+    if not has_all.any():
+        wanted = listing([measure.name for measure in measures])
+        raise InputError(f"no thread has {run.sample_kind} with {wanted}. Choose others with --counter.", run.origin)
+    left_out = [run.threads[thread] for thread in np.flatnonzero(~has_all).tolist()]
+    if left_out:
+        run = run.only(has_all)
+        measures = [_measure_named(run, measure.name) for measure in measures]
+    return Threads(run, measures, np.arange(len(run.threads)), left_out)
 
 
 def every_measure(run: Run) -> list[Measure]:
-    """Work and time first, then the rest."""
+    """Instructions, cycles and IPC first, then the other counters."""
     first = [name for name in (instructions(run), cycles(run)) if name]
-    first += [_counter(run, IPC) or IPC] * (len(first) == 2)
-    return [measure(run, name) for name in dict.fromkeys([*first, *run.counters])]
+    if len(first) == 2:
+        first.append(_find_counter(run, IPC) or IPC)
+    names = dict.fromkeys([*first, *run.counters])
+    return [_measure_named(run, name) for name in names]
 
 
-def choose(run: Run, names: Sequence[str]) -> tuple[Run, list[Measure], list[Notice]]:
-    """The measures to cluster on, and the run without the threads that lack them.
+def instructions(run: Run) -> str | None:
+    """The name of the run's counter of instructions, if it has one."""
+    return _first_match(run, _INSTRUCTIONS)
 
-    By default these are work and time: threads that differ only in, say, cache misses lose nothing by it.
-    """
-    if names and not any(name.lower() == "all" for name in names):
-        chosen = list({found.name: found for found in (measure(run, name) for name in names)}.values())
-    else:
-        chosen = every_measure(run)
-        if not names and instructions(run) and cycles(run):
-            chosen = chosen[:3]
-        chosen = _of_most_threads(run, chosen)
-    has_all = np.logical_and.reduce([found.counts(run) > 0 for found in chosen])
-    wanted = listing([found.name for found in chosen])
-    if not has_all.any():
-        raise InputError(f"no thread has {run.sample_kind} with {wanted}. Choose others with --counter.", run.origin)
-    if has_all.all():
-        return run, chosen, []
-    left_out = listing([run.threads[i] for i in np.flatnonzero(~has_all).tolist()], 16)
-    notice = Notice("threads_left_out", f"left out the threads that lack {wanted}: {left_out}.")
-    kept = run.only(has_all)
-    return kept, [measure(kept, found.name) for found in chosen], [notice]
+
+def cycles(run: Run) -> str | None:
+    """The name of the run's counter of cycles, if it has one."""
+    return _first_match(run, _CYCLES)
+
+
+def _choose_measures(run: Run, names: Sequence[str]) -> list[Measure]:
+    wants_all = any(name.lower() == "all" for name in names)
+    if names and not wants_all:
+        named = [_measure_named(run, name) for name in names]
+        # Two spellings may name one counter.
+        return list({measure.name: measure for measure in named}.values())
+    measures = every_measure(run)
+    if not wants_all and instructions(run) and cycles(run):
+        # The default is work and time: threads that differ only in, say, cache misses lose nothing by it.
+        measures = measures[:3]
+    return _of_most_threads(run, measures)
 
 
 def _of_most_threads(run: Run, measures: list[Measure]) -> list[Measure]:
-    """A monitor has counters of its own, so keep those that come with the commonest one."""
-    having = [found.counts(run) > 0 for found in measures]
-    leader = having[0] if instructions(run) and having[0].any() else max(having, key=np.count_nonzero)
-    kept = [found for found, has in zip(measures, having, strict=True) if 2 * (has & leader).sum() > leader.sum()]
+    """A monitoring thread has counters of its own, so keep those that most of the program's threads have."""
+    having = [measure.counts(run) > 0 for measure in measures]
+    # The program's threads are those that count instructions, or else those with the commonest counter.
+    in_program = having[0]
+    if not instructions(run) or not in_program.any():
+        in_program = max(having, key=np.count_nonzero)
+    kept = []
+    for measure, has_it in zip(measures, having, strict=True):
+        if (has_it & in_program).sum() > in_program.sum() / 2:
+            kept.append(measure)
     return kept or measures
 
 
-def _counter(run: Run, name: str) -> str | None:
+def _measure_named(run: Run, name: str) -> Measure:
+    """The counter called `name`, a ratio like `PAPI_L1_DCM/PAPI_TOT_INS`, or IPC."""
+    if counter := _find_counter(run, name):
+        return Measure(counter, run.counters[counter], nature=_nature_of(counter), summed=(counter,))
+    is_ipc = name.upper() == IPC
+    parts = ["instructions", "cycles"] if is_ipc else name.split("/")
+    numerator = _find_counter(run, parts[0])
+    denominator = _find_counter(run, parts[-1])
+    if len(parts) != 2 or numerator is None or denominator is None:
+        found = listing(list(run.counters), 30)
+        raise InputError(f"no counter is called {name!r} (found: {found}).{suggestion(name, run.counters)}", run.origin)
+    return Measure(
+        name=IPC if is_ipc else f"{numerator}/{denominator}",
+        numerator=run.counters[numerator],
+        denominator=run.counters[denominator],
+        nature=_nature_of_ratio(numerator, denominator),
+        summed=(numerator, denominator) if _read_together(run, numerator, denominator) else (),
+    )
+
+
+def _find_counter(run: Run, name: str) -> str | None:
+    """The run's own name for a counter, whatever its case, its PAPI prefix or the tool that names it."""
     if name in run.counters:
         return name
     key = key_of(name)
-    alike = [known for known in run.counters if key_of(known) in (key, "papi" + key)]
-    if len(alike) == 1:
-        return alike[0]
-    return instructions(run) if _INSTRUCTIONS.fullmatch(key) else cycles(run) if _CYCLES.fullmatch(key) else None
+    matches = [counter for counter in run.counters if key_of(counter) in (key, "papi" + key)]
+    if len(matches) == 1:
+        return matches[0]
+    if _INSTRUCTIONS.fullmatch(key):
+        return instructions(run)
+    if _CYCLES.fullmatch(key):
+        return cycles(run)
+    return None
+
+
+def _first_match(run: Run, pattern: re.Pattern[str]) -> str | None:
+    for counter in run.counters:
+        if pattern.fullmatch(key_of(counter)):
+            return counter
+    return None
+
+
+def _nature_of(counter: str) -> Nature:
+    key = key_of(counter)
+    if _MACHINE.search(key) or key == "ipc":
+        return "machine"
+    if _WORK.search(key):
+        return "work"
+    return "unknown"
+
+
+def _nature_of_ratio(numerator: str, denominator: str) -> Nature:
+    natures = {_nature_of(numerator), _nature_of(denominator)}
+    if "machine" in natures:
+        return "machine"
+    if natures == {"work"}:
+        return "work"
+    return "unknown"
+
+
+def _read_together(run: Run, numerator: str, denominator: str) -> bool:
+    """A ratio counts only the samples with both counters. Where they take turns, their whole sums cannot give it."""
+    if run.whole is None:
+        return False
+    if not np.array_equal(run.whole.counts[numerator], run.whole.counts[denominator]):
+        return False
+    return np.array_equal(np.isnan(run.counters[numerator]), np.isnan(run.counters[denominator]))
+
+
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    ratios = np.full(len(denominator), np.nan)
+    np.divide(numerator, denominator, out=ratios, where=denominator > 0)
+    return ratios
+
+
+@kernel
+def _sums_by_thread(numerator: Floats, denominator: Floats, offsets: Ints) -> tuple[Ints, Floats, Floats]:
+    """For each thread, over the samples with a value: their number, and the sums of numerator and denominator.
+
+    An empty denominator is 1 in every sample.
+    """
+    thread_count = len(offsets) - 1
+    counts = np.empty(thread_count, np.int64)
+    numerator_sums = np.empty(thread_count)
+    denominator_sums = np.empty(thread_count)
+    for thread in range(thread_count):
+        count = 0
+        numerator_sum = 0.0
+        denominator_sum = 0.0
+        # With an unsigned index, numba leaves out its test for a negative one.
+        for row in range(np.uint64(offsets[thread]), np.uint64(offsets[thread + 1])):
+            divisor = denominator[row] if len(denominator) else 1.0
+            if divisor > 0 and not np.isnan(numerator[row]):
+                count += 1
+                numerator_sum += numerator[row]
+                denominator_sum += divisor
+        counts[thread] = count
+        numerator_sums[thread] = numerator_sum
+        denominator_sums[thread] = denominator_sum
+    return counts, numerator_sums, denominator_sums

@@ -1,7 +1,8 @@
 """The input of the analysis: every thread's samples of every counter."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from hpcsift.core.arrays import Array, Bools, Floats, Ints
 from hpcsift.core.errors import Notice
 
+# Both limits lie far above real use. They keep a damaged file from deciding how much is allocated.
 MAX_THREADS = 1_000_000
 MAX_COUNTERS = 512
 
@@ -34,14 +36,21 @@ class Timeline:
     region_closes: Marks
     collectives: Marks  # entries into collectives over all ranks
 
+    def only(self, keep: Bools) -> "Timeline":
+        """The same timeline with some of its threads."""
+        bursts, offsets = _kept_rows(self.offsets, keep)
+        return replace(
+            self, task=self.task[keep], offsets=offsets, begin_s=self.begin_s[bursts], end_s=self.end_s[bursts]
+        )
+
 
 class Seconds(NamedTuple):
-    """Summed over the units, which are teams and threads without one. `slowest` is summed over the stretches."""
+    """The times from which the run's shares follow. A unit is a team of threads, or a thread that is in no team."""
 
     units: int
-    serial: float
-    work: float
-    slowest: float
+    serial: float  # the masters' time outside parallel regions, summed over the teams
+    work: float  # the mean thread's parallel work, summed over the units
+    slowest: float  # the busiest unit's time, summed over the stretches between synchronisations
 
 
 @dataclass(frozen=True)
@@ -58,16 +67,36 @@ class Whole:
     seconds: Callable[[Ints], Seconds | None]  # of those threads; it may read the file again
 
     def only(self, keep: Bools) -> "Whole":
-        def kept(by_counter: Mapping[str, Array]) -> dict[str, Array]:
-            return {name: rows[keep] for name, rows in by_counter.items()}
-
-        own = (self.threads[keep], self.samples[keep], self.busy_s[keep], self.places[keep])
-        return Whole(*own, kept(self.counts), kept(self.sums), kept(self.periods), self.seconds)
+        """The same sums for some of the threads."""
+        return replace(
+            self,
+            threads=self.threads[keep],
+            samples=self.samples[keep],
+            busy_s=self.busy_s[keep],
+            places=self.places[keep],
+            counts=_take(self.counts, keep),
+            sums=_take(self.sums, keep),
+            periods=_take(self.periods, keep),
+        )
 
 
 @dataclass(frozen=True)
 class Run:
-    """Thread i has samples offsets[i]:offsets[i + 1] of each counter, in time order. NaN is a missing value."""
+    """Every thread's samples of every counter, as `read` returns them.
+
+    Attributes:
+        origin: Where the run came from, as messages name it.
+        threads: The name of each thread.
+        offsets: Thread i has the samples `offsets[i]:offsets[i + 1]` of each counter, in time order.
+        counters: By counter name, the samples of all threads, one thread after the other. NaN is a missing value.
+        sample_kind: What the samples are, in the plural, such as "bursts" or "readings".
+        nodes: The node of each thread, if the input says.
+        sites: For each sample an index into `site_names`, where 0 is unknown, if the input has source lines.
+        site_names: The source lines.
+        timeline: When each thread was busy and when it synchronised, if the input has times.
+        notices: The reader's warnings.
+        whole: Each thread's sums over all of its samples, if only some of the samples were kept.
+    """
 
     origin: str
     threads: Sequence[str]
@@ -75,66 +104,83 @@ class Run:
     counters: Mapping[str, Floats]
     sample_kind: str = "samples"
     nodes: Sequence[str] | None = None
-    sites: Ints | None = None  # of each sample, an index into site_names; 0 is unknown
+    sites: Ints | None = None
     site_names: Sequence[str] = ()
     timeline: Timeline | None = None
-    notices: Sequence[Notice] = field(default=())
+    notices: Sequence[Notice] = ()
     whole: Whole | None = None
 
     @property
     def sample_counts(self) -> Ints:
-        """Of each thread, kept or not."""
-        return np.diff(self.offsets) if self.whole is None else self.whole.samples
+        """The number of each thread's samples, kept or not."""
+        if self.whole is not None:
+            return self.whole.samples
+        return np.diff(self.offsets)
 
     def samples(self, counter: str) -> dict[str, Floats]:
-        """Each thread's values of one counter, without the missing ones."""
+        """Each thread's values of one counter.
+
+        Args:
+            counter: A key of `counters`.
+
+        Returns:
+            By thread name, the values in time order, without the missing ones.
+        """
         parts = np.split(self.counters[counter], self.offsets[1:-1])
-        return {thread: part[~np.isnan(part)] for thread, part in zip(self.threads, parts, strict=True)}
+        return {thread: values[~np.isnan(values)] for thread, values in zip(self.threads, parts, strict=True)}
 
     def only(self, keep: Bools) -> "Run":
-        """The same run with some of its threads."""
-        rows, offsets = _rows_of(self.offsets, keep)
-        timeline = self.timeline
-        if timeline is not None:
-            bursts, burst_offsets = _rows_of(timeline.offsets, keep)
-            timeline = Timeline(
-                timeline.elapsed_s,
-                timeline.task[keep],
-                burst_offsets,
-                timeline.begin_s[bursts],
-                timeline.end_s[bursts],
-                timeline.region_opens,
-                timeline.region_closes,
-                timeline.collectives,
-            )
-        return Run(
-            self.origin,
-            [self.threads[i] for i in np.flatnonzero(keep).tolist()],
-            offsets,
-            {name: values[rows] for name, values in self.counters.items()},
-            self.sample_kind,
-            None if self.nodes is None else [self.nodes[i] for i in np.flatnonzero(keep).tolist()],
-            None if self.sites is None else self.sites[rows],
-            self.site_names,
-            timeline,
-            self.notices,
-            self.whole and self.whole.only(keep),
+        """The same run with some of its threads.
+
+        Args:
+            keep: A boolean array that says for each thread whether it stays.
+
+        Returns:
+            A new run. This one is not changed.
+        """
+        rows, offsets = _kept_rows(self.offsets, keep)
+        return replace(
+            self,
+            threads=list(compress(self.threads, keep)),
+            offsets=offsets,
+            counters=_take(self.counters, rows),
+            nodes=None if self.nodes is None else list(compress(self.nodes, keep)),
+            sites=None if self.sites is None else self.sites[rows],
+            timeline=self.timeline and self.timeline.only(keep),
+            whole=self.whole and self.whole.only(keep),
         )
 
 
+def rows_of(offsets: Ints, thread: int) -> slice:
+    """Where one thread's samples or bursts lie."""
+    return slice(offsets[thread], offsets[thread + 1])
+
+
 def offsets_of(counts: Ints | Sequence[int]) -> Ints:
+    """Where segments of these lengths begin when they lie one after the other, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
 def segment_sums(values: Array, offsets: Ints) -> Floats:
+    """The sum of each segment. Booleans are counted."""
     sums = np.zeros(len(offsets) - 1)
+    # For an empty segment, reduceat would give the next value in place of zero.
     filled = np.diff(offsets) > 0
     if filled.any():
-        sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=np.int64 if values.dtype == bool else None)
+        dtype = np.int64 if values.dtype == bool else None
+        sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=dtype)
     return sums
 
 
-def _rows_of(offsets: Ints, keep: Bools) -> tuple[Bools | slice, Ints]:
+def _kept_rows(offsets: Ints, keep: Bools) -> tuple[Bools | slice, Ints]:
+    """The rows of the kept threads, and their new offsets."""
     counts = np.diff(offsets)
-    rows = np.repeat(keep, counts) if counts[~keep].any() else slice(None)
-    return rows, offsets_of(counts[keep])
+    kept_offsets = offsets_of(counts[keep])
+    if not counts[~keep].any():
+        # Only empty threads go, and a slice copies nothing.
+        return slice(None), kept_offsets
+    return np.repeat(keep, counts), kept_offsets
+
+
+def _take(by_counter: Mapping[str, Array], rows: Bools | slice) -> dict[str, Array]:
+    return {name: values[rows] for name, values in by_counter.items()}

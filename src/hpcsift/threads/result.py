@@ -8,6 +8,9 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.result import IN_JSON
 from hpcsift.report.shown import ShownResult
 
+# The palette has this many colours, so the figures and their tables tell no more clusters apart.
+MOST_DRAWN_CLUSTERS = 7
+
 
 @dataclass(frozen=True)
 class TimeSplit:
@@ -44,7 +47,33 @@ class Baseline:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ThreadsResult(ShownResult):
-    """The verdict is `uniform`, `clusters`, `outliers` or `inconclusive`. Cluster 0 is the largest."""
+    """Which threads behave alike, what sets the others apart, and what that costs.
+
+    Attributes:
+        verdict: "uniform", "outliers", "clusters" or "inconclusive".
+        summary: The answer, in a few sentences.
+        advice: What to do next.
+        warnings: Each with a stable `code` and a `message`.
+        provenance: The input, options, seed and version that give this result again.
+        counters: The counters and ratios that were clustered on.
+        sample_kind: What the samples are, such as "bursts" or "readings".
+        distance: "ks" or "hellinger".
+        method: The clustering method that was used. "auto" is the default rule.
+        threshold: The distance up to which threads may share a cluster, and where it came from.
+        silhouette: The threads' mean silhouette, from -1 to 1. None with one cluster.
+        dunn: Dunn's index. None with one cluster, or where no cluster has a diameter.
+        time: The elapsed time, and its shares of parallel work, serial work, imbalance and other waiting.
+        baseline: The verdict, size and time shares of the earlier run, if one was given.
+        clusters: A row for each cluster, with its medoid and what sets it apart. Cluster 0 is the largest.
+        threads: A row for each thread, with its cluster, node, busy time and totals.
+        evidence: For each counter and view, the two threads that are furthest apart for their noise.
+        ecdfs: For each drawn counter, view and cluster: the median and the range of its threads' ECDFs.
+        distances: The matrix of exact distances between the compared threads.
+        compared: The rows of `threads` that are in `distances`: all of them, unless there are very many.
+        spreads: Sorted distances within the run, between runs and to another program.
+        quantiles: The percentiles of the medoids in each drawn counter.
+        correlations: Pearson's correlation of each pair of counters.
+    """
 
     format = "hpcsift.threads"
 
@@ -59,15 +88,10 @@ class ThreadsResult(ShownResult):
     baseline: Baseline | None = None
     clusters: pl.DataFrame = field(metadata=IN_JSON)
     threads: pl.DataFrame = field(metadata=IN_JSON)
-    # For each counter and view, the two threads that are furthest apart for their noise.
     evidence: pl.DataFrame = field(metadata=IN_JSON)
-    # For each counter, view and cluster: the median and the range of its threads' ECDFs.
     ecdfs: pl.DataFrame
-    # Exact distances between the rows `compared` of `threads`, which are all of them unless there are very many.
     distances: Floats
     compared: Ints
-    # Sorted distances: within the run, between runs and against another program.
     spreads: pl.DataFrame
-    # Quantiles of the medoids, and the correlation of each pair of counters.
     quantiles: pl.DataFrame
     correlations: pl.DataFrame

@@ -1,184 +1,340 @@
-"""The findings of `threads` in sentences."""
+"""The findings of `threads` in sentences: the summary, the advice, and each cluster's description."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
+from pathlib import PurePath
 
 import numpy as np
-import polars as pl
 
-from hpcsift.core.arrays import Floats
-from hpcsift.core.words import listing, percent, plural, sentence, si, significant
-from hpcsift.threads.counters import Measure, cycles, instructions
+from hpcsift.core.files.opening import PathLike
+from hpcsift.core.words import listing, percent, plural, sentence, shorten, si, significant
+from hpcsift.threads.counters import cycles, instructions
+from hpcsift.threads.findings.explanation import Cluster, Findings
 from hpcsift.threads.findings.timesplit import busy_seconds
-from hpcsift.threads.findings.traits import Difference, Traits, is_shift
+from hpcsift.threads.findings.traits import Difference, is_shift
 from hpcsift.threads.measurements import Run
-from hpcsift.threads.result import TimeSplit
+from hpcsift.threads.result import Baseline, TimeSplit
+from hpcsift.threads.rule.evidence import FEWEST_SAMPLES
 
 # Shares of the run below this are not where anybody should start.
 _WORTH_SAYING = 0.03
+# Every run waits a little. From this share on, the waiting gets a line of advice.
 _MUCH_WAITING = 0.2
-# A counter that was not clustered on earns a remark when its totals are this far apart.
-_REMARKABLE = 1.25
-_MOST_OF_IT = 0.8
+# A counter that was not clustered on earns a remark when its totals are this many times apart.
+_REMARKABLE_RATIO = 1.25
+# A cluster's number of samples is mentioned when it differs by more than this share.
+_NOTABLE_SAMPLE_SHIFT = 0.25
+# A difference is mostly in the longest samples when they hold more than this share of it.
+_MOSTLY = 0.8
+# A cluster has more of a counter than the largest cluster has from this ratio on.
+_CLEARLY_MORE = 1.02
+# Two runs of one program differ in time by about this share.
+_RUN_TO_RUN_NOISE = 0.02
+# More ranges of threads than this are counted and not listed.
+_MOST_RANGES = 4
+
+_LOST_TIME = {"imbalance_share": "imbalance", "serial_share": "serial time", "waiting_share": "other waiting"}
 
 
-class Voice:
-    """Speaks of one run: of ranks if it has nothing else, and of instructions and cycles by those names."""
-
-    def __init__(self, run: Run, tolerance: float) -> None:
-        self.run = run
-        self.tolerance = max(tolerance, 0.02)
-        only_masters = all(re.fullmatch(r"\d+\.\d+\.1", name) for name in run.threads)
-        self.noun = "rank" if only_masters and len(run.threads) > 1 else "thread"
-        self._spoken = {instructions(run): "instructions", cycles(run): "cycles"}
-
-    def counter(self, name: str) -> str:
-        return self._spoken.get(name, name)
-
-    def describe(self, traits: Traits, measures: Sequence[Measure]) -> str:
-        """What a cluster has that the largest has not: `30% more instructions and 28% more cycles`."""
-        ratios = {measure.name for measure in measures if measure.denominator is not None}
-        clustered = [each for each in traits.differences if each.counter in {measure.name for measure in measures}]
-        shifts = [each for each in clustered if is_shift(each.ratio, self.tolerance)]
-        if shifts:
-            return listing([self._shift(each, each.counter in ratios) for each in shifts[:3]])
-        names = listing([self.counter(each.counter) for each in clustered] or [self.counter(measures[0].name)], 4)
-        return f"a different distribution of {names}"
-
-    def _shift(self, difference: Difference, is_ratio: bool) -> str:
-        name, ratio = self.counter(difference.counter), difference.ratio
-        if ratio is None or ratio <= 0:
-            return f"no {name}" if ratio == 0 else f"nonzero {name}" if ratio is None else f"a different sum of {name}"
-        if ratio < 0.01:
-            return f"under 1% of the {name}"
-        if ratio >= 2:
-            return f"{significant(ratio, 2)} times the {name}"
-        more, less = ("higher", "lower") if is_ratio else ("more", "fewer" if name.endswith("s") else "less")
-        return f"{percent(abs(ratio - 1))} {more if ratio > 1 else less} {name}"
-
-    def alike(self, measures: Sequence[Measure]) -> str:
-        names = listing([self.counter(measure.name) for measure in measures])
-        return f"The {plural(len(self.run.threads), self.noun)} are alike in {names}."
-
-    def apart(self, clusters: pl.DataFrame) -> str:
-        rest = clusters["size"][0]
-        if clusters.height > 2:
-            spoken = clusters.row(focus(clusters), named=True)
-            lead = f"The {plural(len(self.run.threads), self.noun)} fall into {clusters.height} clusters. "
-            others = f"the {rest:,} of the largest" if rest > 1 else f"{self.noun} {clusters['medoid'][0]}"
-        else:
-            spoken, lead = clusters.row(1, named=True), ""
-            others = f"the other {rest:,}" if rest > 1 else f"{self.noun} {clusters['medoid'][0]}"
-        many = spoken["size"] > 1
-        who = f"{self.noun}{'s' * many} {listing(spoken['ranges'], 4)}"
-        if len(spoken["ranges"]) > 4:
-            who = f"{plural(spoken['size'], self.noun)} ({', '.join(spoken['ranges'][:3])}, ...)"
-        where = ""
-        if is_shift(spoken["sample_ratio"], 0.25):
-            where = f", in {significant(spoken['sample_ratio'], 2)} times as many {self.run.sample_kind}"
-        elif (spoken["longest_share"] or 0) > _MOST_OF_IT:
-            where = f", mostly in {'their' if many else 'its'} longest {self.run.sample_kind}"
-        what = spoken["description"]
-        return f"{lead}{sentence(who)} {'have' if many else 'has'} {what}{_link(what)} {others}{where}."
-
-    def time(self, split: TimeSplit, differs: bool) -> str:
-        if split.elapsed_s is None or len(self.run.threads) == 1:
-            return ""
-        serial, imbalance = split.serial_share or 0.0, split.imbalance_share or 0.0
-        saving = f"balancing would save up to {percent(imbalance)}"
-        if serial >= _WORTH_SAYING:
-            return f" {percent(serial)} of the {si(split.elapsed_s, 's')} run is serial; {saving}."
-        if not differs and imbalance >= _WORTH_SAYING:
-            slowest = self._always_slowest(split)
-            waits = f"{self.noun} {slowest} keeps the others waiting" if slowest else "they wait for each other in turn"
-            return f" Yet {waits}: {saving} of the {si(split.elapsed_s, 's')} run."
-        return f" {sentence(saving)} of the {si(split.elapsed_s, 's')} run."
-
-    def _always_slowest(self, split: TimeSplit) -> str | None:
-        """The thread whose total alone accounts for most of the imbalance, if there is one."""
-        busy = busy_seconds(self.run)
-        if busy is None or split.elapsed_s is None or split.imbalance_share is None:
-            return None
-        steady = busy.max() - busy.mean() > split.imbalance_share * split.elapsed_s / 2
-        return self.run.threads[int(np.argmax(busy))] if steady else None
-
-    def advice(self, clusters: pl.DataFrame, split: TimeSplit) -> list[str]:
-        serial, imbalance, waiting = (
-            share or 0.0 for share in (split.serial_share, split.imbalance_share, split.waiting_share)
-        )
-        lines = []
-        if clusters.height > 1:
-            lines += self._about(clusters.row(focus(clusters), named=True), clusters["medoid"][0], serial > imbalance)
-        elif len(self.run.threads) > 1:
-            typical = clusters["medoid"][0]
-            if imbalance >= _WORTH_SAYING and (slowest := self._always_slowest(split)):
-                lines.append(
-                    f"Look at {self.noun} `{slowest}` beside `{typical}`. It is the busiest, by a margin within "
-                    "the tolerance or the noise of this run: a longer trace or a smaller --tolerance would tell."
-                )
-            elif imbalance < _WORTH_SAYING:
-                lines.append(f"Any one {self.noun} stands for all. The most typical is `{typical}`.")
-            else:
-                lines.append(
-                    f"The slowest {self.noun} changes from step to step, so no fixed division of the work will help. "
-                    "Balance as the program runs, or synchronise less often."
-                )
-        if serial > max(imbalance, _WORTH_SAYING):
-            lines.insert(0, "Start with the serial part: the master is busy outside every parallel region.")
-        if waiting >= _MUCH_WAITING and len(self.run.threads) > 1:
-            lines.append(
-                f"{percent(waiting)} of the run is other waiting: start-up, communication, I/O or the runtime."
-            )
-        return lines
-
-    def _about(self, cluster: dict[str, Any], typical: str, mostly_serial: bool) -> list[str]:
-        lines = [f"Look at {self.noun} `{cluster['medoid']}` beside {self.noun} `{typical}`."]
-        if cluster["lines"]:
-            spots = listing([f"`{spot['line']}` ({percent(spot['share'])})" for spot in cluster["lines"]])
-            lines.append(f"The difference is in the {self.run.sample_kind} at {spots}.")
-        place = f" The cluster is exactly {cluster['coincides_with']}." if cluster["coincides_with"] else ""
-        if cluster["cause"] == "machine":
-            lines.append(f"The work is the same, so it is the machine: check pinning, memory and clock speed.{place}")
-        elif cluster["cause"] == "work" and not mostly_serial:
-            lines.append(f"It is the program's work that differs, not the machine.{place}")
-        elif cluster["cause"] == "unknown" and not instructions(self.run):
-            lines.append(f"Count instructions too: they tell more work from a slower machine.{place}")
-        elif place:
-            lines.append(place.strip())
-        return lines
-
-    def remarks(self, totals: dict[str, tuple[Measure, Floats]], measures: Sequence[Measure]) -> list[str]:
-        """On counters that differ between threads which are alike in those that were clustered on."""
-        spreads = {}
-        for name, (_, values) in totals.items():
-            if name not in {measure.name for measure in measures} and not np.isnan(values).any() and values.min() > 0:
-                spreads[name] = values.max() / values.min()
-        names = sorted((name for name in spreads if spreads[name] > _REMARKABLE), key=lambda name: -spreads[name])
-        if not names:
-            return []
-        return [
-            f"Totals of {listing(names, 3)} differ between {self.noun}s, by up to {significant(spreads[names[0]], 2)} "
-            f"times. To cluster on one, add `--counter {names[0]}`."
-        ]
+def summary(findings: Findings, baseline: Baseline | None) -> str:
+    if findings.verdict == "inconclusive":
+        sentences = [_why_inconclusive(findings)]
+    elif findings.verdict == "uniform":
+        sentences = [_all_alike(findings)]
+    else:
+        sentences = [_who_differs(findings)]
+    if findings.time.elapsed_s is not None and len(findings.run.threads) > 1:
+        sentences.append(_what_it_costs(findings, findings.time.elapsed_s))
+    if baseline is not None:
+        sentences.append(_against_baseline(findings, baseline))
+    return " ".join(sentences)
 
 
-def _link(description: str) -> str:
-    """What joins a description to those whom it compares with. Its last part decides."""
-    last = description.rpartition(" and ")[2]
-    if description.startswith("a different distribution") or last.startswith("a different"):
-        return " from"
-    if last.startswith(("no ", "nonzero ")):
-        return ", unlike"
-    return " than" if "%" in last and not last.startswith("under") else " of"
+def advice(findings: Findings, representatives: PathLike | None) -> tuple[str, ...]:
+    """What to do next. `representatives` is the path of the trace of the medoids, if one is written."""
+    if findings.verdict == "inconclusive":
+        lines = [_how_to_conclude(findings)]
+    elif findings.verdict == "uniform":
+        lines = _where_to_look(findings) + _other_counters(findings)
+    else:
+        lines = _where_to_look(findings)
+    if representatives is not None:
+        lines.append(f"Open `{representatives}` in Paraver: it holds only the medoids.")
+    return tuple(lines)
 
 
-def focus(clusters: pl.DataFrame) -> int:
+def description(findings: Findings, cluster: Cluster) -> str:
+    """What a cluster has that the largest has not: `30% more instructions and 28% more cycles`."""
+    if findings.verdict == "inconclusive":
+        return "not told apart"
+    if findings.verdict == "uniform":
+        return "all alike"
+    if cluster.id == 0:
+        return "the reference"
+    clustered_on = [measure.name for measure in findings.threads.measures]
+    differences = [difference for difference in cluster.traits.differences if difference.counter in clustered_on]
+    shifts = [difference for difference in differences if is_shift(difference.ratio, findings.notable_shift)]
+    if shifts:
+        return listing([_shift(findings, difference) for difference in shifts[:3]])
+    counters = [difference.counter for difference in differences] or clustered_on[:1]
+    names = [_plain_name(findings.run, counter) for counter in counters]
+    return f"a different distribution of {listing(names, 4)}"
+
+
+def _plain_name(run: Run, counter: str) -> str:
+    if counter == instructions(run):
+        return "instructions"
+    if counter == cycles(run):
+        return "cycles"
+    return counter
+
+
+def _shift(findings: Findings, difference: Difference) -> str:
+    name = _plain_name(findings.run, difference.counter)
+    ratio = difference.ratio
+    if ratio is None:
+        return f"nonzero {name}"
+    if ratio == 0:
+        return f"no {name}"
+    if ratio < 0:
+        return f"a different sum of {name}"
+    if ratio < 0.01:
+        return f"under 1% of the {name}"
+    if ratio >= 2:
+        return f"{significant(ratio, 2)} times the {name}"
+    if findings.totals[difference.counter].measure.is_ratio:
+        direction = "higher" if ratio > 1 else "lower"
+    elif ratio > 1:
+        direction = "more"
+    else:
+        direction = "fewer" if name.endswith("s") else "less"
+    return f"{percent(abs(ratio - 1))} {direction} {name}"
+
+
+def _why_inconclusive(findings: Findings) -> str:
+    run = findings.run
+    if len(run.threads) == 1:
+        return "The run has one thread, so there is nothing to compare it with."
+    if findings.clustering.threshold.volatile:
+        furthest = findings.clustering.between_runs.distances.max()
+        reason = f"a thread is up to {furthest:.2f} from itself in another run"
+        return f"The program is too volatile to judge by a rerun: {reason}."
+    sample_count = findings.evidence.median_samples
+    samples = plural(sample_count, run.sample_kind.removesuffix("s"))
+    if sample_count < FEWEST_SAMPLES:
+        reason = f"with {samples} each, where {FEWEST_SAMPLES} are the fewest that show a thread's noise"
+    else:
+        reason = f"since each varies too much over its {samples}"
+    return f"The {len(run.threads):,} threads cannot be judged, {reason}."
+
+
+def _how_to_conclude(findings: Findings) -> str:
+    if len(findings.run.threads) == 1:
+        return "Trace a run with two or more."
+    if findings.clustering.threshold.volatile:
+        return "Try `--threshold auto`, which needs one run."
+    return "Trace a longer run, or sample more often."
+
+
+def _all_alike(findings: Findings) -> str:
+    names = [_plain_name(findings.run, measure.name) for measure in findings.threads.measures]
+    return f"The {plural(len(findings.run.threads), findings.noun)} are alike in {listing(names)}."
+
+
+def _who_differs(findings: Findings) -> str:
+    clusters = findings.clusters
+    largest = clusters[0]
+    if largest.size == 1:
+        others = f"{findings.noun} {largest.medoid}"
+    elif len(clusters) == 2:
+        others = f"the other {largest.size:,}"
+    else:
+        others = f"the {largest.size:,} of the largest"
+
+    cluster = _most_notable(clusters)
+    who = sentence(_members(cluster, findings.noun))
+    verb = "has" if cluster.size == 1 else "have"
+    what = description(findings, cluster)
+    where = _in_which_samples(cluster, findings.run.sample_kind)
+    comparison = f"{who} {verb} {what}{_comparison_word(what)} {others}{where}."
+    if len(clusters) == 2:
+        return comparison
+    return f"The {plural(len(findings.run.threads), findings.noun)} fall into {len(clusters)} clusters. {comparison}"
+
+
+def _most_notable(clusters: list[Cluster]) -> Cluster:
     """The cluster to speak of: the one with most of what sets it apart, as that is the one the others wait for."""
 
-    def weight(cluster: int) -> tuple[bool, float]:
-        differences = clusters["differences"][cluster]
-        ratio = differences[0]["ratio"] if len(differences) else 1.0
-        return (True, np.inf) if ratio is None else (ratio > 1.02, abs(np.log(max(ratio, 1e-9))))
+    def notability(cluster: Cluster) -> tuple[bool, float]:
+        differences = cluster.traits.differences
+        ratio = differences[0].ratio if differences else 1.0
+        if ratio is None:
+            return True, np.inf
+        return ratio > _CLEARLY_MORE, abs(np.log(max(ratio, 1e-9)))
 
-    return max(range(1, clusters.height), key=weight)
+    return max(clusters[1:], key=notability)
+
+
+def _members(cluster: Cluster, noun: str) -> str:
+    if cluster.size == 1:
+        return f"{noun} {cluster.ranges[0]}"
+    if len(cluster.ranges) <= _MOST_RANGES:
+        return f"{noun}s {listing(cluster.ranges)}"
+    first_ranges = ", ".join(cluster.ranges[: _MOST_RANGES - 1])
+    return f"{plural(cluster.size, noun)} ({first_ranges}, ...)"
+
+
+def _comparison_word(what: str) -> str:
+    """What joins a description to those whom it compares with. Its last part decides."""
+    last_part = what.rpartition(" and ")[2]
+    if what.startswith("a different distribution") or last_part.startswith("a different"):
+        return " from"
+    if last_part.startswith(("no ", "nonzero ")):
+        return ", unlike"
+    if "%" in last_part and not last_part.startswith("under"):
+        return " than"
+    return " of"
+
+
+def _in_which_samples(cluster: Cluster, sample_kind: str) -> str:
+    traits = cluster.traits
+    if is_shift(traits.sample_ratio, _NOTABLE_SAMPLE_SHIFT):
+        return f", in {significant(traits.sample_ratio, 2)} times as many {sample_kind}"
+    if traits.longest_share is not None and traits.longest_share > _MOSTLY:
+        pronoun = "its" if cluster.size == 1 else "their"
+        return f", mostly in {pronoun} longest {sample_kind}"
+    return ""
+
+
+def _what_it_costs(findings: Findings, elapsed_s: float) -> str:
+    serial = findings.time.serial_share or 0.0
+    imbalance = findings.time.imbalance_share or 0.0
+    the_run = f"the {si(elapsed_s, 's')} run"
+    saving = f"balancing would save up to {percent(imbalance)}"
+    if serial >= _WORTH_SAYING:
+        return f"{percent(serial)} of {the_run} is serial; {saving}."
+    if findings.verdict != "uniform" or imbalance < _WORTH_SAYING:
+        return f"{sentence(saving)} of {the_run}."
+    if slowest := _always_slowest(findings):
+        return f"Yet {findings.noun} {slowest} keeps the others waiting: {saving} of {the_run}."
+    return f"Yet they wait for each other in turn: {saving} of {the_run}."
+
+
+def _always_slowest(findings: Findings) -> str | None:
+    """The thread whose total alone accounts for most of the imbalance, if there is one."""
+    time = findings.time
+    busy = busy_seconds(findings.run)
+    if busy is None or time.elapsed_s is None or time.imbalance_share is None:
+        return None
+    imbalance_s = time.imbalance_share * time.elapsed_s
+    if busy.max() - busy.mean() > imbalance_s / 2:
+        return findings.run.threads[int(np.argmax(busy))]
+    return None
+
+
+def _against_baseline(findings: Findings, baseline: Baseline) -> str:
+    name = shorten(PurePath(baseline.run).name)
+    changes = []
+    if baseline.clusters != len(findings.clusters):
+        changes.append(f"clusters from {baseline.clusters} to {len(findings.clusters)}")
+    if baseline.threads != len(findings.run.threads):
+        changes.append(f"threads from {baseline.threads:,} to {len(findings.run.threads):,}")
+    before_s = baseline.time.elapsed_s
+    now_s = findings.time.elapsed_s
+    if before_s is None or now_s is None:
+        return f"Against {name}, with no times to compare: {listing(changes) or 'as many clusters'}."
+
+    gain = 1 - now_s / before_s
+    if abs(gain) < _RUN_TO_RUN_NOISE:
+        length = "as long"
+    elif gain > 0:
+        length = f"{percent(gain)} shorter"
+    else:
+        length = f"{percent(-gain)} longer"
+    changes = _changes_in_lost_time(baseline.time, findings.time) + changes
+    if not changes:
+        return f"Against {name} the run is {length}."
+    return f"Against {name} the run is {length}, with {listing(changes)}."
+
+
+def _changes_in_lost_time(before: TimeSplit, now: TimeSplit) -> list[str]:
+    least_change_s = _RUN_TO_RUN_NOISE * (before.elapsed_s or 0.0)
+    changes = []
+    for share, name in _LOST_TIME.items():
+        before_s = getattr(before, share) * before.elapsed_s
+        now_s = getattr(now, share) * now.elapsed_s
+        if abs(now_s - before_s) >= least_change_s:
+            changes.append(f"{name} from {si(before_s, 's', 2)} to {si(now_s, 's', 2)}")
+    return changes
+
+
+def _where_to_look(findings: Findings) -> list[str]:
+    serial = findings.time.serial_share or 0.0
+    imbalance = findings.time.imbalance_share or 0.0
+    waiting = findings.time.waiting_share or 0.0
+    lines = []
+    if serial > max(imbalance, _WORTH_SAYING):
+        lines.append("Start with the serial part: the master is busy outside every parallel region.")
+    if findings.verdict == "uniform":
+        lines.append(_advice_when_alike(findings, imbalance))
+    else:
+        lines += _advice_on_cluster(findings, mostly_serial=serial > imbalance)
+    if waiting >= _MUCH_WAITING:
+        lines.append(f"{percent(waiting)} of the run is other waiting: start-up, communication, I/O or the runtime.")
+    return lines
+
+
+def _advice_when_alike(findings: Findings, imbalance: float) -> str:
+    noun = findings.noun
+    typical = findings.clusters[0].medoid
+    if imbalance < _WORTH_SAYING:
+        return f"Any one {noun} stands for all. The most typical is `{typical}`."
+    if slowest := _always_slowest(findings):
+        return (
+            f"Look at {noun} `{slowest}` beside `{typical}`. It is the busiest, by a margin within "
+            "the tolerance or the noise of this run: a longer trace or a smaller --tolerance would tell."
+        )
+    return (
+        f"The slowest {noun} changes from step to step, so no fixed division of the work will help. "
+        "Balance as the program runs, or synchronise less often."
+    )
+
+
+def _advice_on_cluster(findings: Findings, mostly_serial: bool) -> list[str]:
+    cluster = _most_notable(findings.clusters)
+    traits = cluster.traits
+    typical = findings.clusters[0].medoid
+    lines = [f"Look at {findings.noun} `{cluster.medoid}` beside {findings.noun} `{typical}`."]
+    if traits.lines:
+        places = listing([f"`{source.line}` ({percent(source.share)})" for source in traits.lines])
+        lines.append(f"The difference is in the {findings.run.sample_kind} at {places}.")
+
+    on_cause = []
+    if traits.cause == "machine":
+        on_cause.append("The work is the same, so it is the machine: check pinning, memory and clock speed.")
+    elif traits.cause == "work" and not mostly_serial:
+        on_cause.append("It is the program's work that differs, not the machine.")
+    elif traits.cause == "unknown" and not instructions(findings.run):
+        on_cause.append("Count instructions too: they tell more work from a slower machine.")
+    if traits.coincides_with:
+        on_cause.append(f"The cluster is exactly {traits.coincides_with}.")
+    if on_cause:
+        lines.append(" ".join(on_cause))
+    return lines
+
+
+def _other_counters(findings: Findings) -> list[str]:
+    """A remark on counters that differ between threads which are alike in those that were clustered on."""
+    clustered_on = {measure.name for measure in findings.threads.measures}
+    ratios = {}
+    for name, total in findings.totals.items():
+        # A NaN fails this test too.
+        if name not in clustered_on and total.by_thread.min() > 0:
+            ratios[name] = total.by_thread.max() / total.by_thread.min()
+    names = [name for name, ratio in ratios.items() if ratio > _REMARKABLE_RATIO]
+    if not names:
+        return []
+    names.sort(key=lambda name: -ratios[name])
+    widest = names[0]
+    return [
+        f"Totals of {listing(names, 3)} differ between {findings.noun}s, by up to {significant(ratios[widest], 2)} "
+        f"times. To cluster on one, add `--counter {widest}`."
+    ]

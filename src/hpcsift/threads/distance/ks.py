@@ -3,6 +3,9 @@
 Each ECDF is tabulated as 16-bit levels at the edges of shared quantile cells. The largest difference at the edges is a
 lower bound, and inside a cell neither ECDF leaves the range between its two edges. So only the few cells that can beat
 the lower bound are merged value by value, in integers.
+
+An exact difference between samples a and b is counted in units of 1 / (size_a x size_b). Indices are made unsigned
+where that spares numba its test for a negative one.
 """
 
 from functools import partial
@@ -15,15 +18,18 @@ from hpcsift.core.compute import workers
 from hpcsift.core.compute.bits import bytes_between, prefetch, trailing_zeros
 from hpcsift.core.compute.kernel import inlined, kernel
 from hpcsift.core.compute.workers import Workers
+from hpcsift.threads.distance.pooling import subsample
 from hpcsift.threads.measurements import offsets_of
 
+# The level of an ECDF at 1, which is the largest 16-bit integer.
 _TOP_LEVEL = 32767
 # Levels are rounded down, so a difference of two is off by less than one, and a bound and the best by less than two.
 _ROUNDING = 2
 # More cells cost more to scan and leave fewer to merge. The two balance near one sample in a cell.
 _MOST_CELLS = 2048
-_POOL = 2**16
-# Samples whose tables stay in the cache together while all others pass by.
+# The flags of this many cells are scanned as one word, so the number of cells is a multiple of it.
+_CELLS_PER_WORD = 64
+# The tables of this many samples stay in the cache together while all others pass by.
 _TILE = 32
 
 
@@ -36,7 +42,7 @@ class Tables(NamedTuple):
 
 
 def ks_matrix(samples: list[Floats], worker_count: Workers) -> Floats:
-    """Every sample is non-empty and has no NaN."""
+    """The distance between every two samples. Every sample is non-empty and has no NaN."""
     tables = _tabulate(samples)
     matrix = np.zeros((len(samples), len(samples)))
     tiles = range(0, len(samples), _TILE)
@@ -49,8 +55,8 @@ def ks_matrix(samples: list[Floats], worker_count: Workers) -> Floats:
 
 def _block(tables: Tables, start: int) -> Floats:
     """The part of a tile's columns below the diagonal."""
-    later = len(tables.counts) - start
-    block = np.zeros((later, min(_TILE, later)))
+    remaining = len(tables.counts) - start
+    block = np.zeros((remaining, min(_TILE, remaining)))
     _fill_block(tables, start, block)
     return block
 
@@ -58,133 +64,164 @@ def _block(tables: Tables, start: int) -> Floats:
 def _tabulate(samples: list[Floats]) -> Tables:
     offsets = offsets_of([len(sample) for sample in samples])
     values = np.concatenate([*samples, [np.inf]])
-    for part in np.split(values[:-1], offsets[1:-1]):
-        part.sort()
-    edges, mixed = _edges(values[:-1], int(np.clip(len(values) // len(samples), 64, _MOST_CELLS)))
+    for sample in np.split(values[:-1], offsets[1:-1]):
+        sample.sort()
+    mean_size = len(values) // len(samples)
+    cell_count = int(np.clip(mean_size, _CELLS_PER_WORD, _MOST_CELLS))
+    edges, mixed = _edges(values[:-1], cell_count)
     counts = np.empty((len(samples), len(edges) + 1), np.int32)
     levels = np.empty(counts.shape, np.int16)
-    _count(values, offsets, edges, counts, levels)
+    _count_up_to_edges(values, offsets, edges, counts, levels)
     return Tables(values, offsets, counts, levels, mixed)
 
 
-def _edges(values: Floats, cells: int) -> tuple[Floats, Bools]:
-    """Upper edges, in a multiple of 64, with each heavily tied value in a cell of its own."""
-    pool = np.sort(
-        values[np.random.default_rng(0).integers(len(values), size=_POOL)] if len(values) > _POOL else values
-    )
-    quantiles, repeats = np.unique(pool[np.arange(cells) * len(pool) // cells], return_counts=True)
+def _edges(values: Floats, cell_count: int) -> tuple[Floats, Bools]:
+    """The cells' upper edges, and which cells are mixed. Each heavily tied value gets a cell of its own."""
+    pool = np.sort(subsample(values))
+    ranks = np.arange(cell_count) * len(pool) // cell_count
+    quantiles, repeats = np.unique(pool[ranks], return_counts=True)
     with np.errstate(over="ignore"):
-        edges = np.unique([*quantiles, *np.nextafter(quantiles[repeats > 1], -np.inf), np.inf])
-        edges = np.append(edges, [np.inf] * (-len(edges) % 64))
-        return edges, np.append(True, np.nextafter(edges[:-1], np.inf) < edges[1:])
+        just_below_ties = np.nextafter(quantiles[repeats > 1], -np.inf)
+        edges = np.unique([*quantiles, *just_below_ties, np.inf])
+        padding = np.full(-len(edges) % _CELLS_PER_WORD, np.inf)
+        edges = np.append(edges, padding)
+        lowest_in_cell = np.nextafter(edges[:-1], np.inf)
+    return edges, np.append(True, lowest_in_cell < edges[1:])
 
 
 @kernel
-def _count(values: Floats, offsets: Ints, edges: Floats, counts: Ints, levels: Ints) -> None:
+def _count_up_to_edges(values: Floats, offsets: Ints, edges: Floats, counts: Ints, levels: Ints) -> None:
+    """Fill in `counts` and `levels`, by merging each sorted sample with the edges."""
     for sample in range(len(offsets) - 1):
-        start, size = offsets[sample], offsets[sample + 1] - offsets[sample]
-        below = edge = 0
+        start = offsets[sample]
+        size = offsets[sample + 1] - start
+        counted = 0
+        edge = 0
         counts[sample, 0] = 0
         while edge < len(edges):
-            inside = below < size and values[start + min(below, size - 1)] <= edges[edge]
-            counts[sample, edge + 1] = below
-            below += inside
+            inside = counted < size and values[start + min(counted, size - 1)] <= edges[edge]
+            counts[sample, edge + 1] = counted
+            # Whether a value or an edge comes next is a matter of chance, which a branch would mispredict.
+            counted += inside
             edge += not inside
         for edge in range(len(edges) + 1):
             levels[sample, edge] = np.int32(counts[sample, edge] * float(_TOP_LEVEL) / size)
 
 
-@inlined
-def _widest_at_edges(a: Array, b: Array) -> np.int16:
-    widest = np.int16(0)
-    for edge in range(len(a)):
-        widest = max(widest, np.int16(max(a[edge], b[edge]) - min(a[edge], b[edge])))
-    return widest
-
-
-@inlined
-def _flag_cells(a: Array, b: Array, floor: np.int16, flags: Array) -> None:
-    """Flag the cells inside which the ECDFs can differ by `floor` or more."""
-    for cell in range(len(flags)):
-        flags[cell] = max(np.int16(a[cell + 1] - b[cell]), np.int16(b[cell + 1] - a[cell])) >= floor
-
-
 @kernel
 def _fill_block(tables: Tables, start: int, block: Floats) -> None:
-    """Distances from a tile of samples to all later ones. Differences are counted in units of 1 / (size_a x size_b).
+    """Fill in the distances from each sample a of the tile at `start` to every later sample b.
 
-    Each step needs a few numbers from far apart in memory. So a step is done for the whole tile, and asks for what the
-    next will need.
+    Each of the three steps needs a few numbers from far apart in memory. So a step is done for the whole tile, and
+    prefetches what the next will need.
     """
     values, offsets, counts, levels, mixed = tables
-    flags, cells = np.empty(len(mixed), np.uint8), np.empty((_TILE, len(mixed) + 1), np.int32)
-    found, best = np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
+    flags = np.empty(len(mixed), np.uint8)
+    # For each column of the tile: its candidate cells, their number, and the widest difference so far.
+    candidates = np.empty((_TILE, len(mixed) + 1), np.int32)
+    found = np.empty(_TILE, np.int64)
+    widest = np.empty(_TILE, np.int64)
     for b in range(start + 1, len(counts)):
-        tile = min(_TILE, b - start)
-        for at in range(tile):
-            found[at] = _suspects(levels, counts, start + at, b, flags, cells[at])
-        for at in range(tile):
-            found[at], best[at] = _undecided(values, offsets, counts, mixed, start + at, b, cells[at], found[at])
-        for at in range(tile):
-            a = start + at
-            for index in range(found[at]):
-                best[at] = max(best[at], _widest_inside(values, offsets, counts, a, b, cells[at, index]))
-            block[b - start, at] = best[at] / ((offsets[a + 1] - offsets[a]) * (offsets[b + 1] - offsets[b]))
+        columns = min(_TILE, b - start)
+        for column in range(columns):
+            found[column] = _list_candidates(levels, counts, start + column, b, flags, candidates[column])
+        for column in range(columns):
+            found[column], widest[column] = _prune_candidates(
+                values, offsets, counts, mixed, start + column, b, candidates[column], found[column]
+            )
+        for column in range(columns):
+            a = start + column
+            for index in range(found[column]):
+                inside = _widest_inside(values, offsets, counts, a, b, candidates[column, index])
+                widest[column] = max(widest[column], inside)
+            size_a = offsets[a + 1] - offsets[a]
+            size_b = offsets[b + 1] - offsets[b]
+            block[b - start, column] = widest[column] / (size_a * size_b)
 
 
 @inlined
-def _suspects(levels: Ints, counts: Ints, a: int, b: int, flags: Array, cells: Ints) -> int:
-    """List the cells that, by the rounded levels, may hold the largest difference."""
-    _flag_cells(levels[a], levels[b], np.int16(_widest_at_edges(levels[a], levels[b]) - _ROUNDING), flags)
+def _list_candidates(levels: Ints, counts: Ints, a: int, b: int, flags: Array, candidates: Ints) -> int:
+    """List the cells that, by the rounded levels, may hold the largest difference. Returns their number."""
+    to_beat = np.int16(_widest_at_edges(levels[a], levels[b]) - _ROUNDING)
+    _flag_cells(levels[a], levels[b], to_beat, flags)
     found = 0
-    for first in range(0, len(flags), 64):
-        bits = bytes_between(flags, first, 1, 1)
-        while bits:
-            cells[np.uint64(found)] = cell = first + trailing_zeros(bits)
+    for first_cell in range(0, len(flags), _CELLS_PER_WORD):
+        flagged = bytes_between(flags, first_cell, 1, 1)
+        while flagged:
+            cell = first_cell + trailing_zeros(flagged)
+            candidates[np.uint64(found)] = cell
             prefetch(counts, a * counts.shape[1] + cell)
             prefetch(counts, b * counts.shape[1] + cell)
             found += 1
-            bits &= bits - np.uint64(1)
+            flagged &= flagged - np.uint64(1)  # This clears the lowest bit.
     return found
 
 
 @inlined
-def _undecided(
-    values: Floats, offsets: Ints, counts: Ints, mixed: Bools, a: int, b: int, cells: Ints, found: int
+def _widest_at_edges(levels_a: Array, levels_b: Array) -> np.int16:
+    """The largest difference of two ECDFs at the edges. All stays in 16 bits, so that the loop is vectorised."""
+    widest = np.int16(0)
+    for edge in range(len(levels_a)):
+        higher = max(levels_a[edge], levels_b[edge])
+        lower = min(levels_a[edge], levels_b[edge])
+        widest = max(widest, np.int16(higher - lower))
+    return widest
+
+
+@inlined
+def _flag_cells(levels_a: Array, levels_b: Array, to_beat: np.int16, flags: Array) -> None:
+    """Flag the cells inside which the ECDFs can differ by `to_beat` or more."""
+    for cell in range(len(flags)):
+        a_above_b = np.int16(levels_a[cell + 1] - levels_b[cell])
+        b_above_a = np.int16(levels_b[cell + 1] - levels_a[cell])
+        flags[cell] = max(a_above_b, b_above_a) >= to_beat
+
+
+@inlined
+def _prune_candidates(
+    values: Floats, offsets: Ints, counts: Ints, mixed: Bools, a: int, b: int, candidates: Ints, found: int
 ) -> tuple[int, int]:
     """Keep the cells that can beat the exact difference at the edges. Returns their number, and that difference."""
-    size_a, size_b = offsets[a + 1] - offsets[a], offsets[b + 1] - offsets[b]
-    best = kept = 0
-    for at in range(found):
-        high = np.uint64(cells[at] + 1)
-        best = max(best, abs(counts[a, high] * size_b - counts[b, high] * size_a))
-    for at in range(found):
-        low, high = np.uint64(cells[at]), np.uint64(cells[at] + 1)
-        bound = max(
-            counts[a, high] * size_b - counts[b, low] * size_a, counts[b, high] * size_a - counts[a, low] * size_b
-        )
-        prefetch(values, offsets[a] + counts[a, low])
-        prefetch(values, offsets[b] + counts[b, low])
+    size_a = offsets[a + 1] - offsets[a]
+    size_b = offsets[b + 1] - offsets[b]
+    widest = 0
+    for index in range(found):
+        upper_edge = np.uint64(candidates[index] + 1)
+        widest = max(widest, abs(counts[a, upper_edge] * size_b - counts[b, upper_edge] * size_a))
+    kept = 0
+    for index in range(found):
+        cell = np.uint64(candidates[index])
+        upper_edge = np.uint64(candidates[index] + 1)
+        a_above_b = counts[a, upper_edge] * size_b - counts[b, cell] * size_a
+        b_above_a = counts[b, upper_edge] * size_a - counts[a, cell] * size_b
+        bound = max(a_above_b, b_above_a)
+        prefetch(values, offsets[a] + counts[a, cell])
+        prefetch(values, offsets[b] + counts[b, cell])
         # Which cells remain is a matter of chance, which a branch would mispredict.
-        cells[np.uint64(kept)] = low
-        kept += mixed[low] & (bound > best)
-    return kept, best
+        candidates[np.uint64(kept)] = cell
+        kept += mixed[cell] & (bound > widest)
+    return kept, widest
 
 
 @inlined
 def _widest_inside(values: Floats, offsets: Ints, counts: Ints, a: int, b: int, cell: int) -> int:
     """Merge the cell. Once either sample is through, the difference moves steadily to its value at the upper edge."""
-    size_a, size_b = offsets[a + 1] - offsets[a], offsets[b + 1] - offsets[b]
-    i, stop_a = offsets[a] + counts[a, cell], offsets[a] + counts[a, cell + 1]
-    j, stop_b = offsets[b] + counts[b, cell], offsets[b] + counts[b, cell + 1]
+    size_a = offsets[a + 1] - offsets[a]
+    size_b = offsets[b + 1] - offsets[b]
+    next_a = offsets[a] + counts[a, cell]
+    stop_a = offsets[a] + counts[a, cell + 1]
+    next_b = offsets[b] + counts[b, cell]
+    stop_b = offsets[b] + counts[b, cell + 1]
     widest = 0
-    while (i < stop_a) & (j < stop_b):
-        value = min(values[np.uint64(i)], values[np.uint64(j)])
+    while (next_a < stop_a) & (next_b < stop_b):
+        value = min(values[np.uint64(next_a)], values[np.uint64(next_b)])
         # The first step needs no branch, and only ties need more.
-        i, j = i + (values[np.uint64(i)] == value), j + (values[np.uint64(j)] == value)
-        while (values[np.uint64(i)] == value) & (i < stop_a):
-            i += 1
-        while (values[np.uint64(j)] == value) & (j < stop_b):
-            j += 1
-        widest = max(widest, abs((i - offsets[a]) * size_b - (j - offsets[b]) * size_a))
+        next_a += values[np.uint64(next_a)] == value
+        next_b += values[np.uint64(next_b)] == value
+        while (values[np.uint64(next_a)] == value) & (next_a < stop_a):
+            next_a += 1
+        while (values[np.uint64(next_b)] == value) & (next_b < stop_b):
+            next_b += 1
+        difference = (next_a - offsets[a]) * size_b - (next_b - offsets[b]) * size_a
+        widest = max(widest, abs(difference))
     return widest

@@ -1,25 +1,32 @@
 """What sets each cluster apart from the largest: in which counters, by how much, where, and whose doing it is."""
 
-import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from hpcsift.core.arrays import Floats, Ints
+from hpcsift.core.arrays import Bools, Floats, Ints
 from hpcsift.core.words import listing
 from hpcsift.threads.counters import Measure, Nature
-from hpcsift.threads.measurements import Run
-from hpcsift.threads.rule.contrast import widest_gap
-from hpcsift.threads.rule.noise import Banded
+from hpcsift.threads.measurements import Run, rows_of
+from hpcsift.threads.rule.bands import Band
+from hpcsift.threads.rule.gaps import widest_gap_between
 
-# Shifts under this are not worth a sentence, however small the tolerance.
-_LEAST_NOTABLE = 0.02
-_LONGEST = 0.1
+# A thread's longest samples are this share of them.
+_LONGEST_SHARE = 0.1
+# One sentence of advice has room for this many source lines.
 _MOST_LINES = 3
+# A source line with less of the difference than this is no place to start.
 _LEAST_LINE_SHARE = 0.1
+# This many threads of a cluster are enough to show where its difference lies.
 _MOST_EXAMINED = 256
+
+
+class Total(NamedTuple):
+    measure: Measure
+    by_thread: Floats  # NaN for a thread with no value
 
 
 @dataclass(frozen=True)
@@ -46,109 +53,149 @@ class Traits:
 
 
 def traits_of(
-    run: Run,
-    labels: Ints,
-    cluster: int,
-    totals: dict[str, tuple[Measure, Floats]],
-    views: list[Banded],
-    tolerance: float,
+    run: Run, labels: Ints, cluster: int, totals: dict[str, Total], bands: list[Band], notable_shift: float
 ) -> Traits:
-    members, reference = np.flatnonzero(labels == cluster), np.flatnonzero(labels == 0)
-    counts = run.sample_counts
-    sample_ratio = float(counts[members].mean() / counts[reference].mean())
-    place = _coincidence(run, labels == cluster)
+    """Compare one cluster with cluster 0."""
+    members = np.flatnonzero(labels == cluster)
+    reference = np.flatnonzero(labels == 0)
+    sample_counts = run.sample_counts
+    sample_ratio = float(sample_counts[members].mean() / sample_counts[reference].mean())
+    place = _coinciding_place(run, labels == cluster)
     if cluster == 0:
         return Traits([], None, place, sample_ratio, None, [])
-    separating = [view.profile for view in views if widest_gap(view, members, reference).strength > 1]
-    notable = max(tolerance, _LEAST_NOTABLE)
-    differences = []
-    for name, (_, values) in totals.items():
-        mine, theirs = (values[group][~np.isnan(values[group])] for group in (members, reference))
-        seen_in = [profile.view for profile in separating if profile.measure.name == name]
-        if len(mine) and len(theirs):
-            ratio = float(mine.mean() / theirs.mean()) if theirs.mean() else None if mine.mean() else 1.0
-            if seen_in or is_shift(ratio, notable):
-                differences.append(Difference(name, ratio, seen_in))
-    clustered = {view.profile.measure.name for view in views}
-    differences.sort(key=lambda each: (each.counter not in clustered, not is_shift(each.ratio, notable)))
-    decisive = [each for each in differences if each.counter in clustered]
-    decisive = [each for each in decisive if is_shift(each.ratio, notable)] or decisive
-    natures = {totals[each.counter][0].nature for each in decisive}
-    # To blame the machine takes a counter of work that was measured, and is the same.
-    work = {name for name, (one, values) in totals.items() if one.nature == "work" and np.nansum(values[reference])}
-    same_work = bool(work) and not any(each.counter in work and is_shift(each.ratio, notable) for each in differences)
-    cause: Nature = "work" if "work" in natures else "machine" if natures == {"machine"} and same_work else "unknown"
-    lead = totals[decisive[0].counter][0] if decisive and is_shift(decisive[0].ratio, notable) else None
-    if lead is None or lead.denominator is not None:
+
+    differences = _differences(members, reference, totals, bands, notable_shift)
+    clustered_on = {band.profile.measure.name for band in bands}
+    shifted = {difference.counter for difference in differences if is_shift(difference.ratio, notable_shift)}
+    differences.sort(key=lambda difference: (difference.counter not in clustered_on, difference.counter not in shifted))
+
+    # The counters that were clustered on decide, and of those the ones whose totals differ, if any do.
+    deciding = [totals[difference.counter].measure for difference in differences if difference.counter in clustered_on]
+    deciding_shifts = [measure for measure in deciding if measure.name in shifted]
+    cause = _cause(deciding_shifts or deciding, _work_is_same(totals, reference, shifted))
+    # A difference in a ratio is no sum over samples, so it cannot be shared out among them.
+    if not deciding_shifts or deciding_shifts[0].is_ratio:
         return Traits(differences, cause, place, sample_ratio, None, [])
-    return Traits(differences, cause, place, sample_ratio, *_whereabouts(run, lead, members, reference))
+    longest_share, lines = _locate_difference(run, deciding_shifts[0], members, reference)
+    return Traits(differences, cause, place, sample_ratio, longest_share, lines)
 
 
 def is_shift(ratio: float | None, tolerance: float) -> bool:
+    """Whether a ratio of totals is further from 1 than the tolerance. None is the ratio of something to nothing."""
     return ratio is None or not 1 / (1 + tolerance) <= ratio <= 1 + tolerance
 
 
-def _whereabouts(run: Run, lead: Measure, members: Ints, reference: Ints) -> tuple[float | None, list[SourceLine]]:
+def _differences(
+    members: Ints, reference: Ints, totals: dict[str, Total], bands: list[Band], notable_shift: float
+) -> list[Difference]:
+    """The measures in which some view separates the two clusters, or whose totals differ notably."""
+    separating = [band.profile for band in bands if widest_gap_between(band, members, reference).significant]
+    differences = []
+    for name, total in totals.items():
+        own_totals = _without_nan(total.by_thread[members])
+        reference_totals = _without_nan(total.by_thread[reference])
+        if not len(own_totals) or not len(reference_totals):
+            continue
+        ratio = _ratio_of_means(own_totals, reference_totals)
+        views = [profile.view for profile in separating if profile.measure.name == name]
+        if views or is_shift(ratio, notable_shift):
+            differences.append(Difference(name, ratio, views))
+    return differences
+
+
+def _without_nan(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _ratio_of_means(own: Floats, reference: Floats) -> float | None:
+    if reference.mean() != 0:
+        return float(own.mean() / reference.mean())
+    if own.mean() == 0:
+        return 1.0
+    return None
+
+
+def _work_is_same(totals: dict[str, Total], reference: Ints, shifted: set[str]) -> bool:
+    """Whether work was measured at all, and no counter of it is among the `shifted` ones."""
+    work_counters = set()
+    for name, total in totals.items():
+        if total.measure.nature == "work" and np.nansum(total.by_thread[reference]) != 0:
+            work_counters.add(name)
+    return bool(work_counters) and work_counters.isdisjoint(shifted)
+
+
+def _cause(deciding: list[Measure], work_is_same: bool) -> Nature:
+    natures = {measure.nature for measure in deciding}
+    if "work" in natures:
+        return "work"
+    if natures == {"machine"} and work_is_same:
+        return "machine"
+    return "unknown"
+
+
+def _locate_difference(
+    run: Run, measure: Measure, members: Ints, reference: Ints
+) -> tuple[float | None, list[SourceLine]]:
     """How much of the difference in the mean thread's total lies in its longest samples, and at each source line."""
-    total, longest, by_site = 0.0, 0.0, np.zeros(max(1, len(run.site_names)))
-    for sign, group in ((1, members), (-1, reference)):
-        group = group[:: 1 + len(group) // _MOST_EXAMINED]
-        for thread in group:
-            rows = slice(run.offsets[thread], run.offsets[thread + 1])
-            own = np.nan_to_num(lead.numerator[rows]) / len(group)
-            if run.whole is not None and own.any():
-                own *= run.whole.sums[lead.name][thread] / len(group) / own.sum()
-            total += sign * own.sum()
-            longest += sign * np.sort(own)[int(len(own) * (1 - _LONGEST)) :].sum()
+    difference = 0.0
+    in_longest = 0.0
+    by_site = np.zeros(max(1, len(run.site_names)))
+    for sign, threads in ((1, members), (-1, reference)):
+        examined = threads[:: 1 + len(threads) // _MOST_EXAMINED]
+        for thread in examined:
+            rows = rows_of(run.offsets, thread)
+            contributions = np.nan_to_num(measure.numerator[rows]) / len(examined)
+            if run.whole is not None and contributions.any():
+                # The kept samples stand for all of the thread's.
+                contributions *= run.whole.sums[measure.name][thread] / len(examined) / contributions.sum()
+            difference += sign * contributions.sum()
+            first_longest = int(len(contributions) * (1 - _LONGEST_SHARE))
+            in_longest += sign * np.sort(contributions)[first_longest:].sum()
             if run.sites is not None:
-                by_site += sign * np.bincount(run.sites[rows], own, len(by_site))
-    if total == 0:
+                by_site += sign * np.bincount(run.sites[rows], contributions, len(by_site))
+    if difference == 0:
         return None, []
-    shares = np.maximum(by_site / total, 0)
+    longest_share = float(np.clip(in_longest / difference, 0, 1))
+    return longest_share, _main_lines(by_site / difference, run.site_names)
+
+
+def _main_lines(site_shares: Floats, site_names: Sequence[str]) -> list[SourceLine]:
+    # Lines that go against the difference are ignored, which can leave the others with more than all of it.
+    shares = np.maximum(site_shares, 0)
     shares /= max(1.0, shares.sum())
-    top = [site for site in np.argsort(-shares) if site and shares[site] >= _LEAST_LINE_SHARE][:_MOST_LINES]
-    return float(np.clip(longest / total, 0, 1)), [
-        SourceLine(run.site_names[site], float(shares[site])) for site in top
-    ]
+    lines = []
+    for site in np.argsort(-shares):
+        is_known = site != 0
+        if is_known and shares[site] >= _LEAST_LINE_SHARE:
+            lines.append(SourceLine(site_names[site], float(shares[site])))
+    return lines[:_MOST_LINES]
 
 
-def _coincidence(run: Run, inside: Ints) -> str | None:
-    """The nodes, or the thread number, that hold exactly these threads."""
+def _coinciding_place(run: Run, inside: Bools) -> str | None:
+    """The nodes, or the thread numbers, that hold exactly these threads."""
     if inside.all():
         return None
-    numbers = [name.rpartition(".")[2] for name in run.threads] if "." in run.threads[0] else None
-    for noun, places in (("node", run.nodes), ("thread number", numbers)):
-        if places is None:
-            continue
-        mine = dict.fromkeys(itertools.compress(places, inside))
-        one_thread_each = len(mine) == inside.sum() and noun == "thread number"
-        if not one_thread_each and mine.keys().isdisjoint(itertools.compress(places, ~inside)):
-            names = [name.removeprefix("node ") for name in mine]
-            return f"{noun}{'s' * (len(names) > 1)} {listing(names)}"
+    if run.nodes is not None and (nodes := _exclusive_places(run.nodes, inside)):
+        return _spell_places("node", nodes)
+    if "." in run.threads[0]:
+        thread_numbers = [name.rpartition(".")[2] for name in run.threads]
+        numbers = _exclusive_places(thread_numbers, inside)
+        # A number for each thread would only name the threads again.
+        if numbers and len(numbers) < inside.sum():
+            return _spell_places("thread number", numbers)
     return None
 
 
-def as_ranges(names: Sequence[str]) -> list[str]:
-    """Runs of names in which one number counts up: `1.5.1-1.8.1`."""
-    spans: list[tuple[str, str, int | None]] = []
-    for name in names:
-        moved = _successor_field(spans[-1][1], name) if spans else None
-        if moved is not None and spans[-1][2] in (None, moved):
-            spans[-1] = (spans[-1][0], name, moved)
-        else:
-            spans.append((name, name, None))
-    joiner = " to " if any("-" in name for name in names) else "-"
-    return [first if first == last else f"{first}{joiner}{last}" for first, last, _ in spans]
+def _exclusive_places(places: Sequence[str], inside: Bools) -> list[str]:
+    """The places of the threads inside, or none if a thread outside is in one of them too."""
+    own = dict.fromkeys(compress(places, inside))
+    if own.keys().isdisjoint(compress(places, ~inside)):
+        return list(own)
+    return []
 
 
-def _successor_field(before: str, after: str) -> int | None:
-    old, new = re.split(r"([0-9]{1,18})", before), re.split(r"([0-9]{1,18})", after)
-    changed = [at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b]
-    if (
-        len(old) == len(new)
-        and len(changed) == 1
-        and changed[0] % 2
-        and int(new[changed[0]]) == int(old[changed[0]]) + 1
-    ):
-        return changed[0]
-    return None
+def _spell_places(noun: str, places: list[str]) -> str:
+    names = listing([place.removeprefix("node ") for place in places])
+    if len(places) == 1:
+        return f"{noun} {names}"
+    return f"{noun}s {names}"

@@ -14,17 +14,27 @@ def leader(matrix: Floats, threshold: float, fit: str, rng: np.random.Generator)
     each cluster in place of its leader, and takes the nearest cluster of which two agree.
     """
     labels = np.zeros(len(matrix), np.int64)
-    members = [[0]]
+    clusters = [[0]]
     for thread in range(1, len(matrix)):
         if fit == "three":
-            asked = (rng.choice(own, 3, replace=False) if len(own) > 3 else own for own in members)
-            reach = np.array([np.sort(matrix[thread, some])[len(some) // 2] for some in asked])
+            to_clusters = np.array([_median_of_three(matrix[thread], members, rng) for members in clusters])
         else:
-            reach = matrix[thread, [own[0] for own in members]]
-        chosen = int(np.argmax(reach <= threshold) if fit == "first" else np.argmin(reach))
-        if reach[chosen] > threshold:
-            chosen = len(members)
-            members.append([])
-        members[chosen].append(thread)
+            leaders = [members[0] for members in clusters]
+            to_clusters = matrix[thread, leaders]
+        near_enough = to_clusters <= threshold
+        if not near_enough.any():
+            chosen = len(clusters)
+            clusters.append([])
+        elif fit == "first":
+            chosen = int(np.argmax(near_enough))
+        else:
+            chosen = int(np.argmin(to_clusters))
+        clusters[chosen].append(thread)
         labels[thread] = chosen
     return labels
+
+
+def _median_of_three(distances: Floats, members: list[int], rng: np.random.Generator) -> float:
+    """The distance within which most of three random members lie, or most of the members of a smaller cluster."""
+    asked = rng.choice(members, 3, replace=False) if len(members) > 3 else members
+    return float(np.sort(distances[asked])[len(asked) // 2])

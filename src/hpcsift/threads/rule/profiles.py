@@ -3,11 +3,7 @@
 `samples` is the ECDF, which misses the few long bursts that hold the work. `weighted` counts each sample by its value,
 and misses the many short ones. `total` sees what neither can: the same bursts, more often.
 
-A thread's noise is read off its slow swings: the projections of its samples, in time order, on the lowest cosines, less
-those that all threads share. Their mean square estimates the variance of a mean with any short-term correlation
-included. Cutting the run into blocks would do the same, but takes a long burst that falls on the other side of a cut in
-one thread for noise, and real threads seldom have exactly as many bursts. For that reason the views that long bursts
-dominate place them by the clock, where the run has one.
+A thread's residuals are its projections on the lowest cosines, less those that all threads share.
 """
 
 from dataclasses import dataclass
@@ -15,206 +11,194 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.measurements import Run, Whole, offsets_of
-from hpcsift.threads.rule.grid import MISSING, grid_of
+from hpcsift.threads.rule.grid import MISSING, Grid, grid_of
+from hpcsift.threads.rule.projections import (
+    COSINES,
+    positions_by_order,
+    positions_of_shares,
+    project_ecdf,
+    project_totals,
+    tabulate_ecdfs,
+)
 
-WAVES = 8
-_POSITIONS = 1024
-# [position in the run, wave], scaled so that the squares of the projections sum to a variance.
-_COSINES = (
-    np.sqrt(2 / WAVES) * np.cos(np.pi * np.outer((np.arange(_POSITIONS) + 0.5) / _POSITIONS, np.arange(1, WAVES + 1)))
-).astype(np.float32)
+# At the default tolerance, this many cells cover seven orders of magnitude at full resolution.
 _MOST_CELLS = 1024
-# Cells in one table of all threads, which bounds the memory of a run with very many.
+# The cells in one table of all threads, which bounds the memory of a run with very many.
 _CELL_BUDGET = 16_000_000
+# That budget leaves a thread at least this many cells.
 _FEWEST_CELLS = 128
-# A thinned run of so many threads has few samples in each, which need fewer cells.
-_THINNED_BY = 4
-# Only hundreds of counters, or of thousands of threads, come to this.
+# A thinned run of very many threads has few samples in each, which need this many times fewer cells.
+_THINNED_DIVISOR = 4
+# Only hundreds of counters, each with thousands of threads, come to this.
 _ALL_TABLES_BYTES = 10**9
+# This factor makes the median absolute deviation of a normal distribution its standard deviation.
+_MAD_TO_DEVIATION = 1.483
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Thread a lies above thread b where table[a, cell] - table[b, ahead[cell]] exceeds `slack` and their noise."""
+    """One view of one measure, for all threads.
+
+    Thread a lies above thread b where table[a, cell] - table[b, shifted_cell[cell]] exceeds `slack` and their noise.
+    So an ECDF forgives the tolerance through `shifted_cell`, and a log total, which has one cell, through `slack`.
+    """
 
     measure: Measure
     view: str
     table: Floats  # [thread, cell]
-    ahead: Ints
+    shifted_cell: Ints
     slack: float
-    counts: Ints  # samples of each thread
+    counts: Ints  # the samples of each thread
     error: Floats  # each thread's standard error, in its noisiest cell
-    residuals: Floats  # [probed thread, cell, wave]
+    residuals: Floats  # [probed thread, cell, cosine]
 
 
-def cells_for(run: Run, measures: int, probed: int) -> int:
+@dataclass(frozen=True)
+class _Samples:
+    """The samples of one measure that have a value, as the kernels take them."""
+
+    measure: Measure
+    grid: Grid
+    cells: Ints
+    counts: Ints
+    offsets: Ints
+    numerator: Floats
+    denominator: Floats  # empty unless the measure is a ratio
+    by_order: Ints  # positions in the thread's life
+    by_clock: Ints  # the same as by_order where there is no clock
+    has_clock: bool
+
+
+def cell_limit(run: Run, measure_count: int, probed_count: int) -> int:
     """The most cells that a grid may have."""
-    fewer = 1 if run.whole is None else _THINNED_BY
-    cells = np.clip(_CELL_BUDGET // fewer // len(run.threads), _FEWEST_CELLS // fewer, _MOST_CELLS)
-    return int(np.clip(_ALL_TABLES_BYTES // cell_bytes(run, measures, probed), _FEWEST_CELLS // _THINNED_BY, cells))
+    divisor = 1 if run.whole is None else _THINNED_DIVISOR
+    by_threads = _CELL_BUDGET // divisor // len(run.threads)
+    by_threads = min(max(by_threads, _FEWEST_CELLS // divisor), _MOST_CELLS)
+    by_memory = _ALL_TABLES_BYTES // bytes_per_cell(run, measure_count, probed_count)
+    by_memory = max(by_memory, _FEWEST_CELLS // _THINNED_DIVISOR)
+    return min(by_threads, by_memory)
 
 
-def cell_bytes(run: Run, measures: int, probed: int) -> int:
-    """What one more cell adds to the tables and residuals of both distributions of every measure."""
-    return 2 * 4 * measures * (len(run.threads) + WAVES * probed)
+def bytes_per_cell(run: Run, measure_count: int, probed_count: int) -> int:
+    """What one more cell adds to the tables and residuals of both ECDFs of every measure."""
+    floats_per_ecdf = len(run.threads) + COSINES * probed_count
+    return 2 * measure_count * floats_per_ecdf * np.dtype(np.float32).itemsize
 
 
 def profiles_of(
-    run: Run, measure: Measure, tolerance: float, probed: Ints, clock: Ints | None, most_cells: int
+    run: Run, measure: Measure, *, tolerance: float, probed: Ints, clock: Ints | None, most_cells: int
 ) -> list[Profile]:
-    """`probed` are the threads from which the shared pattern is learned, and whose residuals are kept."""
-    grid = grid_of(measure.values(), tolerance, most_cells)
+    """The views of one measure. `probed` are the threads from which the shared pattern is learned."""
+    samples = _present_samples(run, measure, grid_of(measure.values(), tolerance, most_cells), clock)
+    profiles = [_ecdf_profile("samples", samples, np.empty(0), samples.by_order, probed)]
+    # Negative values make no weights, and a total has a logarithm only if it is positive.
+    if samples.numerator.min() >= 0 and samples.numerator.max() > 0:
+        weights = samples.denominator if measure.is_ratio else samples.numerator
+        profiles.append(_ecdf_profile("weighted", samples, weights, samples.by_clock, probed))
+        profiles.append(_total_profile(run, samples, tolerance, probed))
+    return profiles
+
+
+def _present_samples(run: Run, measure: Measure, grid: Grid, clock: Ints | None) -> _Samples:
     present = grid.cells != MISSING
-    counts = measure.counts(run)
+    # A slice copies nothing.
     rows = slice(None) if present.all() else present
-    cells, offsets, numerator = grid.cells[rows], offsets_of(counts), measure.numerator[rows]
-    denominator = np.empty(0) if measure.denominator is None else measure.denominator[rows]
-    # Makes up for removing the shared pattern, which each thread helped to make.
-    scale = float(np.sqrt(len(probed) / max(len(probed) - 1, 1)))
-
-    by_order = _by_order(offsets)
-    by_clock = by_order if clock is None else clock[rows]
-
-    def ecdf(view: str, weights: Floats, places: Ints) -> Profile:
-        residuals = np.empty((len(probed), grid.size, WAVES), np.float32)
-        table, error = np.empty((len(counts), grid.size), np.float32), np.empty(len(counts))
-        for thread, out in zip(probed, residuals, strict=True):
-            _swings(cells, weights, places, offsets[thread], offsets[thread + 1], table[thread], out)
-        shared = _shared(residuals)
-        _tabulate(cells, weights, places, offsets, shared, table, error)
-        return Profile(measure, view, table, grid.ahead, 0.0, counts, error * scale, (residuals - shared) * scale)
-
-    views = [ecdf("samples", np.empty(0), by_order)]
-    if numerator.min() >= 0 and numerator.max() > 0:
-        views.append(ecdf("weighted", denominator if denominator.size else numerator, by_clock))
-        if run.whole is not None and measure.summed:
-            counts, in_order = measure.all_counts(run), False
-            level, shares = _totals_of_all(run.whole, measure.summed)
-        else:
-            in_order = clock is None
-            level, shares = _totals(numerator, denominator, by_clock, offsets, in_order)
-        shares = (shares - _shared(shares[probed])) * scale
-        # By the clock, chance in the number of samples is among the swings; in order it is not, and a ratio has none.
-        unseen = _count_variance(counts) if in_order and not denominator.size else 0.0
-        error = np.sqrt((shares**2).sum(axis=1) + unseen)
-        table, residuals = level[:, None], shares[probed, None].astype(np.float32)
-        views.append(Profile(measure, "total", table, np.zeros(1, int), np.log1p(tolerance), counts, error, residuals))
-    return views
+    counts = measure.counts(run)
+    offsets = offsets_of(counts)
+    by_order = positions_by_order(offsets)
+    return _Samples(
+        measure=measure,
+        grid=grid,
+        cells=grid.cells[rows],
+        counts=counts,
+        offsets=offsets,
+        numerator=measure.numerator[rows],
+        denominator=np.empty(0) if measure.denominator is None else measure.denominator[rows],
+        by_order=by_order,
+        by_clock=by_order if clock is None else clock[rows],
+        has_clock=clock is not None,
+    )
 
 
-def _totals_of_all(whole: Whole, counters: tuple[str, ...]) -> tuple[Floats, Floats]:
-    """From the sums over periods, so that the draw of the samples adds no noise to a total."""
+def _ecdf_profile(view: str, samples: _Samples, weights: Floats, positions: Ints, probed: Ints) -> Profile:
+    grid = samples.grid
+    offsets = samples.offsets
+    ecdfs = np.empty((len(samples.counts), grid.size), np.float32)
+    errors = np.empty(len(samples.counts))
+    projections = np.empty((len(probed), grid.size, COSINES), np.float32)
+    for thread, own in zip(probed, projections, strict=True):
+        project_ecdf(samples.cells, weights, positions, offsets[thread], offsets[thread + 1], ecdfs[thread], own)
+    shared = _shared_pattern(projections)
+    tabulate_ecdfs(samples.cells, weights, positions, offsets, shared, ecdfs, errors)
+    correction = _bessel_correction(len(probed))
+    return Profile(
+        measure=samples.measure,
+        view=view,
+        table=ecdfs,
+        shifted_cell=grid.shifted_cell,
+        slack=0.0,
+        counts=samples.counts,
+        error=errors * correction,
+        residuals=(projections - shared) * correction,
+    )
+
+
+def _total_profile(run: Run, samples: _Samples, tolerance: float, probed: Ints) -> Profile:
+    measure = samples.measure
+    if run.whole is not None and measure.summed:
+        counts = measure.all_counts(run)
+        evenly_spaced = False
+        log_totals, projections = _project_periods(run.whole, measure.summed)
+    else:
+        counts = samples.counts
+        evenly_spaced = not samples.has_clock
+        log_totals, projections = project_totals(
+            samples.numerator, samples.denominator, samples.by_clock, samples.offsets, evenly_spaced
+        )
+    residuals = (projections - _shared_pattern(projections[probed])) * _bessel_correction(len(probed))
+    variance = (residuals**2).sum(axis=1)
+    # Chance in the number of samples shows in the projections only by the clock. It does not affect a ratio.
+    if evenly_spaced and not measure.is_ratio:
+        variance += _count_variance(counts)
+    return Profile(
+        measure=measure,
+        view="total",
+        table=log_totals[:, None],
+        shifted_cell=np.zeros(1, int),
+        slack=np.log1p(tolerance),
+        counts=counts,
+        error=np.sqrt(variance),
+        residuals=residuals[probed, None].astype(np.float32),
+    )
+
+
+def _project_periods(whole: Whole, counters: tuple[str, ...]) -> tuple[Floats, Floats]:
+    """Project a thinned run's sums over periods, so that the draw of the samples adds no noise to a total."""
     sums = [whole.periods[name].astype(float).ravel() for name in counters]
-    places = np.minimum(whole.places * _POSITIONS, _POSITIONS - 1).astype(np.int16)
-    offsets = np.arange(len(places) + 1) * places.shape[1]
-    return _totals(sums[0], sums[1] if len(sums) > 1 else np.empty(0), places.ravel(), offsets, False)
+    denominator = sums[1] if len(sums) > 1 else np.empty(0)
+    thread_count, period_count = whole.places.shape
+    offsets = np.arange(thread_count + 1) * period_count
+    positions = positions_of_shares(whole.places).ravel()
+    return project_totals(sums[0], denominator, positions, offsets, False)
 
 
-def _shared(residuals: Floats) -> Floats:
-    """The pattern that the threads have in common: the mean of the middle half, so that an outlier adds nothing."""
-    trim = len(residuals) // 4
-    middle: Floats = np.sort(residuals, axis=0)[trim : len(residuals) - trim].mean(axis=0)
-    return middle
+def _shared_pattern(projections: Floats) -> Floats:
+    """What the threads have in common: the mean of the middle half, so that an outlier adds nothing."""
+    quarter = len(projections) // 4
+    middle_half = np.sort(projections, axis=0)[quarter : len(projections) - quarter]
+    pattern: Floats = middle_half.mean(axis=0)
+    return pattern
+
+
+def _bessel_correction(probed_count: int) -> float:
+    """The factor that makes up for subtracting the shared pattern, which each thread helped to make."""
+    return float(np.sqrt(probed_count / max(probed_count - 1, 1)))
 
 
 def _count_variance(counts: Ints) -> Floats:
     """What chance in the number of samples adds to a log total: Poisson's, or less where the counts agree better."""
-    spread = 1.483 * np.median(np.abs(np.log(counts) - np.median(np.log(counts))))
-    return np.asarray(np.minimum(1 / counts, spread**2))
-
-
-def clock_of(run: Run) -> Ints | None:
-    """Where the middle of each burst lies between its thread's first and last moment, if samples are timed bursts."""
-    if run.timeline is None or run.sample_kind != "bursts":
-        return None
-    return _by_clock(run.timeline.begin_s, run.timeline.end_s, run.offsets)
-
-
-@kernel
-def _by_clock(begin: Floats, end: Floats, offsets: Ints) -> Ints:
-    places = np.empty(len(begin), np.int16)
-    for thread in range(len(offsets) - 1):
-        start, stop = offsets[thread], offsets[thread + 1]
-        span = max(end[start:stop].max() - begin[start], 1e-300)
-        for row in range(start, stop):
-            places[row] = min(_POSITIONS - 1, int(((begin[row] + end[row]) / 2 - begin[start]) / span * _POSITIONS))
-    return places
-
-
-@kernel
-def _by_order(offsets: Ints) -> Ints:
-    places = np.empty(offsets[-1], np.int16)
-    for thread in range(len(offsets) - 1):
-        start, stop = offsets[thread], offsets[thread + 1]
-        for row in range(start, stop):
-            places[row] = int((row - start + 0.5) / (stop - start) * _POSITIONS)
-    return places
-
-
-@kernel
-def _totals(numerator: Floats, denominator: Floats, places: Ints, offsets: Ints, evenly: bool) -> tuple[Floats, Floats]:
-    """Each thread's log total or log ratio of totals, and its swings as shares of that total."""
-    threads = len(offsets) - 1
-    level, swings = np.empty(threads), np.zeros((threads, WAVES))
-    # Half the smallest count keeps the log of a total of zero finite, and near that of a total of one.
-    least = np.inf
-    for value in numerator:
-        if 0 < value / 2 < least:
-            least = value / 2
-    for thread in range(threads):
-        start, stop = offsets[thread], offsets[thread + 1]
-        above = numerator[start:stop].sum()
-        below = denominator[start:stop].sum() if len(denominator) else stop - start
-        total = max(above, least)
-        level[thread] = np.log(total / below if len(denominator) else total)
-        for row in range(start, stop):
-            due = above / below * (denominator[row] if len(denominator) else 1.0 if evenly else 0.0)
-            for wave in range(WAVES):
-                swings[thread, wave] += (numerator[row] - due) / total * _COSINES[places[row], wave]
-    return level, swings
-
-
-@kernel
-def _swings(cells: Ints, weights: Floats, places: Ints, start: int, stop: int, ecdf: Floats, swings: Floats) -> None:
-    """One thread's ECDF, and the swings of each of its cells. No weights means equal ones."""
-    total = weights[start:stop].sum() if len(weights) else 0.0
-    whole, below = np.zeros(WAVES, np.float32), np.zeros(WAVES, np.float32)
-    swings[:] = 0
-    ecdf[:] = 0
-    for row in range(start, stop):
-        weight = np.float32(weights[row] / total if total > 0 else 1 / (stop - start))
-        cell, position = cells[row], places[row]
-        ecdf[cell] += weight
-        for wave in range(WAVES):
-            swings[cell, wave] += weight * _COSINES[position, wave]
-    for cell in range(len(ecdf)):
-        for wave in range(WAVES):
-            whole[wave] += swings[cell, wave]
-    # Single precision drifts over millions of samples, so the ECDF is made to end at exactly 1.
-    mass, height = ecdf.astype(np.float64).sum(), 0.0
-    for cell in range(len(ecdf)):
-        height += ecdf[cell] / mass
-        ecdf[cell] = height
-        for wave in range(WAVES):
-            below[wave] += swings[cell, wave]
-            swings[cell, wave] = below[wave] - ecdf[cell] * whole[wave]
-
-
-@kernel
-def _tabulate(
-    cells: Ints, weights: Floats, places: Ints, offsets: Ints, shared: Floats, table: Floats, error: Floats
-) -> None:
-    swings = np.empty_like(shared)
-    for thread in range(len(table)):
-        _swings(cells, weights, places, offsets[thread], offsets[thread + 1], table[thread], swings)
-        worst = np.float32(0)
-        for cell in range(len(shared)):
-            variance = np.float32(0)
-            for wave in range(WAVES):
-                own = swings[cell, wave] - shared[cell, wave]
-                variance += own * own
-            worst = max(worst, variance)
-        error[thread] = np.sqrt(worst)
+    log_counts = np.log(counts)
+    deviation = _MAD_TO_DEVIATION * np.median(np.abs(log_counts - np.median(log_counts)))
+    return np.asarray(np.minimum(1 / counts, deviation**2))

@@ -1,1 +1,0 @@
-"""The figures of `threads`, drawn from its result."""

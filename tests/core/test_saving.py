@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 import hpcsift
+from hpcsift.core.files import staging
 from hpcsift.core.files.output import check_destination, replacing
 
 
@@ -28,8 +32,8 @@ def test_a_newer_result_is_refused_by_name(saved):
 
 
 def write(folder, kind, text, fail=False):
-    with replacing(folder, kind) as staging:
-        (staging / "file").write_text(text)
+    with replacing(folder, kind) as draft:
+        (draft / "file").write_text(text)
         if fail:
             raise KeyboardInterrupt
 
@@ -59,3 +63,30 @@ def test_a_folder_that_holds_the_input_or_lies_in_a_file_is_refused(saved, tmp_p
         check_destination(tmp_path, "a", [path])
     with pytest.raises(hpcsift.Error, match="is a file"):
         check_destination(path / "out", "a")
+
+
+@pytest.mark.parametrize("where", ["inside", "outside"])
+def test_three_processes_that_save_at_once_leave_one_whole_result(tmp_path, where):
+    crowd = Path(__file__).parents[1] / "hardship/crowd.py"
+    ran = subprocess.run([sys.executable, crowd, tmp_path, where], capture_output=True, text=True, timeout=300)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    for outcome in json.loads(ran.stdout):
+        assert (outcome["codes"], outcome["left over"]) == ([0, 0, 0], [])
+        assert set(outcome["writers"]) in ({"first"}, {"second"}, {"third"})
+
+
+def test_a_file_that_the_user_adds_during_the_work_is_not_replaced(tmp_path):
+    write(tmp_path / "out", "a", "first")
+    with pytest.raises(hpcsift.Error, match=r"notes\.txt"), replacing(tmp_path / "out", "a"):
+        (tmp_path / "out/notes.txt").write_text("mine")
+    assert (tmp_path / "out/notes.txt").read_text() == "mine"
+
+
+def test_a_lock_that_stays_taken_is_an_error_that_names_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "LOCK_TIMEOUT_S", 0.1)
+    with staging.locked(tmp_path / "out") as scratch:
+        with pytest.raises(hpcsift.Error, match=f"another process is writing it.*remove {scratch.parent}"):
+            write(tmp_path / "out", "a", "first")
+        write(tmp_path / "other", "a", "first")
+    write(tmp_path / "out", "a", "second")
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["other", "out"]

@@ -3,7 +3,6 @@
 A process is forked for every step, which is why this is not done inside pytest and its threads.
 """
 
-import ctypes
 import itertools
 import json
 import os
@@ -13,7 +12,6 @@ import signal
 import sys
 import warnings
 from pathlib import Path
-from unittest import mock
 
 from hpcsift.compress.cluster.describing import model
 from hpcsift.core.errors import Error
@@ -36,12 +34,6 @@ def folder(version):
             (staging / name).write_text(f"version {version} " * 20)
 
 
-def folder_without_exchange(version):
-    """As on NFS and Lustre."""
-    with mock.patch.object(ctypes, "CDLL", return_value=None):
-        folder(version)
-
-
 def working_folder(version):
     (PLACE / "out").mkdir(exist_ok=True)
     os.chdir(PLACE / "out")
@@ -59,7 +51,6 @@ def winners(version):
 
 WRITERS = {
     "folder": folder,
-    "folder without exchange": folder_without_exchange,
     "working folder": working_folder,
     "representatives": few_threads,
     "history": winners,
@@ -122,7 +113,7 @@ def outcomes(write, fault):
             "nothing lost": contents() in (old, new) if is_folder else left.keys() == old.keys(),
         }
         write(1)
-        yield found | {"next run clean": contents() == new and not list(PLACE.rglob(".hpcsift-partial*"))}
+        yield found | {"next run clean": contents() == new and not any(map(Path.is_dir, PLACE.rglob(".hpcsift-*")))}
 
 
 def _data_fits(left):

@@ -1,7 +1,5 @@
 """A file in which jobs leave their winners for the next. Nothing that goes wrong with it stops a job."""
 
-import contextlib
-import fcntl
 import json
 import os
 import platform
@@ -16,7 +14,7 @@ import numpy as np
 
 from hpcsift.core.compute import processor
 from hpcsift.core.errors import OutputError
-from hpcsift.core.files.staging import replacing_files
+from hpcsift.core.files.staging import locked, replacing_files
 
 # Every job reads the whole file, so the oldest entries are dropped beyond this many.
 _MOST_ENTRIES = 1000
@@ -69,12 +67,10 @@ def recall(path: Path, key: Key) -> Entry | None:
 
 
 def remember(path: Path, entry: Entry) -> None:
-    """Store the entry. Jobs that write at once take turns by a lock, where the file system has locks."""
+    """Store the entry. Jobs that write at once take turns."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.with_name(f".{path.name}.lock").open("a") as lock:
-            with contextlib.suppress(OSError):
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(Path(os.path.realpath(path))):
             _add(path, entry)
     except OutputError as error:
         warnings.warn(f"the history is not kept: {error}", stacklevel=2)

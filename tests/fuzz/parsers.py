@@ -43,13 +43,13 @@ def load(compiled, folder):
     with atheris.instrument_imports(include=["hpcsift"], exclude=list(with_kernels()) if compiled else []):
         import hpcsift
         from hpcsift.compress.benchmark import metrics
-        from hpcsift.compress.cluster.reading import load as load_cluster
+        from hpcsift.compress.cluster.reading import read_cluster
         from hpcsift.numa.readers import topology_files
         from tests.untidy.samples import INPUTS
 
         readers = {
             "numa/topology": topology_files.read,
-            "compress/model": load_cluster,
+            "compress/model": read_cluster,
             "compress/metrics": metrics.read,
             "threads/": lambda path, read=hpcsift.threads.read: read(path, workers=1),
             "pick/": hpcsift.pick.read,

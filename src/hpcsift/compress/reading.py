@@ -29,25 +29,39 @@ _ALONE = "a recording is analysed by itself, without arrays or other recordings.
 
 
 def read(source: Any, *, dtype: str | None = None, format: str | None = None) -> list[Stream]:
-    """Read one path or several, an array, a list of arrays, a mapping of arrays by name, or a frame's columns.
+    """Sample arrays or a recording, for `analyze`.
 
-    The folder of a recording gives a stream for each of its call sites.
+    Args:
+        source: A recording's folder, one path or several, an array, a list of arrays, a mapping of arrays by name, or
+            a frame, whose columns are the arrays.
+        dtype: The type of the values in a file of raw bytes, such as "float64".
+        format: Read files as "npy", "npz" or "raw", whatever they look like.
+
+    Returns:
+        A stream for each array, or for each call site and type of a recording.
     """
-    kind, paths = None if dtype is None else _dtype(dtype), paths_in(source)
+    raw_dtype = None if dtype is None else _parse_dtype(dtype)
+    paths = paths_in(source)
     if len(paths) == 1 and recording.is_recording(paths[0]):
         return streams_of(recording.read(paths[0]))
+
     if paths:
-        streams = [stream for path in paths[: MAX_STREAMS + 1] for stream in _file(_checked(path), kind, format)]
+        streams = []
+        # One file more than the limit is enough to refuse them all.
+        for path in paths[: MAX_STREAMS + 1]:
+            streams += _read_file(_checked(path), raw_dtype, format)
     else:
-        streams = [one if isinstance(one, Stream) else Stream.of(name, as_array(one)) for name, one in _named(source)]
-    if runs := {one.recording for one in streams if isinstance(one, SiteStream)}:
-        if len(runs) > 1 or not all(isinstance(one, SiteStream) for one in streams):
+        streams = [_as_stream(name, values) for name, values in _named_arrays(source)]
+
+    sites = [stream for stream in streams if isinstance(stream, SiteStream)]
+    if sites:
+        recordings = {site.recording for site in sites}
+        if len(recordings) > 1 or len(sites) < len(streams):
             raise UsageError(_ALONE)
         return streams
     if not 0 < len(streams) <= MAX_STREAMS:
         raise InputError(f"there must be from 1 to {MAX_STREAMS:,} arrays.")
-    names = Counter(stream.name for stream in streams)
-    return [replace(one, name=f"{one.origin}:{one.name}") if names[one.name] > 1 else one for one in streams]
+    return _told_apart(streams)
 
 
 def _checked(path: Path) -> Path:
@@ -60,32 +74,53 @@ def _checked(path: Path) -> Path:
     return checked(path)
 
 
-def _named(source: Any) -> list[tuple[str, Any]]:
+def _read_file(path: Path, raw_dtype: np.dtype[Any] | None, format_name: str | None) -> list[Stream]:
+    """Raw bytes have no signature, so a file of no known format is raw if its type was given."""
+    try:
+        found = detect(path, FORMATS, format_name)
+    except InputError as error:
+        if raw_dtype is None:
+            hint = " For raw bytes, give --dtype." if "formats" in str(error) else ""
+            raise InputError(f"{error}{hint}") from error
+        found = FORMATS[-1]
+    return found.read(path, raw_dtype)
+
+
+def _named_arrays(source: Any) -> list[tuple[str, Any]]:
     if is_frame(source):
         return [(str(name), source[name].to_numpy()) for name in source.columns]
     if isinstance(source, Mapping):
         return [(str(name), array) for name, array in source.items()]
-    if isinstance(source, list | tuple) and all(isinstance(one, np.ndarray | Stream) for one in source):
+    if isinstance(source, list | tuple) and all(isinstance(item, np.ndarray | Stream) for item in source):
         return [(f"array {number}", array) for number, array in enumerate(source)]
     return [("array", source)]
 
 
-def _file(path: Path, dtype: np.dtype[Any] | None, name: str | None) -> list[Stream]:
-    try:
-        found = detect(path, FORMATS, name)
-    except InputError as error:
-        if dtype is None:
-            raise InputError(f"{error}{' For raw bytes, give --dtype.' * ('formats' in str(error))}") from error
-        found = FORMATS[-1]
-    return found.read(path, dtype)
+def _as_stream(name: str, values: Any) -> Stream:
+    if isinstance(values, Stream):
+        return values
+    return Stream.of(name, as_array(values))
 
 
-def _dtype(spelling: str) -> np.dtype[Any]:
+def _told_apart(streams: list[Stream]) -> list[Stream]:
+    """Streams of the same name get their origin before it."""
+    name_counts = Counter(stream.name for stream in streams)
+    renamed = []
+    for stream in streams:
+        if name_counts[stream.name] > 1:
+            renamed.append(replace(stream, name=f"{stream.origin}:{stream.name}"))
+        else:
+            renamed.append(stream)
+    return renamed
+
+
+def _parse_dtype(spelling: str) -> np.dtype[Any]:
     """C's `float` and `int` are 4 bytes, and numpy's are 8, so neither word is taken."""
+    refusal = UsageError(f"--dtype cannot be {spelling!r}. Write it like float64, float32, int32 or uint8.")
     try:
-        dtype = None if spelling in ("float", "int") else np.dtype(spelling)
+        dtype = np.dtype(spelling)
     except (TypeError, ValueError, SyntaxError):
-        dtype = None
-    if dtype is None or dtype.hasobject or not dtype.itemsize:
-        raise UsageError(f"--dtype cannot be {spelling!r}. Write it like float64, float32, int32 or uint8.")
+        raise refusal from None
+    if spelling in ("float", "int") or dtype.hasobject or not dtype.itemsize:
+        raise refusal
     return dtype

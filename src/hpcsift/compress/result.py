@@ -6,6 +6,7 @@ import polars as pl
 
 from hpcsift.report.shown import ShownResult
 
+# The column of `links` in which each stream has its best codec.
 BEST = "best"
 
 
@@ -79,20 +80,29 @@ class RunResult:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CompressResult(ShownResult):
-    """The verdict is `compress` or `raw`. `speedup` is of sending every stream once, each with its best codec."""
+    """Whether compressing pays. The verdict is `compress` or `raw`.
+
+    Attributes:
+        link_bit_per_s: What one rank gets of the link.
+        speedup: Of all transfers over the network, when each stream has its best codec.
+        processor: The one on which the codecs were timed.
+        streams: Each array or call site, with its best codec and with what every codec gains on it.
+        codecs: The same as a table, with a row for every codec on every stream.
+        links: The speed-up of all transfers at other link speeds: with the `best` codec for each stream, and in a
+            column for each codec, with that one for all.
+        network: The link, latency, load and sharing from which `link_bit_per_s` follows.
+        run: The whole run of a recorded program. None for arrays.
+        runs: The time of that run at other link speeds, as `raw_s` and `compressed_s`. Empty for arrays.
+    """
 
     format = "hpcsift.compress"
 
-    # What one rank gets.
     link_bit_per_s: float
     speedup: float
     processor: str
     streams: tuple[StreamResult, ...]
-    # Every codec on every stream, flat.
     codecs: pl.DataFrame
-    # The speed-up of all streams together on other links: with the best codec for each, and with one codec for all.
     links: pl.DataFrame
     network: LinkResult | None = None
     run: RunResult | None = None
-    # The whole run's time on other links, raw and compressed.
     runs: pl.DataFrame = field(default_factory=pl.DataFrame)

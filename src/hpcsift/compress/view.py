@@ -1,20 +1,27 @@
 """The report of `compress`."""
 
+from functools import partial
+
+from hpcsift.compress.prediction.transfer import highest_break_even
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
 from hpcsift.compress.wording import rate, saved_s, times
 from hpcsift.core.words import percent, si, significant
-from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
+from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
-MOST_STREAMS = 30
-# Of a run's bytes. A site that sends less is in the table, and not in the figures.
+# A figure with more rows no longer fits a page. The table has them all.
+_MOST_STREAMS = 30
+# A site that sends a smaller share of a run's bytes is in the table, and not in the figures.
 _LEAST_SHARE = 0.001
-METHOD = (
+# The height of one stream's row in a figure.
+ROW_INCHES = 0.27
+
+_METHOD = (
     "Each codec was timed on one core of this machine ({processor}), chunk by chunk, and what it gave back was "
     "compared bit for bit. The transfer is a model: chunks of 128 KiB are encoded, sent and decoded in a pipeline, "
     "until the receiver has them all. {latency} A codec pays if it is 2% faster than sending raw. {run}"
     "After Núñez, Filgueira and Merayo, SANComSim."
 )
-RUN_METHOD = (
+_RUN_METHOD = (
     "The recorder counted every message and kept a sample of them. A collective counts as direct messages between its "
     "ranks. The whole run is the longest time that a rank spent outside MPI, plus the transfers of the busiest rank, "
     "with no overlap between the two. "
@@ -22,122 +29,166 @@ RUN_METHOD = (
 
 
 def report(result: CompressResult) -> Report:
-    question = "When does compressing a message pay, and with what?"
-    if result.run:
-        streams = sorted(result.streams, key=lambda one: (-saved_s(one), -(one.raw_s or 0), -one.bytes))
-        table, plots = _sites(streams), _run_plots(result, result.run, streams)
-    else:
-        streams = sorted(result.streams, key=lambda one: (-one.speedup, -(one.break_even_bit_per_s or 0)))
-        table, plots = _arrays(streams), _plots(result, streams)
-    latency = result.network.latency_s if result.network else 0
-    method = METHOD.format(
-        processor=result.processor,
-        latency=f"Each message also takes {si(latency, 's')} of latency." if latency else "Latency is left out.",
-        run=RUN_METHOD if result.run else "",
+    streams = _most_gained_first(result)
+    return Report(
+        question="When does compressing a message pay, and with what?",
+        summary=result.summary,
+        advice=result.advice,
+        table=_site_table(streams) if result.run else _array_table(streams),
+        make_plots=partial(_plots, result),
+        method=_method(result),
     )
-    return Report(question, result.summary, result.advice, table, lambda: plots, method)
 
 
-def _factor(value: float) -> Number:
+def _most_gained_first(result: CompressResult) -> list[StreamResult]:
+    if result.run:
+        return sorted(result.streams, key=lambda site: (-saved_s(site), -(site.raw_s or 0), -site.bytes))
+    return sorted(result.streams, key=lambda array: (-array.speedup, -(array.break_even_bit_per_s or 0)))
+
+
+def _method(result: CompressResult) -> str:
+    latency = "Latency is left out."
+    if result.network and result.network.latency_s:
+        latency = f"Each message also takes {si(result.network.latency_s, 's')} of latency."
+    return _METHOD.format(processor=result.processor, latency=latency, run=_RUN_METHOD if result.run else "")
+
+
+def factor_cell(value: float) -> Number:
     return Number(f"{significant(value)}x", value)
 
 
-def _arrays(streams: list[StreamResult]) -> Listing:
-    rows: list[list[Cell]] = [
-        [
-            one.name,
-            one.dtype,
-            Number(si(one.bytes, "B"), one.bytes),
-            one.codec,
-            _factor(one.ratio),
-            _factor(one.speedup),
-            Number.of(one.break_even_bit_per_s, rate, "never"),
-        ]
-        for one in streams
-    ]
+def _array_table(arrays: list[StreamResult]) -> Listing:
+    rows: list[list[Cell]] = []
+    for array in arrays:
+        rows.append(
+            [
+                array.name,
+                array.dtype,
+                Number(si(array.bytes, "B"), array.bytes),
+                array.codec,
+                factor_cell(array.ratio),
+                factor_cell(array.speedup),
+                Number.of(array.break_even_bit_per_s, rate, "never"),
+            ]
+        )
     return Listing("Arrays", ["array", "type", "size", "codec", "ratio", "speed-up", "pays up to"], rows)
 
 
-def _sites(streams: list[StreamResult]) -> Listing:
-    rows: list[list[Cell]] = [
-        [
-            one.name,
-            Number.whole(one.messages),
-            Number(si(one.bytes, "B"), one.bytes),
-            Number.of((one.network_bytes or 0) / one.bytes if one.bytes else None, percent),
-            one.codec,
-            _factor(one.ratio),
-            _factor(one.speedup),
-            Number.of(one.break_even_bit_per_s, rate, "never" if one.codecs and one.network_bytes else "-"),
-        ]
-        for one in streams
-    ]
+def _site_table(sites: list[StreamResult]) -> Listing:
+    rows: list[list[Cell]] = []
+    for site in sites:
+        off_host_share = (site.network_bytes or 0) / site.bytes if site.bytes else None
+        rows.append(
+            [
+                site.name,
+                Number.whole(site.messages),
+                Number(si(site.bytes, "B"), site.bytes),
+                Number.of(off_host_share, percent),
+                site.codec,
+                factor_cell(site.ratio),
+                factor_cell(site.speedup),
+                Number.of(site.break_even_bit_per_s, rate, "never" if _could_gain(site) else "-"),
+            ]
+        )
     headers = ["call site", "messages", "sent", "off host", "codec", "ratio", "speed-up", "pays up to"]
     return Listing("Call sites", headers, rows)
 
 
-def _run_plots(result: CompressResult, run: RunResult, streams: list[StreamResult]) -> list[Plot]:
-    draw = drawn_by("hpcsift.compress.figures", result)
-    shown = [one for one in streams if one.bytes >= _LEAST_SHARE * run.bytes or one is streams[0]][:MOST_STREAMS]
-    rows = 1.3 + 0.27 * len(shown)
-    title = f"{percent(run.network_bytes / max(run.bytes, 1))} of the {si(run.bytes, 'B')} sent cross the network"
-    volumes = Plot("volumes", title, "Only what leaves its host can gain.", draw("volumes", shown), rows)
+def _could_gain(site: StreamResult) -> bool:
+    """The codecs were timed on it, and some of its messages cross the network."""
+    return bool(site.codecs and site.network_bytes)
+
+
+def _plots(result: CompressResult) -> list[Plot]:
+    streams = _most_gained_first(result)
+    if result.run:
+        return _run_plots(result, result.run, streams)
+    return _codec_plots(result, streams)
+
+
+def _run_plots(result: CompressResult, run: RunResult, sites: list[StreamResult]) -> list[Plot]:
+    from hpcsift.compress import figures
+
+    first = sites[0]
+    notable = [site for site in sites if site.bytes >= _LEAST_SHARE * run.bytes or site is first]
+    shown = notable[:_MOST_STREAMS]
+    height = 1.3 + ROW_INCHES * len(shown)
+    volumes = Plot(
+        "volumes",
+        f"{percent(run.network_bytes / max(run.bytes, 1))} of the {si(run.bytes, 'B')} sent cross the network",
+        "Only what leaves its host can gain.",
+        partial(figures.volumes, streams=shown),
+        height,
+    )
     if not run.network_bytes:
         return [volumes]
+
     link = rate(result.link_bit_per_s, 3)
-    whole = Plot(
-        "run",
-        f"At {link} the whole run " + (f"would be {times(run.speedup)}" if run.speedup > 1 else "gains nothing"),
-        "Computation as it was recorded, plus the transfers of the busiest rank.",
-        draw("run"),
-    )
-    sites = Plot(
-        "sites",
-        f"Most is gained at {streams[0].name}" if saved_s(streams[0]) else f"Most time goes to {streams[0].name}",
-        f"The transfers of all ranks together, at {link}.",
-        draw("sites", shown),
-        rows,
-    )
-    measured = [one for one in shown if one.codecs and one.network_bytes]
-    return [whole, sites, volumes, *(_plots(result, measured) if measured else ())]
+    run_gain = f"would be {times(run.speedup)}" if run.speedup > 1 else "gains nothing"
+    plots = [
+        Plot(
+            "run",
+            f"At {link} the whole run {run_gain}",
+            "Computation as it was recorded, plus the transfers of the busiest rank.",
+            partial(figures.run, result=result, computing_s=run.computing_s),
+        ),
+        Plot(
+            "sites",
+            f"Most is gained at {first.name}" if saved_s(first) else f"Most time goes to {first.name}",
+            f"The transfers of all ranks together, at {link}.",
+            partial(figures.sites, streams=shown),
+            height,
+        ),
+        volumes,
+    ]
+    candidates = [site for site in shown if _could_gain(site)]
+    if candidates:
+        plots += _codec_plots(result, candidates)
+    return plots
 
 
-def _plots(result: CompressResult, streams: list[StreamResult]) -> list[Plot]:
-    draw, link = drawn_by("hpcsift.compress.figures", result), rate(result.link_bit_per_s, 3)
-    shown = [one for one in streams if one.codecs][:MOST_STREAMS]
-    rows = 1.1 + 0.27 * len(shown)
-    limit = max(filter(None, (one.break_even_bit_per_s for one in streams)), default=None)
-    what = "all messages" if result.run else "every array once"
-    best = max((codec for one in shown for codec in one.codecs), key=lambda codec: codec.ratio)
+def _codec_plots(result: CompressResult, streams: list[StreamResult]) -> list[Plot]:
+    from hpcsift.compress import figures
+
+    shown = [stream for stream in streams if stream.codecs][:_MOST_STREAMS]
+    height = 1.1 + ROW_INCHES * len(shown)
+    link = rate(result.link_bit_per_s, 3)
+    gain = f"the transfers are {times(result.speedup)}" if result.speedup > 1 else "nothing is gained"
+    sent = "all messages" if result.run else "every array once"
+    limit = highest_break_even(stream.break_even_bit_per_s for stream in streams)
     return [
         Plot(
             "links",
-            f"At {link} the transfers are {times(result.speedup)}"
-            if result.speedup > 1
-            else f"At {link} nothing is gained",
-            f"Sending {what}. Below the line at 1, a codec is slower than sending raw.",
-            draw("links"),
+            f"At {link} {gain}",
+            f"Sending {sent}. Below the line at 1, a codec is slower than sending raw.",
+            partial(figures.links, result=result),
             4.0,
         ),
         Plot(
             "break_even",
             f"Nothing pays beyond {rate(limit)}" if limit else "Nothing pays on any link",
             "A bar covers the link speeds at which some codec pays.",
-            draw("break_even", shown),
-            rows,
+            partial(figures.break_even, result=result, streams=shown),
+            height,
         ),
         Plot(
             "codecs",
             f"The speed-up of every codec at {link}",
             "Blue gains and orange loses. The choice is framed.",
-            draw("codecs", shown),
-            rows,
+            partial(figures.codecs, streams=shown),
+            height,
         ),
         Plot(
             "tradeoff",
-            f"The best ratio is {significant(best.ratio)}, by {best.name} at {rate(8 * best.encode_bytes_per_s)}",
+            _best_ratio(shown),
             "A point is a codec on a stream. One that encodes more slowly than the link carries cannot pay.",
-            draw("tradeoff", shown),
+            partial(figures.tradeoff, result=result, streams=shown),
             4.0,
         ),
     ]
+
+
+def _best_ratio(streams: list[StreamResult]) -> str:
+    codecs = [codec for stream in streams for codec in stream.codecs]
+    best = max(codecs, key=lambda codec: codec.ratio)
+    return f"The best ratio is {significant(best.ratio)}, by {best.name} at {rate(8 * best.encode_bytes_per_s)}"

@@ -8,7 +8,7 @@ import hpcsift
 from hpcsift.compress import CODECS, encode
 from hpcsift.compress.benchmark import grid_timing, metrics
 from hpcsift.compress.benchmark.synthetic import message
-from hpcsift.compress.cluster.reading import load
+from hpcsift.compress.cluster.reading import read_cluster
 from hpcsift.compress.criteria.message_grid import DTYPES, type_of
 from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.simulation.analysis import simulate
@@ -82,7 +82,7 @@ def test_a_shaped_link_is_measured_and_goes_into_a_model(cli, tmp_path):
     measured = json.loads(done.stdout)["network"]
     assert 25e6 < measured["bit_per_s"] < 60e6
     assert cli("compress", "model", "--metrics", tmp_path / "out", "-o", tmp_path / "model.toml").code == 0
-    cluster = load(tmp_path / "model.toml")
+    cluster = read_cluster(tmp_path / "model.toml")
     assert cluster.link_bit_per_s == pytest.approx(measured["bit_per_s"], rel=0.01)
     assert cluster.latency_s == pytest.approx(measured["latency_s"], rel=0.01)
     assert simulate(model="paper1", metrics=tmp_path / "out", ranks=4).warnings[0].code == "link_differs"

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from hpcsift.compress.cluster.reading import load
+from hpcsift.compress.cluster.reading import read_cluster
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.simulation.engine.events import Resources, Tasks, finish_times
 from tests.compress.simulation import twins
@@ -90,12 +90,12 @@ def test_every_flow_ends_when_it_does_in_simgrid(pattern, nodes, count, switches
 
 def test_a_route_has_the_latency_of_its_switches_and_a_node_has_its_memory():
     sent = Flows(np.array([0, 2, 4]), np.array([1, 40, 4]), np.full(3, 125e6), np.zeros(3))
-    assert flows.ours(load("paper1"), sent) == pytest.approx([1 + 50e-6, 1 + 60e-6, 1 / 16], rel=1e-12)
+    assert flows.ours(read_cluster("paper1"), sent) == pytest.approx([1 + 50e-6, 1 + 60e-6, 1 / 16], rel=1e-12)
 
 
 def test_the_nodes_of_a_switch_share_its_link_to_the_core():
     sent = Flows(np.arange(32), 32 + np.arange(32), np.full(32, 125e6), np.zeros(32))
-    assert flows.ours(load("paper1"), sent) == pytest.approx(np.full(32, 3.2 + 60e-6), rel=1e-12)
+    assert flows.ours(read_cluster("paper1"), sent) == pytest.approx(np.full(32, 3.2 + 60e-6), rel=1e-12)
 
 
 @pytest.mark.parametrize("switches", [(8, 2), (2, 5), (16, 1)])

@@ -6,7 +6,7 @@ import pytest
 import hpcsift
 from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.cluster.presets import PRESETS
-from hpcsift.compress.cluster.reading import load
+from hpcsift.compress.cluster.reading import read_cluster
 from hpcsift.compress.cluster.sharing import rank_link
 from hpcsift.compress.cluster.values import BadKeyError, cluster_of
 from tests.rigs.browser import chromium
@@ -15,7 +15,7 @@ SMALL = '[nodes]\ncount = 8\ncores = 4\n\n[network]\nbandwidth = "125MB/s"\n'
 
 
 def test_the_presets_are_the_papers_clusters_a_cloud_and_a_fat_tree():
-    clusters = [load(name) for name in ("paper1", "paper2", "cloud", "InfiniBand")]
+    clusters = [read_cluster(name) for name in ("paper1", "paper2", "cloud", "InfiniBand")]
     assert [(one.nodes, one.cores, one.memory_bytes) for one in clusters[:2]] == [(256, 2, 2**32), (512, 1, 2**32)]
     assert [one.link_bit_per_s for one in clusters] == [1e9, 1e9, 10e9, 200e9]
     assert clusters[3].oversubscription == 1
@@ -25,7 +25,7 @@ def test_the_presets_are_the_papers_clusters_a_cloud_and_a_fat_tree():
 def test_a_written_preset_has_a_comment_on_every_key_and_reads_back_the_same(cli, tmp_path, name):
     path = tmp_path / "model.toml"
     assert cli("compress", "model", name, "-o", path).code == 0
-    assert load(path) == load(name)
+    assert read_cluster(path) == read_cluster(name)
     lines = cli("compress", "model", path).out.splitlines()
     assert lines == path.read_text().splitlines()
     assert sum(" = " in line and above.startswith("#") for above, line in itertools.pairwise(lines)) == 16
@@ -33,7 +33,7 @@ def test_a_written_preset_has_a_comment_on_every_key_and_reads_back_the_same(cli
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_two_keys_are_enough_however_the_file_is_saved(saved, encoding):
-    cluster = load(saved((SMALL + 'latency = "20 µs"').replace("\n", "\r\n").encode(encoding), "ours.toml"))
+    cluster = read_cluster(saved((SMALL + 'latency = "20 µs"').replace("\n", "\r\n").encode(encoding), "ours.toml"))
     assert (cluster.name, cluster.ranks_per_node, cluster.switches, cluster.link_bit_per_s) == ("ours", 4, 1, 1e9)
     assert rank_link(cluster, 0.2) == pytest.approx((200e6, 20e-6))
 
@@ -62,7 +62,7 @@ def test_two_keys_are_enough_however_the_file_is_saved(saved, encoding):
 )
 def test_a_mistake_is_named_by_its_key_and_line(saved, text, words):
     with pytest.raises(hpcsift.Error) as caught:
-        load(saved(text, "m.toml"))
+        read_cluster(saved(text, "m.toml"))
     assert words in str(caught.value)
 
 
@@ -113,7 +113,7 @@ def test_the_form_draws_the_cluster_as_it_is_edited_and_saves_it(form, tmp_path)
         field(form, key).fill(value)
     assert drawn() == [1, 3, 5, 20]
     assert "12.5 Gb/s" in form.text_content("#drawing")
-    cluster = load(download(form, tmp_path))
+    cluster = read_cluster(download(form, tmp_path))
     assert (cluster.name, cluster.nodes, cluster.cores, cluster.uplink_bit_per_s) == ("Our lab", 5, 4, 12.5e9)
     field(form, "switches.nodes_per_switch").fill("48")
     assert drawn() == [0, 1, 5, 20]
@@ -161,4 +161,4 @@ def test_a_name_stays_text_in_the_form_and_in_the_file(cli, visit, saved, tmp_pa
     assert cli("compress", "model", model, "--form", tmp_path / "form.html").code == 0
     seen = visit(tmp_path / "form.html")
     assert (seen.page.locator("#bold").count(), seen.errors) == (0, [])
-    assert load(download(seen.page, tmp_path)) == load(model)
+    assert read_cluster(download(seen.page, tmp_path)) == read_cluster(model)

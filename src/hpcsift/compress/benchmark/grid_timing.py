@@ -10,6 +10,7 @@ from hpcsift.compress.benchmark.synthetic import message
 from hpcsift.compress.criteria.message_grid import SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.measurements import Stream
 from hpcsift.compress.prediction.codec_speeds import measure
+from hpcsift.core.arrays import Array
 from hpcsift.core.compute import processor, progress
 from hpcsift.core.compute.seeds import generator
 
@@ -19,18 +20,40 @@ def time_codecs(quick: bool, seed: int) -> Metrics:
 
     Chunks are coded each by itself, so size matters little, and a quick run lets the smallest stand for all.
     """
-    sizes = {SIZES[0]: SIZES} if quick else {size: (size,) for size in SIZES}
-    grid = list(itertools.product(TYPES, ZERO_SHARES, sizes))
-    cases, counting, done = [], [], 0
-    with progress.task("Timing the codecs", sum(size for *_, size in grid)) as reach:
-        for number, (kind, share, size) in enumerate(grid):
-            values = message(generator(seed, number), kind, size, share)
-            for codec, own in measure(Stream.of(f"{size:,} bytes of {kind}", values)).items():
-                costs = [float(own.raw.sum() / part.sum()) for part in (own.packed, own.encode_s, own.decode_s)]
-                cases += [Case(codec, kind, standing_for, share, *costs) for standing_for in sizes[size]]
-            started = time.perf_counter()
-            np.count_nonzero(values.view(f"u{values.itemsize}"))
-            counting.append(size / (time.perf_counter() - started))
-            reach(done := done + size)
-    cpu_name = processor.cpu().get("model name") or "unknown"
-    return Metrics(processor=cpu_name, quick=quick, count_bytes_per_s=float(np.median(counting)), cases=tuple(cases))
+    timed_sizes = SIZES[:1] if quick else SIZES
+    grid = list(itertools.product(TYPES, ZERO_SHARES, timed_sizes))
+    cases = []
+    counting_speeds = []
+    done_bytes = 0
+    with progress.task("Timing the codecs", sum(size for _, _, size in grid)) as reach:
+        for number, (kind, zero_share, size) in enumerate(grid):
+            values = message(generator(seed, number), kind, size, zero_share)
+            cases += _cases(values, kind, zero_share, SIZES if quick else (size,))
+            counting_speeds.append(_counting_speed(values))
+            done_bytes += size
+            reach(done_bytes)
+    return Metrics(
+        processor=processor.cpu().get("model name") or "unknown",
+        quick=quick,
+        count_bytes_per_s=float(np.median(counting_speeds)),
+        cases=tuple(cases),
+    )
+
+
+def _cases(values: Array, kind: str, zero_share: float, sizes: tuple[int, ...]) -> list[Case]:
+    """Time the codecs on one message, which stands for each of the sizes."""
+    stream = Stream.of(f"{values.nbytes:,} bytes of {kind}", values)
+    cases = []
+    for codec, costs in measure(stream).items():
+        for size in sizes:
+            cases.append(
+                Case(codec, kind, size, zero_share, costs.ratio, costs.encode_bytes_per_s, costs.decode_bytes_per_s)
+            )
+    return cases
+
+
+def _counting_speed(values: Array) -> float:
+    """The bytes a second at which a message's zeros are counted."""
+    started_at = time.perf_counter()
+    np.count_nonzero(values.view(f"u{values.itemsize}"))
+    return values.nbytes / (time.perf_counter() - started_at)

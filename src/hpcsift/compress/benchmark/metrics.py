@@ -1,6 +1,7 @@
 """metrics.json: what each codec costs on one core, for every case of the grid."""
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -13,7 +14,9 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.versions import read_versioned, write_versioned
 
-FILE, FORMAT, FORMAT_VERSION = "metrics.json", "hpcsift.compress.metrics", 1
+FILE = "metrics.json"
+FORMAT = "hpcsift.compress.metrics"
+FORMAT_VERSION = 1
 
 Speed = Annotated[float, Meta(ge=1, le=1e15)]
 
@@ -51,7 +54,8 @@ class Metrics:
 
     def at(self, kind: str, size: float, zero_share: float) -> list[Case]:
         """Every codec's case at this type and redundancy of the grid, and at the nearest size."""
-        return self._by_message[kind, min(SIZES, key=lambda known: abs(known - size)), zero_share]
+        nearest_size = min(SIZES, key=lambda grid_size: abs(grid_size - size))
+        return self._by_message[kind, nearest_size, zero_share]
 
     @cached_property
     def _by_message(self) -> dict[tuple[str, int, float], list[Case]]:
@@ -66,17 +70,25 @@ class Metrics:
 def read(source: PathLike) -> Metrics:
     """A metrics.json, or the folder that holds one."""
     metrics, path = read_versioned(source, FILE, FORMAT, FORMAT_VERSION, Metrics)
-    codecs = {case.codec for case in metrics.cases if case.codec in CODECS} or {CODECS[0]}
-    for message in itertools.product(TYPES, SIZES, ZERO_SHARES):
-        timed = [case.codec for case in metrics._by_message.get(message, [])]
-        if odd := [codec for codec in sorted(codecs) if timed.count(codec) != 1]:
-            kind, size, share = message
-            raise InputError(
-                f"has {timed.count(odd[0]) or 'no'} cases for {odd[0]} on type {kind}, {size} bytes and redundancy "
-                f"{share}. Run `hpcsift compress bench` again.",
-                path,
-            )
+    _check_complete(metrics, path)
     return metrics
+
+
+def _check_complete(metrics: Metrics, path: PathLike) -> None:
+    """Each codec that was timed at all has exactly one case for every message of the grid."""
+    codecs = {case.codec for case in metrics.cases if case.codec in CODECS}
+    if not codecs:
+        # A file with no usable case is refused for lacking the first.
+        codecs = {CODECS[0]}
+    for kind, size, share in itertools.product(TYPES, SIZES, ZERO_SHARES):
+        counts = Counter(case.codec for case in metrics._by_message.get((kind, size, share), []))
+        for codec in sorted(codecs):
+            if counts[codec] != 1:
+                raise InputError(
+                    f"has {counts[codec] or 'no'} cases for {codec} on type {kind}, {size} bytes and redundancy "
+                    f"{share}. Run `hpcsift compress bench` again.",
+                    path,
+                )
 
 
 def write(path: PathLike, metrics: Metrics) -> None:

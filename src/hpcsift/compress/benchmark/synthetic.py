@@ -1,4 +1,4 @@
-"""The messages of the paper's grid: values that all differ, with a share of zeros at random places."""
+"""The messages of the paper's grid: random values that are not zero, with a share of zeros at random places."""
 
 from collections.abc import Callable
 
@@ -21,5 +21,6 @@ _VALUES: dict[str, Callable[[np.random.Generator, int], Array]] = {
 def message(rng: np.random.Generator, kind: str, size: int, zero_share: float) -> Array:
     count = size // DTYPES[kind].itemsize
     values = _VALUES[kind](rng, count).astype(DTYPES[kind])
-    values[rng.permutation(count)[: round(zero_share * count)]] = 0
+    zero_places = rng.permutation(count)[: round(zero_share * count)]
+    values[zero_places] = 0
     return values

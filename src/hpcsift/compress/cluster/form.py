@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import jinja2
 
-from hpcsift.compress.cluster.keys import EXAMPLES, KEYS, Value
+from hpcsift.compress.cluster.keys import EXAMPLES, KEYS, Key, Value
 from hpcsift.compress.cluster.presets import PRESETS
 from hpcsift.compress.cluster.values import completed
 from hpcsift.compress.cluster.writing import leads
@@ -12,16 +12,22 @@ from hpcsift.compress.cluster.writing import leads
 _TITLE = "hpcsift compress model"
 
 
-def page(values: Mapping[str, Value]) -> str:
+def form_page(values: Mapping[str, Value]) -> str:
     loaders = [jinja2.PackageLoader("hpcsift.compress.cluster"), jinja2.PackageLoader("hpcsift.report")]
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    sections: dict[str, list[object]] = {}
+    sections: dict[str, list[Key]] = {}
+    keys_with_examples = []
     for key in KEYS:
-        sections.setdefault(key.name.partition(".")[0], []).append(key)
+        section, _, _ = key.name.partition(".")
+        sections.setdefault(section, []).append(key)
+        # A value needs its quotes in the file, and not in a field of the form.
+        example = EXAMPLES[key.kind].replace('"', "")
+        keys_with_examples.append({**key._asdict(), "example": example})
+    # What the page's script needs to check the values and to write the file.
     facts = {
-        "keys": [key._asdict() | {"example": EXAMPLES[key.kind].replace('"', "")} for key in KEYS],
+        "keys": keys_with_examples,
         "leads": list(leads().items()),
         "presets": {name: completed({"name": name, **preset.values}) for name, preset in PRESETS.items()},
     }

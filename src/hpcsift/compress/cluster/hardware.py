@@ -1,7 +1,9 @@
 """A cluster: equal nodes under edge switches, a core that never blocks, and one shared store."""
 
+import math
 from dataclasses import dataclass
 
+# Far above the Ethernet and InfiniBand clusters that this model describes.
 MAX_NODES = 100_000
 # At 100% load a lone flow then keeps a twentieth of its link, half of what it keeps at 90%.
 COMPETING_FLOWS = 19
@@ -30,7 +32,7 @@ class Cluster:
 
     @property
     def switches(self) -> int:
-        return -(-self.nodes // self.nodes_per_switch)
+        return math.ceil(self.nodes / self.nodes_per_switch)
 
     @property
     def uplink_bit_per_s(self) -> float:
@@ -39,4 +41,6 @@ class Cluster:
     @property
     def far_latency_s(self) -> float:
         """Between the two nodes that are farthest apart: by way of the core, a message passes two more switches."""
-        return self.latency_s + 2 * self.switch_latency_s * (self.switches > 1)
+        if self.switches == 1:
+            return self.latency_s
+        return self.latency_s + 2 * self.switch_latency_s

@@ -14,19 +14,23 @@ from hpcsift.core.files.decoding import read_text
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.words import shorten
 
+# A model with every key and comment has under 2 kB.
 MAX_MODEL_BYTES = 2**20
 
 
-def load(model: PathLike | Cluster) -> Cluster:
+def read_cluster(model: PathLike | Cluster) -> Cluster:
     """A file wins over a preset of the same name."""
-    return model if isinstance(model, Cluster) else cluster_of(values_of(model))
+    if isinstance(model, Cluster):
+        return model
+    return cluster_of(values_of(model))
 
 
 def values_of(model: PathLike) -> dict[str, Value]:
     """Every key's value as it is written, checked."""
     path = Path(model)
-    if not path.is_file() and str(model).lower() in PRESETS:
-        return completed({"name": str(model).lower(), **PRESETS[str(model).lower()].values})
+    preset_name = str(model).lower()
+    if preset_name in PRESETS and not path.is_file():
+        return completed({"name": preset_name, **PRESETS[preset_name].values})
     if not path.exists():
         close = suggestion(str(model), PRESETS)
         raise InputError(f"no such file or preset.{close} The presets are {', '.join(PRESETS)}.", path)
@@ -44,21 +48,34 @@ def _parsed(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        problem, _, place = str(error).partition(" (at ")
-        lines = text.split("\n")
-        number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
-        line = shorten(lines[number - 1].strip(), 60)
-        unquoted = re.fullmatch(r"""[\w. ]+=\s*[^"'\s].*""", line)
-        hint = ' A value with a unit needs straight quotes, as in "1Gb/s".' if unquoted else ""
-        raise InputError(f"{line!r} is not valid TOML ({problem}).{hint}", path, number) from error
+        raise _syntax_error(error, text, path) from error
     except (RecursionError, ValueError) as error:
         raise InputError("the TOML is nested too deeply, or holds a number of thousands of digits.", path) from error
 
 
+def _syntax_error(error: tomllib.TOMLDecodeError, text: str, path: Path) -> InputError:
+    """tomllib's message ends in "(at line 3, column 7)" or "(at end of document)"."""
+    problem, _, place = str(error).partition(" (at ")
+    lines = text.split("\n")
+    named_line = re.match(r"line (\d+)", place)
+    number = int(named_line[1]) if named_line else len(lines)
+    line = shorten(lines[number - 1].strip(), 60)
+    message = f"{line!r} is not valid TOML ({problem})."
+    has_unquoted_value = re.fullmatch(r"""[\w. ]+=\s*[^"'\s].*""", line)
+    if has_unquoted_value:
+        message += ' A value with a unit needs straight quotes, as in "1Gb/s".'
+    return InputError(message, path, number)
+
+
 def _flat(document: dict[str, Any]) -> dict[str, Any]:
+    """The values by dotted key, such as `nodes.count`."""
     flat: dict[str, Any] = {}
     for name, value in document.items():
-        flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
+        if isinstance(value, dict):
+            for key, inner_value in value.items():
+                flat[f"{name}.{key}"] = inner_value
+        else:
+            flat[name] = value
     return flat
 
 
@@ -75,8 +92,10 @@ def _line_of(key: str, text: str) -> int | None:
     """tomllib keeps no positions."""
     section = ""
     for number, line in enumerate(text.split("\n"), 1):
-        if header := re.match(r"\s*\[+\s*([\w.-]+)\s*\]", line):
+        header = re.match(r"\s*\[+\s*([\w.-]+)\s*\]", line)
+        name = line.partition("=")[0].strip(" \t\"'")
+        if header:
             section = f"{header[1]}."
-        elif section + line.partition("=")[0].strip(" \t\"'") == key:
+        elif section + name == key:
             return number
     return None

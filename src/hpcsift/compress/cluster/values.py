@@ -12,6 +12,9 @@ from hpcsift.core.words import shorten
 
 _NUMBER = r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _PREFIXES = ("", "k", "m", "g", "t")
+_UNIT_PARSERS = {"rate": parse_rate, "time": parse_duration, "size": parse_size}
+# A longer list of likely keys helps no more than its first.
+_MOST_SUGGESTIONS = 3
 
 
 class BadKeyError(Exception):
@@ -26,7 +29,7 @@ def completed(values: Mapping[str, Any]) -> dict[str, Value]:
     """Every key, with defaults for those left out."""
     for name in values:
         if name != "name" and name not in BY_NAME:
-            raise BadKeyError(name, f"is not a key of a model.{_nearest(name)}")
+            raise BadKeyError(name, f"is not a key of a model.{_suggest_key(name)}")
     if not isinstance(values.get("name", ""), str):
         raise BadKeyError("name", "must be text in quotes.")
     whole: dict[str, Value] = {"name": values.get("name") or "the cluster"}
@@ -36,6 +39,7 @@ def completed(values: Mapping[str, Any]) -> dict[str, Value]:
         elif key.default is None:
             raise BadKeyError(key.name, f"is missing. Write it like {EXAMPLES[key.kind]}.")
         else:
+            # A default may name an earlier key.
             whole[key.name] = whole.get(str(key.default), key.default)
     return whole
 
@@ -46,17 +50,22 @@ def cluster_of(values: Mapping[str, Any]) -> Cluster:
     return Cluster(name=str(whole["name"]), **fields)
 
 
-def _nearest(name: str) -> str:
+def _suggest_key(name: str) -> str:
     """A key in the wrong section is likelier than a misspelt one."""
     section, _, last = name.lower().rpartition(".")
-    if moved := [known for known in BY_NAME if last in known.split(".") or known.startswith(f"{last}.")]:
-        return f" Did you mean {' or '.join(moved if len(moved) < 4 else moved[:1])}?"
-    beside = [known for known in BY_NAME if known.startswith(f"{section}.")]
-    return suggestion(name, BY_NAME) or f" The keys are {', '.join(beside or BY_NAME)}."
+    elsewhere = [known for known in BY_NAME if last in known.split(".")]
+    if len(elsewhere) > _MOST_SUGGESTIONS:
+        elsewhere = elsewhere[:1]
+    if elsewhere:
+        return f" Did you mean {' or '.join(elsewhere)}?"
+    in_section = [known for known in BY_NAME if known.startswith(f"{section}.")]
+    return suggestion(name, BY_NAME) or f" The keys are {', '.join(in_section or BY_NAME)}."
 
 
 def _checked(key: Key, value: Any) -> float:
-    shown = shorten(str(value).lower() if isinstance(value, bool) else repr(value))
+    # TOML writes true and false in lower case.
+    written = str(value).lower() if isinstance(value, bool) else repr(value)
+    shown = shorten(written)
     try:
         number = number_of(key.kind, value)
     except (UsageError, ValueError, OverflowError):
@@ -69,15 +78,34 @@ def _checked(key: Key, value: Any) -> float:
 def number_of(kind: Kind, value: Any) -> float:
     """A quantity needs its unit: a bare latency of 50 would else be 50 seconds, and a bandwidth of 10, 10 bits."""
     text = str(value).strip()
-    bare = re.fullmatch(_NUMBER, text.lower())
-    if kind == "count" and bare and float(text).is_integer():
+    is_bare = re.fullmatch(_NUMBER, text.lower()) is not None
+    if kind == "count" and is_bare and float(text).is_integer():
         return int(float(text))
-    if kind in ("factor", "ratio") and bare:
+    if kind in ("factor", "ratio") and is_bare:
         return float(text)
-    if kind == "ratio" and (parts := re.fullmatch(rf"{_NUMBER}\s*:\s*{_NUMBER}", text.lower())) and float(parts[2]):
-        return float(parts[1]) / float(parts[2])
-    if kind == "flops" and (parts := re.fullmatch(rf"{_NUMBER}\s*([kmgt]?)flops?(?:/s)?", text.lower())):
-        return float(parts[1]) * 1000.0 ** _PREFIXES.index(parts[2])
-    if kind in ("rate", "time", "size") and not (bare and float(text)):
-        return {"rate": parse_rate, "time": parse_duration, "size": parse_size}[kind](text, kind)
+    if kind == "ratio":
+        return _parse_ratio(text)
+    if kind == "flops":
+        return _parse_flops(text)
+    # Zero is the same in every unit.
+    lacks_unit = is_bare and float(text) != 0
+    if kind in _UNIT_PARSERS and not lacks_unit:
+        return _UNIT_PARSERS[kind](text, kind)
     raise ValueError(text)
+
+
+def _parse_ratio(text: str) -> float:
+    """Such as 4:1."""
+    parts = re.fullmatch(rf"{_NUMBER}\s*:\s*{_NUMBER}", text.lower())
+    if parts is None or float(parts[2]) == 0:
+        raise ValueError(text)
+    return float(parts[1]) / float(parts[2])
+
+
+def _parse_flops(text: str) -> float:
+    """Such as 4Gflop/s."""
+    parts = re.fullmatch(rf"{_NUMBER}\s*([kmgt]?)flops?(?:/s)?", text.lower())
+    if parts is None:
+        raise ValueError(text)
+    number, prefix = parts.groups()
+    return float(number) * 1000.0 ** _PREFIXES.index(prefix)

@@ -17,19 +17,26 @@ name = """
 
 def leads() -> dict[str, str]:
     """The text that stands before each key's value. The form puts its file together from the same pieces."""
-    pieces, section = {"name": _HEAD}, ""
+    pieces = {"name": _HEAD}
+    previous_section = ""
     for key in KEYS:
-        own, _, name = key.name.partition(".")
+        section, _, name = key.name.partition(".")
         comment = textwrap.fill(key.meaning, 100, initial_indent="# ", subsequent_indent="# ")
-        pieces[key.name] = f"\n[{own}]\n" * (own != section) + f"{comment}\n{name} = "
-        section = own
+        lead = f"{comment}\n{name} = "
+        if section != previous_section:
+            lead = f"\n[{section}]\n{lead}"
+        pieces[key.name] = lead
+        previous_section = section
     return pieces
 
 
 def text_of(values: Mapping[str, Value]) -> str:
-    # TOML's strings and numbers are JSON's, but for the one control character that JSON leaves as it is.
-    written = {name: json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f") for name, value in values.items()}
-    return "".join(f"{lead}{written[name]}\n" for name, lead in leads().items())
+    return "".join(f"{lead}{_as_toml(values[name])}\n" for name, lead in leads().items())
+
+
+def _as_toml(value: Value) -> str:
+    """TOML's strings and numbers are JSON's, but for the one control character that JSON leaves as it is."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def write_all(texts: Mapping[Path, str]) -> None:

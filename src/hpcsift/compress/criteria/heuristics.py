@@ -19,7 +19,9 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.files.versions import read_versioned, write_versioned
 
-FILE, FORMAT, FORMAT_VERSION = "heuristics.json", "hpcsift.compress.heuristics", 1
+FILE = "heuristics.json"
+FORMAT = "hpcsift.compress.heuristics"
+FORMAT_VERSION = 1
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, lt=1e30)]
@@ -57,8 +59,10 @@ class Heuristics:
 
     def load_at(self, bit_per_s: float) -> float:
         """The load under which a transfer gets the speed that is nearest to this one."""
+        # A speed of zero or infinity would have no logarithm.
         speed = min(max(bit_per_s, 1e-9), 1e30)
-        return min(self.loads, key=lambda level: (abs(math.log(level.bit_per_s / speed)), level.load)).load
+        nearest = min(self.loads, key=lambda level: (abs(math.log(level.bit_per_s / speed)), level.load))
+        return nearest.load
 
     def choose(self, dtype: DTypeLike, nbytes: int, zero_share: float, load: float) -> str:
         """The codec, or `raw`, of the nearest entry."""
@@ -67,25 +71,30 @@ class Heuristics:
         loads, sizes, shares = self._axes
         kind = type_of(np.dtype(dtype))
         # Only a message of nothing but zeros takes the short cut that the entries for 100% were timed with.
-        share = _nearest(shares[:-1] if zero_share < 1 == shares[-1] and len(shares) > 1 else shares, zero_share)
-        return self._codecs[_nearest(loads, load), kind, _nearest(sizes, nbytes), share]
+        if zero_share < 1 and shares[-1] == 1 and len(shares) > 1:
+            shares = shares[:-1]
+        return self._codecs[_nearest(loads, load), kind, _nearest(sizes, nbytes), _nearest(shares, zero_share)]
 
     @cached_property
     def _codecs(self) -> dict[tuple[float, str, float, float], str]:
-        return {(one.load, one.type, one.bytes, one.redundancy): one.codec for one in self.entries}
+        return {(entry.load, entry.type, entry.bytes, entry.redundancy): entry.codec for entry in self.entries}
 
     @cached_property
     def _axes(self) -> tuple[list[float], list[float], list[float]]:
+        """The loads, sizes and shares of zeros that the table has, each in rising order."""
         return (
             sorted({level.load for level in self.loads}),
-            sorted({one.bytes for one in self.entries}),
-            sorted({one.redundancy for one in self.entries}),
+            sorted({entry.bytes for entry in self.entries}),
+            sorted({entry.redundancy for entry in self.entries}),
         )
 
 
 def _nearest(values: Sequence[float], wanted: float) -> float:
+    """The values are sorted. Of two that are equally near, the lower is taken."""
     above = min(bisect.bisect_left(values, wanted), len(values) - 1)
-    return values[above - 1] if above and wanted - values[above - 1] <= values[above] - wanted else values[above]
+    if above > 0 and wanted - values[above - 1] <= values[above] - wanted:
+        return values[above - 1]
+    return values[above]
 
 
 def read(source: PathLike) -> Heuristics:
@@ -93,14 +102,15 @@ def read(source: PathLike) -> Heuristics:
     table, path = read_versioned(source, FILE, FORMAT, FORMAT_VERSION, Heuristics)
     if not table.loads or not table.entries:
         raise InputError("has no loads or no entries. Run `hpcsift compress simulate` again.", path)
-    if unknown := {one.codec for one in table.entries} - {*CODECS, RAW}:
+    unknown = {entry.codec for entry in table.entries} - {*CODECS, RAW}
+    if unknown:
         raise InputError(f"chooses the codec {min(unknown)!r}, which this hpcsift lacks.", path)
     if len(table._codecs) < len(table.entries):
         raise InputError("has two entries for the same load, type, size and redundancy.", path)
     loads, sizes, shares = table._axes
-    for case in itertools.product(loads, TYPES, sizes, shares):
-        if case not in table._codecs:
-            raise InputError("has no entry for load {}, type {}, {} bytes and redundancy {}.".format(*case), path)
+    for load, kind, size, share in itertools.product(loads, TYPES, sizes, shares):
+        if (load, kind, size, share) not in table._codecs:
+            raise InputError(f"has no entry for load {load}, type {kind}, {size} bytes and redundancy {share}.", path)
     return table
 
 

@@ -20,7 +20,13 @@ LOADS = tuple(step / 10 for step in range(11))
 def type_of(dtype: np.dtype[Any]) -> str:
     """Plain bytes and structures count as random, since nothing is known of them."""
     if dtype.kind in "fc":
-        return "float" if dtype.itemsize // (2 if dtype.kind == "c" else 1) <= 4 else "double"
+        # A complex value is two real ones.
+        real_bytes = dtype.itemsize // 2 if dtype.kind == "c" else dtype.itemsize
+        return "float" if real_bytes <= 4 else "double"
+    # Signed and unsigned integers, durations and dates.
     if dtype.kind in "iumM" and dtype.itemsize > 1:
         return "int"
-    return "char" if dtype.kind in "biSU" else "random"
+    # Booleans, signed bytes and strings.
+    if dtype.kind in "biSU":
+        return "char"
+    return "random"

@@ -4,5 +4,5 @@
 SMALLEST_BYTES = 4096
 # A codec pays if it is faster by this factor. Less is within the noise of its timing.
 PAYS = 1.02
-# Of all transfers, or of a whole run: a smaller gain is not worth changing a program for.
+# A smaller gain of all transfers, or of a whole run, is not worth changing a program for.
 WORTH_IT = 1.05

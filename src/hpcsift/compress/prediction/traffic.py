@@ -15,79 +15,100 @@ from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.core.arrays import Floats, Ints
 
+# Raw comes first, so that index 0 means no compression.
 CHOICES = (RAW, *CODECS)
 
 
 class Batch(NamedTuple):
-    """Messages of about one size. Without measurements they can only go raw."""
+    """Messages of about one size. Without costs they can only go raw."""
 
     size_class: int
     messages: int
     bytes: int
-    measured: Mapping[str, ChunkCosts]
+    costs: Mapping[str, ChunkCosts]
 
 
 @dataclass(frozen=True)
 class Traffic:
+    """`costs` are those of the stream's whole sample, by codec. `batches` are what crosses the network."""
+
     stream: Stream
-    measured: Mapping[str, ChunkCosts]
+    costs: Mapping[str, ChunkCosts]
     batches: Sequence[Batch]
     latency_s: float
 
     def message_seconds(self, codec: str, speeds: Floats) -> Floats:
-        """Of one message of each batch, at each link speed.
+        """The time of one message, with a row for each batch and a column for each link speed.
 
         The heaviest batch that was measured takes the codec. The others take it where it pays, since a site that sends
         large messages would not compress its tiny ones.
         """
-        heaviest = max((one for one in self.batches if one.measured), key=lambda one: one.bytes, default=None)
+        measured = [batch for batch in self.batches if batch.costs]
+        heaviest = max(measured, key=lambda batch: batch.bytes, default=None)
         seconds = np.empty((len(self.batches), len(speeds)))
-        for row, batch in zip(seconds, self.batches, strict=True):
-            size = batch.bytes // batch.messages
-            row[:] = self.latency_s + 8 * batch.bytes / batch.messages / speeds
-            if codec in batch.measured:
-                gain = transfer.speedup(batch.measured[codec], size, speeds, self.latency_s)
-                row /= gain if batch is heaviest else np.maximum(gain, 1)
+        for row, batch in enumerate(self.batches):
+            seconds[row] = self.latency_s + 8 * batch.bytes / batch.messages / speeds
+            if codec not in batch.costs:
+                continue
+            gain = transfer.speedup(batch.costs[codec], batch.bytes // batch.messages, speeds, self.latency_s)
+            if batch is not heaviest:
+                gain = np.maximum(gain, 1)
+            seconds[row] /= gain
         return seconds
 
     def seconds(self, codec: str, speeds: Floats) -> Floats:
-        """Of all its messages, one after the other."""
+        """The time of all its messages, one after the other."""
         counts = np.array([batch.messages for batch in self.batches], float)
         return np.asarray(counts @ self.message_seconds(codec, speeds))
 
     def speedup(self, codec: str, speeds: Floats) -> Floats:
-        return ratio(self.seconds(RAW, speeds), self.seconds(codec, speeds))
+        return speedup_between(self.seconds(RAW, speeds), self.seconds(codec, speeds))
 
     def choices(self, speeds: Floats) -> tuple[Floats, Ints]:
         """The seconds with each of `CHOICES`, and the index of the best one that pays, at each link speed."""
-        each = np.array([self.seconds(codec, speeds) for codec in CHOICES])
-        return each, np.where(ratio(each[0], each.min(axis=0)) >= PAYS, each.argmin(axis=0), 0)
+        seconds = np.array([self.seconds(codec, speeds) for codec in CHOICES])
+        best_pays = speedup_between(seconds[0], seconds.min(axis=0)) >= PAYS
+        return seconds, np.where(best_pays, seconds.argmin(axis=0), 0)
 
 
-def ratio(before: Floats, after: Floats) -> Floats:
+def speedup_between(before_s: Floats, after_s: Floats) -> Floats:
     """What takes no time gains nothing."""
-    return np.divide(before, after, out=np.ones(np.broadcast(before, after).shape), where=after > 0)
+    no_gain = np.ones(np.broadcast(before_s, after_s).shape)
+    return np.divide(before_s, after_s, out=no_gain, where=after_s > 0)
 
 
-def of_array(stream: Stream, measured: Mapping[str, ChunkCosts], latency_s: float) -> Traffic:
-    return Traffic(stream, measured, [Batch(0, 1, stream.bytes, measured)] if stream.bytes else [], latency_s)
+def of_array(stream: Stream, costs: Mapping[str, ChunkCosts], latency_s: float) -> Traffic:
+    """The array as one message, unless it is empty."""
+    batches = []
+    if stream.bytes:
+        batches.append(Batch(size_class=0, messages=1, bytes=stream.bytes, costs=costs))
+    return Traffic(stream, costs, batches, latency_s)
 
 
 def of_sites(
-    streams: Sequence[SiteStream],
-    measured: Sequence[Mapping[str, ChunkCosts]],
-    crossing: pl.DataFrame,
-    latency_s: float,
+    streams: Sequence[SiteStream], costs: Sequence[Mapping[str, ChunkCosts]], crossing: pl.DataFrame, latency_s: float
 ) -> list[Traffic]:
+    """Each call site's messages that leave their host, in a batch for each size class."""
     classes = crossing.group_by("site", "dtype", "size_class").agg(pl.sum("messages", "bytes")).sort("size_class")
-    by_site = classes.rows_by_key(["site", "dtype"])
+    classes_of_site = classes.rows_by_key(["site", "dtype"])
     traffic = []
-    for stream, own in zip(streams, measured, strict=True):
-        batches, smallest = [], SMALLEST_BYTES if stream.recording.sites[stream.site].language == "python" else 1
-        for power, messages, size in by_site.get((stream.site, stream.dtype.name), ()):
-            chunks = np.equal(stream.size_classes, power)
-            usable = own if size >= smallest * messages and chunks.any() else {}
-            typical = {codec: transfer.typical(usable[codec], chunks, size // messages) for codec in usable}
-            batches.append(Batch(power, messages, size, typical))
-        traffic.append(Traffic(stream, own, batches, latency_s))
+    for stream, stream_costs in zip(streams, costs, strict=True):
+        batches = []
+        for size_class, messages, total_bytes in classes_of_site.get((stream.site, stream.dtype.name), ()):
+            batch_costs = _typical_costs(stream, stream_costs, size_class, total_bytes // messages)
+            batches.append(Batch(size_class, messages, total_bytes, batch_costs))
+        traffic.append(Traffic(stream, stream_costs, batches, latency_s))
     return traffic
+
+
+def _typical_costs(
+    stream: SiteStream, costs: Mapping[str, ChunkCosts], size_class: int, message_bytes: int
+) -> dict[str, ChunkCosts]:
+    """The costs of one message of a size class, by codec. There are none for a message that must go raw."""
+    # A Python program would compress through `Comm`, which leaves short messages alone.
+    in_python = stream.recording.sites[stream.site].language == "python"
+    smallest_bytes = SMALLEST_BYTES if in_python else 1
+    in_class = np.equal(stream.size_classes, size_class)
+    if message_bytes < smallest_bytes or not in_class.any():
+        return {}
+    return {codec: transfer.typical(costs[codec], in_class, message_bytes) for codec in costs}

@@ -1,37 +1,27 @@
 """The paper's third step and its evaluation: the table of best codecs, and what a workload gains under each load."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import polars as pl
-
 from hpcsift.compress.benchmark.result import BenchResult
-from hpcsift.compress.cluster import reading
 from hpcsift.compress.cluster.hardware import Cluster
-from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.coding.codecs import RAW
-from hpcsift.compress.criteria.heuristics import Heuristics
 from hpcsift.compress.criteria.message_grid import LOADS
 from hpcsift.compress.prediction import transfer
-from hpcsift.compress.simulation import inputs, wording
+from hpcsift.compress.simulation import frames, inputs, notices, wording
 from hpcsift.compress.simulation.costs import per_byte
-from hpcsift.compress.simulation.result import ENTRY_COLUMNS, SimulatedStream, SimulateResult
+from hpcsift.compress.simulation.result import SimulatedStream, SimulateResult
 from hpcsift.compress.simulation.scenario import Outcome, Scenario, play
 from hpcsift.compress.simulation.tabulating import tabulate
 from hpcsift.compress.simulation.workloads.workload import Workload
 from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.seeds import generator
-from hpcsift.core.errors import Notice, check_range
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
-from hpcsift.core.units import Quantity, parse_share
-from hpcsift.core.words import binary, listing
-
-Played = list[tuple[Scenario, Outcome]]
+from hpcsift.core.units import Quantity
 
 
 def simulate(
@@ -45,99 +35,99 @@ def simulate(
     workers: pool.Workers = None,
     seed: int = 0,
 ) -> SimulateResult:
-    """Simulate a workload at every load. The keywords are the flags of `hpcsift compress simulate`."""
+    """Simulate a workload on a cluster at every network load, with and without compression.
+
+    Args:
+        model: A model's TOML file, a preset ("paper1", "paper2", "cloud" or "infiniband"), or a result's `cluster`.
+        metrics: The result of `bench`, its metrics.json, or the folder of that. By default, a quick timing here.
+        workload: "finite-element", "halo", "all-to-all", or the folder of a recording.
+        ranks: The process counts, such as [4, 8, 16] or "4,8,16". By default, doublings from two nodes on.
+        load: The load that the verdict is about, such as "30%" or 0.3. By default none.
+        ranks_per_link: The processes on a node, in place of the model's count.
+        workers: The number of threads, or a Dask client. By default, the cores that this process may use.
+        seed: The seed of the built-in workloads' imbalance, and of the messages of a quick timing.
+
+    Returns:
+        The speed-up of the whole run for each process count and load, and the table of best codecs.
+    """
     keywords = Keywords(simulate, locals())
-    asked_load, counts = round(parse_share(load or 0, "--load"), 9), inputs.counts_of(ranks)
+    asked_load = inputs.parse_load(load)
+    counts = inputs.parse_counts(ranks)
+    # A bad count or seed is refused before the codecs are timed.
     pool.count(workers)
     generator(seed)
-    cluster = reading.load(model)
-    if ranks_per_link is not None:
-        check_range("--ranks-per-link", ranks_per_link, 1, int(BY_NAME["nodes.ranks"].high))
-        cluster = replace(cluster, ranks_per_node=ranks_per_link)
-    notices: list[Notice] = []
-    build = inputs.workloads_for(workload, counts, cluster, seed, notices)
-    timings = inputs.metrics_for(metrics, cluster, seed, notices)
-    workloads = build(timings)
+
+    cluster = keywords.call(inputs.cluster_for)
+    source = inputs.workload_source(workload, counts, cluster, seed)
+    timings = inputs.metrics_for(metrics, seed)
+    workloads = source.build(timings)
 
     table = tabulate(cluster, timings, workers)
     loads = sorted({*LOADS, asked_load})
-    scenarios = [Scenario(cluster, one, at) for one in workloads for at in loads]
+    scenarios = [Scenario(cluster, *case) for case in itertools.product(workloads, loads)]
     outcomes = pool.map(partial(play, table, timings.count_bytes_per_s), scenarios, workers, "Simulating the workload")
-    played = list(zip(scenarios, outcomes, strict=True))
 
-    runs, largest = _runs(played), workloads[-1]
-    streams = tuple(_streams(largest, outcomes[-len(loads) :][loads.index(asked_load)]))
-    speedups = dict(runs.filter(ranks=largest.ranks).select("load", "speedup").rows())
-    finding = wording.Finding(cluster.name, os.fspath(workload), largest.ranks, asked_load, speedups, streams)
+    finding = _finding(cluster, os.fspath(workload), workloads[-1], asked_load, outcomes)
     recorded = keywords.recorded(always=("workload",), ranks=",".join(map(str, counts)) or None)
     return SimulateResult(
         verdict="compress" if finding.pays else RAW,
         summary=wording.summary(finding),
         advice=tuple(wording.advice(finding)),
-        warnings=(*notices, *_notices(cluster, workloads)),
+        warnings=(
+            *source.warnings,
+            *notices.of_metrics(timings, cluster, timed_here=metrics is None),
+            *notices.of_workloads(workloads, cluster),
+        ),
         provenance=Provenance.of((), seed, **recorded),
         cluster=cluster,
         workload=finding.workload,
         processor=timings.processor,
-        ranks=largest.ranks,
+        ranks=finding.ranks,
         load=asked_load,
-        speedup=speedups[asked_load],
+        speedup=finding.speedups[asked_load],
         pays_from_load=finding.pays_from,
         loads=table.loads,
-        streams=streams,
-        runs=runs,
-        phases=_phases(played),
-        entries=_entries(table),
+        streams=finding.streams,
+        runs=frames.runs(outcomes),
+        phases=frames.phases(outcomes),
+        entries=frames.entries(table),
     )
 
 
-def _runs(played: Played) -> pl.DataFrame:
-    rows = []
-    for scenario, outcome in played:
-        raw_s, compressed_s = sum(outcome.raw_s), sum(outcome.compressed_s)
-        coded = sum(size for (_, codec), size in outcome.bytes.items() if codec != RAW)
-        share = float(coded / max(1, sum(outcome.bytes.values())))
-        rows.append((scenario.workload.ranks, scenario.load, raw_s, compressed_s, raw_s / compressed_s, share))
-    return pl.DataFrame(rows, ["ranks", "load", "raw_s", "compressed_s", "speedup", "compressed_share"], orient="row")
-
-
-def _phases(played: Played) -> pl.DataFrame:
-    rows = [
-        (scenario.workload.ranks, scenario.load, phase.name, *times)
-        for scenario, outcome in played
-        for phase, *times in zip(scenario.workload.phases, outcome.raw_s, outcome.compressed_s, strict=True)
-    ]
-    return pl.DataFrame(rows, ["ranks", "load", "phase", "raw_s", "compressed_s"], orient="row")
-
-
-def _entries(table: Heuristics) -> pl.DataFrame:
-    return pl.DataFrame(
-        {column: getattr(entry, column) for column in ENTRY_COLUMNS}
-        | {f"{codec}_s": seconds for codec, seconds in entry.times_s.items()}
-        for entry in table.entries
+def _finding(
+    cluster: Cluster, workload_name: str, largest: Workload, asked_load: float, outcomes: Sequence[Outcome]
+) -> wording.Finding:
+    """The answer is about the largest number of ranks."""
+    by_load = {outcome.load: outcome for outcome in outcomes if outcome.ranks == largest.ranks}
+    return wording.Finding(
+        cluster=cluster.name,
+        workload=workload_name,
+        ranks=largest.ranks,
+        load=asked_load,
+        speedups={load: outcome.speedup for load, outcome in by_load.items()},
+        streams=tuple(_streams(largest, by_load[asked_load])),
     )
 
 
 def _streams(workload: Workload, outcome: Outcome) -> Iterator[SimulatedStream]:
-    sent: dict[int, dict[str, float]] = {}
+    """Each payload, with the codec that carried most of its bytes."""
+    bytes_by_payload: dict[int, dict[str, float]] = {}
     for (number, codec), size in outcome.bytes.items():
-        sent.setdefault(number, {})[codec] = size
+        bytes_by_payload.setdefault(number, {})[codec] = size
+
     for number, payload in enumerate(workload.payloads):
-        own = sent.get(number, {RAW: 0.0})
-        codec = max(own, key=own.__getitem__)
-        ratio = 1.0 if codec == RAW else 1 / per_byte(payload.costs[codec])[0]
-        limits = (transfer.break_even(cost, payload.bytes) for cost in payload.costs.values())
-        limit = max(filter(None, limits), default=None)
-        yield SimulatedStream(payload.name, payload.dtype, round(sum(own.values())), payload.bytes, codec, ratio, limit)
-
-
-def _notices(cluster: Cluster, workloads: Sequence[Workload]) -> Iterator[Notice]:
-    if alone := [f"{one.ranks:,}" for one in workloads if one.ranks <= cluster.ranks_per_node]:
-        message = f"{listing(alone)} ranks fit on one node, where compression gains nothing."
-        yield Notice("one_node", f"{message} Spread them with --ranks-per-link.")
-    for one in workloads:
-        needed = np.broadcast_to(one.memory_bytes, one.ranks)[: cluster.ranks_per_node].sum()
-        if needed > cluster.memory_bytes:
-            message = f"with {one.ranks:,} ranks a node needs {binary(needed)} and has {binary(cluster.memory_bytes)}."
-            yield Notice("memory", f"{message} The simulation leaves swapping out.")
-            break
+        bytes_by_codec = bytes_by_payload.get(number, {RAW: 0.0})
+        main_codec = max(bytes_by_codec, key=bytes_by_codec.__getitem__)
+        ratio = 1.0
+        if main_codec != RAW:
+            ratio = 1 / per_byte(payload.costs[main_codec]).sent_bytes
+        limits = [transfer.break_even(costs, payload.bytes) for costs in payload.costs.values()]
+        yield SimulatedStream(
+            name=payload.name,
+            dtype=payload.dtype,
+            bytes=round(sum(bytes_by_codec.values())),
+            message_bytes=payload.bytes,
+            codec=main_codec,
+            ratio=ratio,
+            break_even_bit_per_s=transfer.highest_break_even(limits),
+        )

@@ -1,5 +1,8 @@
 """What a codec costs on a node of the model."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from hpcsift.compress.benchmark.metrics import Metrics
@@ -10,26 +13,40 @@ from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.compress.simulation.workloads.workload import Payload
 
 
+class ByteCosts(NamedTuple):
+    """What a codec sends and takes for each raw byte."""
+
+    sent_bytes: float
+    encode_s: float
+    decode_s: float
+
+
 def chunks_in(size: float) -> int:
-    return max(1, -(-round(size) // CHUNK_BYTES))
+    return max(1, math.ceil(round(size) / CHUNK_BYTES))
 
 
 def even_chunks(size: int, ratio: float, encode_bytes_per_s: float, decode_bytes_per_s: float) -> ChunkCosts:
     """A message whose chunks are all alike."""
-    raw = np.full(chunks_in(size), size / chunks_in(size))
+    count = chunks_in(size)
+    raw = np.full(count, size / count)
     return ChunkCosts(raw, raw / ratio, raw / encode_bytes_per_s, raw / decode_bytes_per_s)
 
 
 def from_grid(name: str, kind: str, size: float, zero_share: float, metrics: Metrics, cluster: Cluster) -> Payload:
-    size, speed = max(1, round(size)), cluster.codec_speed
-    costs = {
-        case.codec: even_chunks(size, case.ratio, speed * case.encode_bytes_per_s, speed * case.decode_bytes_per_s)
-        for case in metrics.at(kind, size, zero_share)
-    }
-    return Payload(name, DTYPES[kind].name, size, costs, zero_share)
+    """A payload that costs what the nearest message of the grid does."""
+    whole_size = max(1, round(size))
+    costs = {}
+    for case in metrics.at(kind, whole_size, zero_share):
+        encoding = cluster.codec_speed * case.encode_bytes_per_s
+        decoding = cluster.codec_speed * case.decode_bytes_per_s
+        costs[case.codec] = even_chunks(whole_size, case.ratio, encoding, decoding)
+    return Payload(name, DTYPES[kind].name, whole_size, costs, zero_share)
 
 
-def per_byte(cost: ChunkCosts) -> tuple[float, float, float]:
-    """The bytes sent, and the seconds of encoding and of decoding, for each raw byte."""
-    raw = float(cost.raw.sum())
-    return float(cost.packed.sum()) / raw, float(cost.encode_s.sum()) / raw, float(cost.decode_s.sum()) / raw
+def per_byte(costs: ChunkCosts) -> ByteCosts:
+    raw_bytes = float(costs.raw.sum())
+    return ByteCosts(
+        sent_bytes=float(costs.packed.sum()) / raw_bytes,
+        encode_s=float(costs.encode_s.sum()) / raw_bytes,
+        decode_s=float(costs.decode_s.sum()) / raw_bytes,
+    )

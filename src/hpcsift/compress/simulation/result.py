@@ -11,6 +11,7 @@ from hpcsift.compress.criteria.heuristics import Entry, Heuristics, Level
 from hpcsift.core.result import IN_JSON
 from hpcsift.report.shown import ShownResult
 
+# The first columns of `entries`. After them comes the transfer's time with each codec, such as `lz4_s`.
 ENTRY_COLUMNS = ("load", "type", "bytes", "redundancy", "codec")
 
 
@@ -29,9 +30,25 @@ class SimulatedStream:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SimulateResult(ShownResult):
-    """The verdict, `compress` or `raw`, `speedup` and `streams` are those of the whole run with `ranks` under `load`.
+    """Whether compressing pays for a whole run, with `ranks` and under `load`. The verdict is `compress` or `raw`.
 
     Saving it also writes `heuristics.json`.
+
+    Attributes:
+        cluster: The model that was simulated.
+        workload: The name of a built-in workload, or the folder of a recording.
+        processor: The one on which the codecs were timed.
+        ranks: The largest process count, which the verdict is about.
+        load: The load that the verdict is about, from 0 to 1.
+        speedup: Of that run: its time without compression, over its time with it.
+        pays_from_load: The lowest load from which on the verdict would be `compress`, or None.
+        loads: Each `load` of the table, with the `bit_per_s` that a lone transfer gets under it.
+        streams: Each kind of message in that run, with its codec.
+        runs: A row for each `ranks` and `load`, with `raw_s`, `compressed_s`, `speedup`, and the `compressed_share` of
+            the bytes between nodes.
+        phases: A row for each `ranks`, `load` and `phase`, with `raw_s` and `compressed_s`.
+        entries: The table of best codecs: a row for each `load`, `type`, `bytes` and `redundancy`, with the best
+            `codec`, and the transfer's seconds with each.
     """
 
     format = "hpcsift.compress.simulate"
@@ -42,26 +59,34 @@ class SimulateResult(ShownResult):
     ranks: int
     load: float
     speedup: float
-    # The lowest load from which on the verdict would be `compress`.
     pays_from_load: float | None
     loads: tuple[Level, ...]
     streams: tuple[SimulatedStream, ...]
-    # ranks, load, raw_s, compressed_s, speedup, and the share of the bytes between nodes that was compressed.
     runs: pl.DataFrame = field(metadata=IN_JSON)
-    # ranks, load, phase, raw_s, compressed_s.
     phases: pl.DataFrame
-    # The heuristics, flat: `ENTRY_COLUMNS`, and the transfer's seconds with each codec.
     entries: pl.DataFrame
 
     @property
     def heuristics(self) -> Heuristics:
-        codecs = [column.removesuffix("_s") for column in self.entries.columns[len(ENTRY_COLUMNS) :]]
-        entries = tuple(
-            Entry(load, kind, size, share, codec, dict(zip(codecs, times, strict=True)))
-            for load, kind, size, share, codec, *times in self.entries.rows()
-        )
-        return Heuristics(self.loads[0].bit_per_s, self.loads, entries, self.cluster.name, self.processor)
+        """The content of `heuristics.json`."""
+        time_columns = self.entries.columns[len(ENTRY_COLUMNS) :]
+        codecs = [column.removesuffix("_s") for column in time_columns]
+        entries = []
+        for load, kind, size, share, codec, *seconds in self.entries.rows():
+            times_s = dict(zip(codecs, seconds, strict=True))
+            entries.append(Entry(load, kind, size, share, codec, times_s))
+        idle_bit_per_s = self.loads[0].bit_per_s
+        return Heuristics(idle_bit_per_s, self.loads, tuple(entries), self.cluster.name, self.processor)
 
     def write(self, folder: Path, figures: str) -> dict[str, bytes]:
+        """Write what every result writes, and `heuristics.json`. `save` does this all or nothing.
+
+        Args:
+            folder: An empty folder.
+            figures: The kind of file for the figures: "svg", "png" or "pdf".
+
+        Returns:
+            Each figure as SVG, by name.
+        """
         heuristics.write(folder / heuristics.FILE, self.heuristics)
         return super().write(folder, figures)

@@ -1,17 +1,23 @@
 """The report of `compress simulate`."""
 
+from functools import partial
+
 import polars as pl
 
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
-from hpcsift.compress.simulation.result import SimulateResult
-from hpcsift.compress.simulation.wording import brief, effect, under
+from hpcsift.compress.prediction.transfer import highest_break_even
+from hpcsift.compress.simulation.result import SimulatedStream, SimulateResult
+from hpcsift.compress.simulation.wording import VISIBLE_GAIN, brief, effect, under
 from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
+from hpcsift.compress.view import ROW_INCHES
 from hpcsift.core.words import percent, plural, si
-from hpcsift.report.model import Cell, Listing, Number, Plot, Report, drawn_by
+from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
-MOST_STREAMS = 25
-METHOD = (
+# A figure with more rows no longer fits a page.
+_MOST_STREAMS = 25
+
+_METHOD = (
     "The model is {cluster.name}: {cluster.nodes:,} nodes of {cores} and {ranks}, with links of {link}. Flows share "
     "links max-min fairly, and computing, coding and storage occupy cores and the store. Load is "
     "{cluster.competing_flows} competing flows on each node's link, which together ask for that share of it. The "
@@ -20,66 +26,76 @@ METHOD = (
     "raw run. Chunks of 128 KiB are encoded, sent and decoded in a pipeline. After Núñez, Filgueira and Merayo, "
     "SANComSim."
 )
-_CHOICES = {
-    True: "coded as the table says for its type, size and share of zeros",
-    False: "coded as is best for the samples of its stream",
-}
 
 
 def report(result: SimulateResult) -> Report:
+    return Report(
+        question="Does compression pay on this cluster, and under what load?",
+        summary=result.summary,
+        advice=result.advice,
+        table=_table(result),
+        make_plots=partial(_plots, result),
+        method=_method(result),
+    )
+
+
+def _method(result: SimulateResult) -> str:
+    if result.workload in PROGRAMS:
+        choice = "coded as the table says for its type, size and share of zeros"
+    else:
+        choice = "coded as is best for the samples of its stream"
     cluster = result.cluster
-    method = METHOD.format(
+    return _METHOD.format(
         cluster=cluster,
         cores=plural(cluster.cores, "core"),
         ranks=plural(cluster.ranks_per_node, "rank"),
         link=si(cluster.link_bit_per_s, "b/s"),
         processor=result.processor,
-        choice=_CHOICES[result.workload in PROGRAMS],
+        choice=choice,
     )
-    question = "Does compression pay on this cluster, and under what load?"
-    return Report(question, result.summary, result.advice, _table(result), lambda: _plots(result), method)
 
 
 def _table(result: SimulateResult) -> Listing:
+    """A row for each load. With one process count there is room for the times beside the speed-up."""
     counts = result.runs["ranks"].unique().sort()
-    rows: list[list[Cell]] = [
-        [Number(percent(load), load), *(Number(f"{speedup:.2f}x", speedup) for speedup in runs["speedup"])]
-        for (load,), runs in result.runs.partition_by("load", as_dict=True).items()
-    ]
-    if len(counts) > 1:
-        return Listing("Speed-up of the whole run", ["load", *(f"{count:,} ranks" for count in counts)], rows)
-    for row, times in zip(rows, result.runs.select("raw_s", "compressed_s").rows(), strict=True):
-        row[1:1] = [Number(si(seconds, "s"), seconds) for seconds in times]
-    return Listing(f"The whole run with {result.ranks:,} ranks", ["load", "raw", "compressed", "speed-up"], rows)
+    rows: list[list[Cell]] = []
+    for (load,), runs in result.runs.partition_by("load", as_dict=True).items():
+        row: list[Cell] = [Number(percent(load), load)]
+        if len(counts) == 1:
+            row += [Number(si(seconds, "s"), seconds) for seconds in runs.select("raw_s", "compressed_s").row(0)]
+        row += [Number(f"{speedup:.2f}x", speedup) for speedup in runs["speedup"]]
+        rows.append(row)
+    if len(counts) == 1:
+        return Listing(f"The whole run with {result.ranks:,} ranks", ["load", "raw", "compressed", "speed-up"], rows)
+    count_headers = [f"{count:,} ranks" for count in counts]
+    return Listing("Speed-up of the whole run", ["load", *count_headers], rows)
 
 
 def _plots(result: SimulateResult) -> list[Plot]:
-    draw = drawn_by("hpcsift.compress.simulation.figures", result)
-    best = result.runs.sort("speedup", maintain_order=True).row(-1, named=True)
-    gain = f"At best the run is {effect(best['speedup'])}, with {best['ranks']:,} ranks {under(best['load'])}"
-    streams = sorted(result.streams, key=lambda one: (-one.bytes, -one.message_bytes))
-    streams = [one for one in streams if one.message_bytes >= SMALLEST_BYTES][:MOST_STREAMS] or streams[:1]
-    limit = max(filter(None, (one.break_even_bit_per_s for one in streams)), default=None)
+    from hpcsift.compress.simulation import figures
+
+    streams = _largest_streams(result)
+    limit = highest_break_even(stream.break_even_bit_per_s for stream in streams)
     return [
         Plot(
             "speedups",
-            gain if best["speedup"] >= 1.005 else "Compression gains nothing at any load",
+            _best_run(result),
             "The time of the whole run without compression, over its time with it. Load is other jobs' traffic.",
-            draw("speedups"),
+            partial(figures.speedups, result=result),
             4.2,
         ),
         Plot(
             "phases",
             _longest_phase(result),
             "At each load, the left bar is the run without compression, and the right one with it.",
-            draw("phases"),
+            partial(figures.phases, result=result),
             3.8,
         ),
         Plot(
             "codecs",
             _most_chosen(result),
             "The table in heuristics.json: the fastest way for one message alone between two nodes.",
-            draw("codecs"),
+            partial(figures.codecs, result=result),
             5.6,
         ),
         Plot(
@@ -87,18 +103,35 @@ def _plots(result: SimulateResult) -> list[Plot]:
             f"No stream pays beyond {si(limit, 'b/s', 2)} for a rank" if limit else "No stream pays on any link",
             f"A bar covers the link speeds at which some codec pays, with {result.ranks:,} ranks. The lines are what "
             "a rank gets when all ranks of its node send.",
-            draw("break_even", streams),
-            1.4 + 0.27 * len(streams),
+            partial(figures.break_even, result=result, streams=streams),
+            1.4 + ROW_INCHES * len(streams),
         ),
     ]
 
 
+def _largest_streams(result: SimulateResult) -> list[SimulatedStream]:
+    """Those whose messages are long enough to be compressed, or else the largest alone."""
+    streams = sorted(result.streams, key=lambda stream: (-stream.bytes, -stream.message_bytes))
+    long_enough = [stream for stream in streams if stream.message_bytes >= SMALLEST_BYTES]
+    return long_enough[:_MOST_STREAMS] or streams[:1]
+
+
+def _best_run(result: SimulateResult) -> str:
+    best = result.runs.sort("speedup", maintain_order=True).row(-1, named=True)
+    if best["speedup"] < 1 + VISIBLE_GAIN:
+        return "Compression gains nothing at any load"
+    return f"At best the run is {effect(best['speedup'])}, with {best['ranks']:,} ranks {under(best['load'])}"
+
+
 def _longest_phase(result: SimulateResult) -> str:
     phases = result.phases.filter(ranks=result.ranks, load=result.load)
+    total_s = float(phases["raw_s"].sum())
+    title = f"With {result.ranks:,} ranks {under(result.load)} the run takes {si(total_s, 's')}"
+    if phases.height == 1:
+        return title
     longest = phases.sort("raw_s", maintain_order=True).row(-1, named=True)
-    share = percent(longest["raw_s"] / phases["raw_s"].sum())
-    whole = f"With {result.ranks:,} ranks {under(result.load)} the run takes {si(float(phases['raw_s'].sum()), 's')}"
-    return whole if phases.height == 1 else f'{whole}, {share} of it in "{brief(longest["phase"])}"'
+    share = percent(longest["raw_s"] / total_s)
+    return f'{title}, {share} of it in "{brief(longest["phase"])}"'
 
 
 def _most_chosen(result: SimulateResult) -> str:

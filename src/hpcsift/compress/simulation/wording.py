@@ -7,7 +7,13 @@ from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.simulation.result import SimulatedStream
 from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
-from hpcsift.core.words import listing, percent, shorten, significant
+from hpcsift.compress.wording import times
+from hpcsift.core.words import listing, percent, shorten
+
+# A smaller gain or loss is called none.
+VISIBLE_GAIN = 0.005
+# Advice on more codecs than these would bury the ones that matter.
+_MOST_CODECS = 4
 
 
 @dataclass(frozen=True)
@@ -27,17 +33,22 @@ class Finding:
 
     @property
     def pays_from(self) -> float | None:
-        highest_without = max((load for load, speedup in self.speedups.items() if speedup < WORTH_IT), default=-1)
-        return min((load for load in self.speedups if load > highest_without), default=None)
+        """The lowest load at which compression pays, as it does at every higher one."""
+        lowest = None
+        for load in sorted(self.speedups, reverse=True):
+            if self.speedups[load] < WORTH_IT:
+                break
+            lowest = load
+        return lowest
 
 
 def effect(speedup: float) -> str:
     """What follows "makes the run"."""
-    if abs(speedup - 1) < 0.005:
+    if abs(speedup - 1) < VISIBLE_GAIN:
         return "no faster"
-    if speedup >= 1.25:
-        return f"{significant(speedup, 2)} times as fast"
-    return f"{percent(speedup - 1)} faster" if speedup > 1 else f"{percent(1 / speedup - 1)} slower"
+    if speedup > 1:
+        return times(speedup)
+    return f"{percent(1 / speedup - 1)} slower"
 
 
 def brief(name: str) -> str:
@@ -54,23 +65,22 @@ def summary(finding: Finding) -> str:
     where = f"{finding.ranks:,} ranks of {shorten(finding.cluster)}"
     here = f"compression makes {run} {effect(finding.speedups[finding.load])} {under(finding.load)}"
     saturated = f"{effect(finding.speedups[1.0])} {under(1.0)}"
+    if finding.pays and finding.load == 1:
+        return f"On {where}, {here}."
     if finding.pays:
-        return f"On {where}, {here}." if finding.load == 1 else f"On {where}, {here}, and {saturated}."
+        return f"On {where}, {here}, and {saturated}."
     if finding.pays_from is not None:
         return f"Do not compress below {percent(finding.pays_from)} load: on {where}, {here}. It is {saturated}."
-    best = max(finding.speedups, key=finding.speedups.__getitem__)
-    if finding.speedups[best] < 1.005:
+    best_load = max(finding.speedups, key=lambda load: finding.speedups[load])
+    best_speedup = finding.speedups[best_load]
+    if best_speedup < 1 + VISIBLE_GAIN:
         return f"Do not compress: on {where}, it makes {run} no faster at any load."
-    return f"Do not compress: on {where}, {here}, and at best {effect(finding.speedups[best])}, {under(best)}."
+    return f"Do not compress: on {where}, {here}, and at best {effect(best_speedup)}, {under(best_load)}."
 
 
 def advice(finding: Finding) -> Iterator[str]:
-    chosen: dict[str, list[str]] = {}
-    for one in sorted(finding.streams, key=lambda one: -one.bytes):
-        if finding.pays and one.codec != RAW:
-            chosen.setdefault(one.codec, []).append(brief(one.name))
-    for codec, names in list(chosen.items())[:4]:
-        yield f"Use `{codec}` for {listing(names, 3)}."
+    if finding.pays:
+        yield from _codecs_to_use(finding)
     if finding.workload in PROGRAMS:
         yield "This workload is a model. For your own program, give --workload a folder from `hpcsift compress record`."
     if finding.pays or finding.pays_from is not None:
@@ -78,3 +88,12 @@ def advice(finding: Finding) -> Iterator[str]:
             "In Python, `hpcsift.compress.Comm(comm)` compresses where it pays, and with `heuristics=` follows the "
             "heuristics.json that -o writes. It cannot serve C or Fortran."
         )
+
+
+def _codecs_to_use(finding: Finding) -> Iterator[str]:
+    names_by_codec: dict[str, list[str]] = {}
+    for stream in sorted(finding.streams, key=lambda stream: -stream.bytes):
+        if stream.codec != RAW:
+            names_by_codec.setdefault(stream.codec, []).append(brief(stream.name))
+    for codec in list(names_by_codec)[:_MOST_CODECS]:
+        yield f"Use `{codec}` for {listing(names_by_codec[codec], 3)}."

@@ -1,5 +1,7 @@
 """A cluster as the simulator's numbered resources, and the routes through them. Ranks fill one node after another."""
 
+import math
+
 import numpy as np
 
 from hpcsift.compress.cluster.hardware import Cluster
@@ -13,23 +15,30 @@ class Fabric:
 
     def __init__(self, cluster: Cluster, nodes: int) -> None:
         self.cluster = cluster
-        switches = -(-nodes // cluster.nodes_per_switch)
-        link, uplink = cluster.link_bit_per_s / 8, cluster.uplink_bit_per_s / 8
+        self._cores_in_use = min(cluster.cores, cluster.ranks_per_node)
+        self._capacity = np.empty(0)
+        self._rivals = np.empty(0)
+
+        switches = math.ceil(nodes / cluster.nodes_per_switch)
+        link = cluster.link_bit_per_s / 8
+        uplink = cluster.uplink_bit_per_s / 8
         # A faster link carries more of the other jobs' flows, and not faster ones.
         rivals_per_speed = cluster.competing_flows / link
-        self._cores = min(cluster.cores, cluster.ranks_per_node)
-        kinds = {
-            "node out": (nodes, link, rivals_per_speed),
-            "node in": (nodes, link, rivals_per_speed),
-            "switch out": (switches, uplink, rivals_per_speed),
-            "switch in": (switches, uplink, rivals_per_speed),
-            "memory": (nodes, cluster.memory_bit_per_s / 8, 0.0),
-            "core": (nodes * self._cores, 1.0, 0.0),
-            "store": (1, cluster.storage_bit_per_s / 8, 0.0),
-        }
-        counts, capacities, rivalry = (np.array(column) for column in zip(*kinds.values(), strict=True))
-        self._first = dict(zip(kinds, np.cumsum(counts) - counts, strict=True))
-        self._capacity, self._rivals = np.repeat(capacities, counts), np.repeat(capacities * rivalry, counts)
+
+        # Each of these is the number of the first resource of its kind.
+        self._node_out = self._add(nodes, link, link * rivals_per_speed)
+        self._node_in = self._add(nodes, link, link * rivals_per_speed)
+        self._switch_out = self._add(switches, uplink, uplink * rivals_per_speed)
+        self._switch_in = self._add(switches, uplink, uplink * rivals_per_speed)
+        self._memory = self._add(nodes, cluster.memory_bit_per_s / 8)
+        self._core = self._add(nodes * self._cores_in_use, 1.0)
+        self._store = self._add(1, cluster.storage_bit_per_s / 8)
+
+    def _add(self, count: int, capacity: float, rivals: float = 0.0) -> int:
+        first = len(self._capacity)
+        self._capacity = np.append(self._capacity, np.full(count, capacity))
+        self._rivals = np.append(self._rivals, np.full(count, rivals))
+        return first
 
     def resources(self, load: float) -> Resources:
         return Resources(self._capacity, self._rivals, load)
@@ -38,26 +47,34 @@ class Fabric:
         return rank // self.cluster.ranks_per_node
 
     def core(self, rank: Ints) -> Ints:
-        node, place = np.divmod(rank, self.cluster.ranks_per_node)
-        return _route(self._first["core"] + node * self._cores + place % self._cores)
+        """The route of each rank's computation, which is its core alone."""
+        node, local_rank = np.divmod(rank, self.cluster.ranks_per_node)
+        return _route(self._core + node * self._cores_in_use + local_rank % self._cores_in_use)
 
     def between(self, source: Ints, target: Ints) -> tuple[Ints, Floats]:
-        """The routes from node to node, and their latencies."""
-        first, cluster = self._first, self.cluster
-        leaving, entering = source // cluster.nodes_per_switch, target // cluster.nodes_per_switch
-        apart, far = source != target, leaving != entering
+        """The routes from node to node, and their latencies. Within a node the route is its memory."""
+        source_switch = source // self.cluster.nodes_per_switch
+        target_switch = target // self.cluster.nodes_per_switch
+        leaves_node = source != target
+        leaves_switch = source_switch != target_switch
         route = _route(
-            np.where(apart, first["node out"], first["memory"]) + source,
-            np.where(far, first["switch out"] + leaving, NOWHERE),
-            np.where(far, first["switch in"] + entering, NOWHERE),
-            np.where(apart, first["node in"] + target, NOWHERE),
+            np.where(leaves_node, self._node_out + source, self._memory + source),
+            np.where(leaves_switch, self._switch_out + source_switch, NOWHERE),
+            np.where(leaves_switch, self._switch_in + target_switch, NOWHERE),
+            np.where(leaves_node, self._node_in + target, NOWHERE),
         )
-        return route, apart * cluster.latency_s + far * 2 * cluster.switch_latency_s
+        latency_s = np.where(leaves_node, self.cluster.latency_s, 0.0)
+        latency_s[leaves_switch] += 2 * self.cluster.switch_latency_s
+        return route, latency_s
 
     def store(self) -> Ints:
         """It has a network of its own: the paper leaves input and output aside, and they are never compressed."""
-        return _route(np.array([self._first["store"]]))
+        return _route(np.array([self._store]))
 
 
 def _route(*hops: Ints) -> Ints:
-    return np.stack([*hops, *[np.full(len(hops[0]), NOWHERE)] * (HOPS - len(hops))], axis=1)
+    """A row for each task, filled up with NOWHERE."""
+    route = np.full((len(hops[0]), HOPS), NOWHERE)
+    for number, resources in enumerate(hops):
+        route[:, number] = resources
+    return route

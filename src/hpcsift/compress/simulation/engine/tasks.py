@@ -1,5 +1,6 @@
 """Messages as the simulator's tasks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,10 @@ from hpcsift.core.arrays import Bools, Floats, Ints
 
 
 class Coding(NamedTuple):
-    """Of each message. `look_s` is the sender's time to choose, and the rest counts only if it is `coded`."""
+    """Of each message. `choose_s` is the sender's time to choose a codec, and the rest counts only if it is `coded`."""
 
     coded: Bools
-    look_s: Floats
+    choose_s: Floats
     sent_bytes: Floats
     encode_s: Floats
     decode_s: Floats
@@ -24,60 +25,110 @@ class Coding(NamedTuple):
 
     @classmethod
     def raw(cls, messages: Messages) -> "Coding":
-        none = np.zeros(len(messages.bytes))
-        return cls(none > 0, none, messages.bytes, none, none, none + 1)
+        count = len(messages.bytes)
+        no_time = np.zeros(count)
+        return cls(
+            coded=np.zeros(count, bool),
+            choose_s=no_time,
+            sent_bytes=messages.bytes,
+            encode_s=no_time,
+            decode_s=no_time,
+            chunks=np.ones(count),
+        )
 
 
-class Plan:
-    """Collects tasks, many at a time."""
+class TaskGraph:
+    """Collects tasks, many at a time, and the order among them."""
 
     def __init__(self) -> None:
-        self._parts: list[tuple[Floats, Floats, Ints]] = []
+        self._amounts: list[Floats] = []
+        self._delays_s: list[Floats] = []
+        self._routes: list[Ints] = []
         self._order = [np.empty((0, 2), int)]
         self._count = 0
 
-    def add(self, amount: ArrayLike, route: Ints | None = None, *after: Ints, delay_s: ArrayLike = 0.0) -> Ints:
+    def add(
+        self, amount: ArrayLike, route: Ints | None = None, *, after: Sequence[Ints] = (), delay_s: ArrayLike = 0.0
+    ) -> Ints:
         """A task for each amount, each after its counterpart in each of `after`. Returns their numbers."""
         amounts = np.atleast_1d(np.asarray(amount, float))
         numbers = self._count + np.arange(len(amounts))
         self._count += len(numbers)
-        route = np.full((len(numbers), HOPS), NOWHERE) if route is None else route
-        self._parts.append((amounts, np.broadcast_to(np.asarray(delay_s, float), amounts.shape), route))
+        if route is None:
+            route = np.full((len(numbers), HOPS), NOWHERE)
+        self._amounts.append(amounts)
+        self._delays_s.append(np.broadcast_to(np.asarray(delay_s, float), amounts.shape))
+        self._routes.append(route)
         for earlier in after:
             self.order(earlier, numbers)
         return numbers
 
     def order(self, earlier: Ints, later: Ints) -> None:
+        """Each later task waits for its counterpart among the earlier. A single task is the counterpart of all."""
         self._order.append(np.stack(np.broadcast_arrays(earlier, later), axis=1))
 
     def tasks(self) -> Tasks:
-        amount, delay_s, route = (np.concatenate(column) for column in zip(*self._parts, strict=True))
-        return Tasks(amount, delay_s, route, np.concatenate(self._order))
+        return Tasks(
+            amount=np.concatenate(self._amounts),
+            delay_s=np.concatenate(self._delays_s),
+            route=np.concatenate(self._routes),
+            order=np.concatenate(self._order),
+        )
 
 
-def send(plan: Plan, fabric: Fabric, messages: Messages, coding: Coding, start: Ints, one_by_one: bool) -> Ints:
-    """Each message after its task in `start`. Returns the tasks at whose ends the receivers have the data.
+def send(graph: TaskGraph, fabric: Fabric, messages: Messages, coding: Coding, start: Ints, one_by_one: bool) -> Ints:
+    """Each message after its task in `start`. Returns the tasks at whose ends the receivers have the data."""
+    # Every message starts on its sender's core, which chooses the codec and encodes the first chunk.
+    first_chunk_s = np.where(coding.coded, coding.encode_s / coding.chunks, 0.0)
+    started = graph.add(coding.choose_s + first_chunk_s, fabric.core(messages.source), after=[start])
 
-    A sender codes one message after another. A coded message's first and last chunks are tasks of their own, and
-    those between them run side by side in the three stages, which takes as long as a pipeline of all of them would.
-    """
-    route, latency = fabric.between(fabric.node_of(messages.source), fabric.node_of(messages.target))
-    coded, sender = coding.coded, fabric.core(messages.source)
-    first_encoded = plan.add(coding.look_s + coded * coding.encode_s / coding.chunks, sender, start)
-    encoded, arrived = first_encoded.copy(), first_encoded.copy()
-    arrived[~coded] = plan.add(messages.bytes[~coded], route[~coded], first_encoded[~coded], delay_s=latency[~coded])
+    encoded = started.copy()
+    arrived = np.empty_like(started)
+    raw = ~coding.coded
+    route, latency_s = fabric.between(fabric.node_of(messages.source[raw]), fabric.node_of(messages.target[raw]))
+    arrived[raw] = graph.add(messages.bytes[raw], route, after=[started[raw]], delay_s=latency_s)
+    encoded[coding.coded], arrived[coding.coded] = _pipeline(graph, fabric, messages, coding, started)
 
-    count, link, receiver = coding.chunks[coded], route[coded], fabric.core(messages.target[coded])
-    size, encode_s, decode_s = (whole[coded] / count for whole in (coding.sent_bytes, coding.encode_s, coding.decode_s))
-    encoded[coded] = plan.add(encode_s * (count - 1), sender[coded], first_encoded[coded])
-    first_sent = plan.add(size, link, first_encoded[coded])
-    middle_sent = plan.add(size * np.maximum(count - 2, 0), link, first_sent)
-    last_sent = plan.add(size * (count > 1), link, middle_sent, encoded[coded])
-    last_arrived = plan.add(0 * size, None, last_sent, delay_s=latency[coded])
-    rest_decoded = plan.add(decode_s * (count - 1), receiver, first_sent, delay_s=latency[coded])
-    arrived[coded] = plan.add(decode_s, receiver, last_arrived, rest_decoded)
-
-    turn = np.argsort(messages.source, kind="stable")
-    same_sender = np.diff(messages.source[turn]) == 0
-    plan.order((arrived if one_by_one else encoded)[turn[:-1][same_sender]], first_encoded[turn[1:][same_sender]])
+    # A sender starts a message once it has encoded the one before, or once that has arrived.
+    previous, following = _successive(messages.source)
+    finished = arrived if one_by_one else encoded
+    graph.order(finished[previous], started[following])
     return arrived
+
+
+def _pipeline(graph: TaskGraph, fabric: Fabric, messages: Messages, coding: Coding, started: Ints) -> tuple[Ints, Ints]:
+    """The coded messages' tasks. Returns those that end their encoding, and those that end their decoding.
+
+    A message's first and last chunks are tasks of their own, and those between them run side by side in the three
+    stages, which takes as long as a pipeline of all of them would.
+    """
+    coded = coding.coded
+    source = messages.source[coded]
+    target = messages.target[coded]
+    route, latency_s = fabric.between(fabric.node_of(source), fabric.node_of(target))
+    sender = fabric.core(source)
+    receiver = fabric.core(target)
+
+    chunks = coding.chunks[coded]
+    chunk_bytes = coding.sent_bytes[coded] / chunks
+    chunk_encode_s = coding.encode_s[coded] / chunks
+    chunk_decode_s = coding.decode_s[coded] / chunks
+    middle_bytes = chunk_bytes * np.maximum(chunks - 2, 0)
+    last_bytes = np.where(chunks > 1, chunk_bytes, 0.0)
+
+    first_encoded = started[coded]
+    all_encoded = graph.add(chunk_encode_s * (chunks - 1), sender, after=[first_encoded])
+    first_sent = graph.add(chunk_bytes, route, after=[first_encoded])
+    middle_sent = graph.add(middle_bytes, route, after=[first_sent])
+    last_sent = graph.add(last_bytes, route, after=[middle_sent, all_encoded])
+    last_arrived = graph.add(np.zeros(len(chunks)), after=[last_sent], delay_s=latency_s)
+    rest_decoded = graph.add(chunk_decode_s * (chunks - 1), receiver, after=[first_sent], delay_s=latency_s)
+    all_decoded = graph.add(chunk_decode_s, receiver, after=[last_arrived, rest_decoded])
+    return all_encoded, all_decoded
+
+
+def _successive(source: Ints) -> tuple[Ints, Ints]:
+    """The pairs of messages that one rank sends right after each other."""
+    by_sender = np.argsort(source, kind="stable")
+    same_sender = np.diff(source[by_sender]) == 0
+    return by_sender[:-1][same_sender], by_sender[1:][same_sender]

@@ -5,7 +5,7 @@ its busiest pair of ranks used it, in which every rank sends to each of its peer
 outside MPI are exact.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,72 +17,115 @@ from hpcsift.compress.prediction.codec_speeds import ChunkCosts, measure
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.simulation.costs import even_chunks, per_byte
 from hpcsift.compress.simulation.workloads.workload import MAX_MESSAGES, MAX_RANKS, Messages, Payload, Phase, Workload
+from hpcsift.core.arrays import Bytes
 from hpcsift.core.compute import progress
-from hpcsift.core.errors import InputError, Notice
-from hpcsift.core.words import percent, si
+from hpcsift.core.errors import InputError
+from hpcsift.core.words import si
 
 # The codecs are timed on the streams with the most bytes. The others go raw, as do reductions.
-MOST_MEASURED = 40
-_STREAM = ("site", "dtype", "size_class")
+_MOST_TIMED_STREAMS = 40
+# The columns that tell one stream from another.
+_STREAM_KEY = ("site", "dtype", "size_class")
+# How the names of the calls start that do not wait for their message.
 _NONBLOCKING = ("MPI_I", "MPI_Start")
-_WORTH_A_WARNING = 0.02
 
 
-def workload_of(recording: Recording, cluster: Cluster, notices: list[Notice]) -> Workload:
+class Replay(NamedTuple):
+    """The shares are of the recording's bytes: those left out, and those that go raw for want of a timing."""
+
+    workload: Workload
+    unknown_peer_share: float
+    untimed_share: float
+
+
+def replay_of(recording: Recording, cluster: Cluster) -> Replay:
+    totals = _between_known_ranks(recording)
+    streams = totals.group_by(_STREAM_KEY).agg(pl.sum("messages", "bytes"))
+    streams = streams.sort("bytes", *_STREAM_KEY, descending=True).with_row_index("payload")
+    payloads = _payloads(recording, streams, cluster)
+
+    phases = [Phase("computing", compute_s=recording.elapsed_s - recording.in_mpi_s)]
+    sends = totals.join(streams.select("payload", *_STREAM_KEY), _STREAM_KEY).sort("site", "source", "peer", "payload")
+    for (number,), site_sends in sends.partition_by("site", as_dict=True).items():
+        site = recording.sites[number]
+        phases.append(_phase(site.name, site.call, site_sends))
+
+    all_bytes = max(1, int(recording.totals["bytes"].sum()))
+    return Replay(
+        workload=Workload(len(recording.hosts), tuple(payloads), tuple(phases)),
+        unknown_peer_share=1 - int(streams["bytes"].sum()) / all_bytes,
+        untimed_share=_untimed_bytes(recording, streams, payloads) / all_bytes,
+    )
+
+
+def _between_known_ranks(recording: Recording) -> pl.DataFrame:
+    """The rows of the recording's totals that can be simulated."""
     ranks = len(recording.hosts)
     if ranks > MAX_RANKS:
         raise InputError(f"has {ranks:,} ranks, and the simulator takes up to {MAX_RANKS:,}.", recording.origin)
-    totals = recording.totals.filter(pl.col("peer").is_between(0, ranks - 1) & (pl.col("messages") > 0))
+    totals = recording.totals.filter(pl.col("peer").is_between(0, ranks - 1), pl.col("messages") > 0)
     if totals.is_empty():
         raise InputError("holds no message between two ranks, so there is nothing to simulate.", recording.origin)
-    if totals.group_by("site").len().select(pl.max("len")).item() > MAX_MESSAGES:
+    most_pairs = totals.group_by("site").len().select(pl.max("len")).item()
+    if most_pairs > MAX_MESSAGES:
         raise InputError(f"has a call site with more than {MAX_MESSAGES:,} pairs of ranks.", recording.origin)
-    streams = totals.group_by(_STREAM).agg(pl.sum("messages", "bytes"))
-    streams = streams.sort("bytes", *_STREAM, descending=True).with_row_index("payload")
-    payloads = _payloads(recording, streams, cluster)
-    notices += [*recording.warnings, *_left_out(recording, streams, payloads)]
-    phases = [Phase("computing", compute_s=recording.elapsed_s - recording.in_mpi_s)]
-    numbered = totals.join(streams.select("payload", *_STREAM), _STREAM).sort("site", "source", "peer", "payload")
-    for (site,), sent in numbered.partition_by("site", as_dict=True).items():
-        rounds = sent.group_by("source", "peer").agg(pl.sum("messages")).select(pl.max("messages")).item()
-        source, peer, size, payload = (sent[name].to_numpy() for name in ("source", "peer", "bytes", "payload"))
-        messages = Messages(source.astype(int), peer.astype(int), size / rounds, payload.astype(int))
-        name, blocking = recording.sites[site].name, not recording.sites[site].call.startswith(_NONBLOCKING)
-        phases.append(Phase(name, rounds, messages=messages, one_by_one=blocking))
-    return Workload(ranks, tuple(payloads), tuple(phases))
+    return totals
+
+
+def _phase(name: str, call: str, sends: pl.DataFrame) -> Phase:
+    pairs = sends.group_by("source", "peer").agg(pl.sum("messages"))
+    repeats = pairs.select(pl.max("messages")).item()
+    messages = Messages(
+        source=sends["source"].to_numpy().astype(int),
+        target=sends["peer"].to_numpy().astype(int),
+        bytes=sends["bytes"].to_numpy() / repeats,
+        payload=sends["payload"].to_numpy().astype(int),
+    )
+    return Phase(name, repeats, messages=messages, one_by_one=not call.startswith(_NONBLOCKING))
 
 
 def _payloads(recording: Recording, streams: pl.DataFrame, cluster: Cluster) -> list[Payload]:
-    samples: dict[tuple[Any, ...], list[Any]] = {}
+    samples: dict[tuple[int, str, int], list[Bytes]] = {}
     for sample in recording.samples:
         samples.setdefault((sample.site, sample.dtype.name, sample.size_class), []).append(sample.data)
+
     payloads: list[Payload] = []
+    timed_streams = 0
     with progress.task("Timing the codecs", streams.height) as reach:
-        for _, site, dtype, size_class, count, total in streams.rows():
-            size, chunks = round(total / count), samples.get((site, dtype, size_class))
-            name, costs = f"{recording.sites[site].name} ({si(size, 'B', 2)})", {}
-            codable = size >= SMALLEST_BYTES and not recording.sites[site].reduces
-            if chunks and codable and sum(bool(one.costs) for one in payloads) < MOST_MEASURED:
-                measured = measure(Stream(name, recording.origin, np.dtype(dtype), size, chunks))
-                costs = {codec: _on_node(cost, size, cluster) for codec, cost in measured.items()}
+        for _, site, dtype, size_class, messages, total_bytes in streams.rows():
+            size = round(total_bytes / messages)
+            name = f"{recording.sites[site].name} ({si(size, 'B', 2)})"
+            chunks = samples.get((site, dtype, size_class))
+            costs = {}
+            if chunks and _may_be_compressed(recording, site, size) and timed_streams < _MOST_TIMED_STREAMS:
+                costs = _costs_on_node(Stream(name, recording.origin, np.dtype(dtype), size, chunks), cluster)
+                timed_streams += 1
             payloads.append(Payload(name, dtype, size, costs))
             reach(len(payloads))
     return payloads
 
 
-def _on_node(cost: ChunkCosts, size: int, cluster: Cluster) -> ChunkCosts:
-    sent, encode_s, decode_s = per_byte(cost)
-    return even_chunks(size, 1 / sent, cluster.codec_speed / encode_s, cluster.codec_speed / decode_s)
+def _may_be_compressed(recording: Recording, site: int, message_bytes: int) -> bool:
+    return message_bytes >= SMALLEST_BYTES and not recording.sites[site].reduces
 
 
-def _left_out(recording: Recording, streams: pl.DataFrame, payloads: list[Payload]) -> list[Notice]:
-    notices, sizes = [], streams["bytes"].to_numpy()
-    whole = max(1, int(recording.totals["bytes"].sum()))
-    if (unknown := 1 - sizes.sum() / whole) > _WORTH_A_WARNING:
-        notices.append(Notice("unknown_peers", f"{percent(unknown)} of the bytes have no known peer and are left out."))
-    missed = np.array([not one.costs and one.bytes >= SMALLEST_BYTES for one in payloads])
-    untimed = sizes[missed & [not recording.sites[site].reduces for site in streams["site"]]].sum() / whole
-    if untimed > _WORTH_A_WARNING:
-        message = f"{percent(untimed)} of the bytes go raw: they have no sample, or are beyond the largest streams."
-        notices.append(Notice("not_measured", message))
-    return notices
+def _costs_on_node(stream: Stream, cluster: Cluster) -> dict[str, ChunkCosts]:
+    """Each codec on a typical message, every byte of which costs what the samples' average byte does."""
+    costs = {}
+    for codec, measured in measure(stream).items():
+        average = per_byte(measured)
+        costs[codec] = even_chunks(
+            stream.bytes,
+            ratio=1 / average.sent_bytes,
+            encode_bytes_per_s=cluster.codec_speed / average.encode_s,
+            decode_bytes_per_s=cluster.codec_speed / average.decode_s,
+        )
+    return costs
+
+
+def _untimed_bytes(recording: Recording, streams: pl.DataFrame, payloads: list[Payload]) -> int:
+    untimed = 0
+    for (site, total_bytes), payload in zip(streams.select("site", "bytes").rows(), payloads, strict=True):
+        if _may_be_compressed(recording, site, payload.bytes) and not payload.costs:
+            untimed += total_bytes
+    return untimed

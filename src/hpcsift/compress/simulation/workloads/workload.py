@@ -8,8 +8,9 @@ import numpy as np
 from hpcsift.compress.prediction.codec_speeds import ChunkCosts
 from hpcsift.core.arrays import Floats, Ints
 
+# More ranks would make a run at every load take too long to wait for.
 MAX_RANKS = 8192
-# In one phase. A compressed message is eight tasks, so this is about half a gigabyte.
+# The limit of one phase. A compressed message is eight tasks, so this many take about half a gigabyte.
 MAX_MESSAGES = 300_000
 
 
@@ -59,5 +60,5 @@ class Workload:
     ranks: int
     payloads: tuple[Payload, ...]
     phases: tuple[Phase, ...]
-    # Of each rank.
+    # The memory that each rank needs.
     memory_bytes: Floats | float = 0.0

@@ -14,7 +14,7 @@ def test_the_two_clock_limits_tie_and_the_faster_wins(cli, data, tmp_path):
     traces = sorted(data.glob("power/geopm/*_trace.csv"))
     found = cli("power", "compare", *traces, "--json", "-o", tmp_path / "out").json
     assert (found["verdict"], found["shortlist"]) == ("tie", ["gpufreq1200000000", "gpufreq800000000"])
-    assert {one["name"] for one in found["configurations"] if one["pareto"]} == {*found["shortlist"], "cap3200"}
+    assert {row["name"] for row in found["configurations"] if row["pareto"]} == {*found["shortlist"], "cap3200"}
     assert hpcsift.load(tmp_path / "out").winner == found["winner"] == "gpufreq1200000000"
     assert compare(traces, max_slowdown="2%").shortlist == ("cap3200", "cap3500")
 
@@ -42,7 +42,7 @@ def test_the_distances_tell_level_duration_and_shape_apart_and_a_band_must_recur
         "longer": run(100, 20, 2, 5),
         "once rhythmic": [run(100, 10, tone, 6) for tone in (2, 0, 0)],
     }
-    found = {one.name: one for one in compare(runs, baseline="base").configurations}
+    found = {row.name: row for row in compare(runs, baseline="base").configurations}
     assert (found["higher"].level.to_baseline, found["higher"].duration.to_baseline) == pytest.approx((1, 0), abs=0.01)
     assert (found["longer"].level.to_baseline, found["longer"].duration.to_baseline) == pytest.approx((0, 1), abs=0.01)
     assert found["once rhythmic"].shape.to_baseline > found["base"].shape.among_repeats
@@ -52,7 +52,7 @@ def test_the_distances_tell_level_duration_and_shape_apart_and_a_band_must_recur
 def test_names_on_the_command_line_make_repeats(cli, saved):
     files = [saved(f"time_s,power_w\n0,{watts}\n9,{watts}\n", f"f=1/{watts}.csv") for watts in (100, 101, 150)]
     found = cli("power", "compare", f"a={files[0]}", f"a={files[1]}", files[2], "--json").json
-    assert [(one["name"], one["runs"]) for one in found["configurations"]] == [("a", 2), ("150", 1)]
+    assert [(row["name"], row["runs"]) for row in found["configurations"]] == [("a", 2), ("150", 1)]
     assert cli("power", "compare", *files, "--baseline", "x").code == 2
     assert cli("power", "compare", files[0]).code == 1
 

@@ -13,22 +13,28 @@ from hpcsift.power.rhythm.hilbert import Bins, instantaneous
 TIMES = np.arange(4000) * 0.005
 
 
+def naive_envelope(values):
+    """Through the maxima, the two at each end mirrored there, and an end that sticks out."""
+    last = len(values) - 1
+    _, plateaus = find_peaks(values, plateau_size=1)
+    maxima = np.round((plateaus["left_edges"] + plateaus["right_edges"]) / 2).astype(int)
+    knots = {place: values[place] for place in maxima}
+    for place in maxima[:2]:
+        knots[-place] = values[place]
+    for place in maxima[-2:]:
+        knots[2 * last - place] = values[place]
+    for end, nearest in ((0, maxima[0]), (last, maxima[-1])):
+        if values[end] > values[nearest]:
+            knots[end] = values[end]
+    places = sorted(knots)
+    spline = CubicSpline(places, [knots[place] for place in places], bc_type="natural")
+    return spline(np.arange(len(values)))
+
+
 def naive_sift(values):
-    """Each envelope goes through its extrema, their first two mirrored at each end, and an end that sticks out."""
-    last, envelopes = len(values) - 1, []
-    for sign in (1, -1):
-        _, plateaus = find_peaks(sign * values, plateau_size=1)
-        at = np.round((plateaus["left_edges"] + plateaus["right_edges"]) / 2).astype(int)
-        knots = {
-            place: values[own]
-            for own in at
-            for place in [own, *[-own] * (own in at[:2]), *[2 * last - own] * (own in at[-2:])]
-        }
-        knots |= {
-            end: values[end] for end, near in ((0, at[0]), (last, at[-1])) if sign * values[end] > sign * values[near]
-        }
-        envelopes.append(CubicSpline(*zip(*sorted(knots.items()), strict=True), bc_type="natural")(np.arange(last + 1)))
-    return values - np.mean(envelopes, axis=0)
+    upper = naive_envelope(values)
+    lower = -naive_envelope(-values)
+    return values - (upper + lower) / 2
 
 
 @given(

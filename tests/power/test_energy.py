@@ -20,7 +20,11 @@ def test_geopm_traces_give_the_energies_of_geopms_own_reports(data, expected):
         assert {name: found[name] for name in names} == pytest.approx(
             {n: report[key] for n, key in names.items()}, rel=0.001
         )
-        assert {one.name for one in result.channels if one.modes} == {"BOARD_ENERGY", "CPU_ENERGY", "GPU_ENERGY"}
+        assert {channel.name for channel in result.channels if channel.modes} == {
+            "BOARD_ENERGY",
+            "CPU_ENERGY",
+            "GPU_ENERGY",
+        }
 
 
 def test_watts_counters_and_intervals_give_their_energy():

@@ -61,7 +61,7 @@ def test_phases_are_labelled_by_level_and_place_and_share_out_the_energy():
 
 def test_a_slow_sensor_is_found_and_nothing_is_claimed_above_its_limit(data):
     result = analyze(data / "power/smi/rtx3090_step.csv", channels=["power.draw.instant"])
-    (channel,) = [one for one in result.channels if one.analysed]
+    (channel,) = [channel for channel in result.channels if channel.analysed]
     (compute,) = [phase for phase in channel.phases if phase.label == "compute"]
     assert (compute.start_s, compute.end_s) == pytest.approx((1.24, 7.17), abs=0.3)
     assert (channel.update_s, channel.max_frequency_hz) == pytest.approx((0.1, 2), rel=0.02)

@@ -13,7 +13,7 @@ from hpcsift.compress.coding import chunks, dtypes
 from hpcsift.compress.coding.chunks import CHUNK_BYTES, LENGTH_BYTES
 from hpcsift.compress.coding.codecs import CODECS, RAW, Packed
 from hpcsift.core.arrays import Array
-from hpcsift.core.errors import InputError, check_choice
+from hpcsift.core.errors import InputError, check_choice, check_version
 
 MAX_DECODED_BYTES = 16 * 2**30
 _MAGIC, _VERSION = b"HSFZ", 1
@@ -75,8 +75,7 @@ def _opened(frame: memoryview) -> tuple[_Header, np.dtype[Any], memoryview]:
     if len(frame) < _PREFIX.size + _CRC_BYTES or frame[:4] != _MAGIC:
         raise InputError("this is not a frame from hpcsift.compress.encode.")
     _, version, length = _PREFIX.unpack_from(frame)
-    if version > _VERSION:
-        raise InputError(f"the frame has version {version}, and this hpcsift reads up to {_VERSION}.")
+    check_version(version, "the frame format", _VERSION)
     if isal_zlib.crc32(frame[:-_CRC_BYTES]) != int.from_bytes(frame[-_CRC_BYTES:], "little"):
         raise InputError("the frame is damaged or cut off: its checksum does not match.")
     try:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hpcsift.core.errors import InputError, newer_version
+from hpcsift.core.errors import InputError
 from hpcsift.core.files.staging import replacing_files
 
 FORMAT = "hpcsift.compress.recording"
@@ -45,7 +45,3 @@ def size_of(path: Path) -> int:
 
 def damaged(path: Path, line: int | None = None) -> InputError:
     return InputError("this part of the recording is damaged. Record the program again.", path, line)
-
-
-def newer(version: int, path: Path) -> InputError:
-    return newer_version(FORMAT, version, VERSION, path)

@@ -9,8 +9,9 @@ import numpy as np
 
 from hpcsift.compress.coding.chunks import CHUNK_BYTES
 from hpcsift.compress.record.callers import Caller, read_callers
-from hpcsift.compress.record.layout import VERSION, damaged, newer, size_of
+from hpcsift.compress.record.layout import FORMAT, VERSION, damaged, size_of
 from hpcsift.core.arrays import Array
+from hpcsift.core.errors import check_version
 
 # Several times the ranks of the largest jobs.
 MAX_RANKS = 1_000_000
@@ -129,8 +130,7 @@ def opened(folder: Path, rank: int) -> RankFiles | None:
         return None
     if state["magic"] != MAGIC:
         raise damaged(path)
-    if state["version"] > VERSION:
-        raise newer(int(state["version"]), path)
+    check_version(int(state["version"]), FORMAT, VERSION, path)
     if not rank == state["rank"] < state["ranks"] <= MAX_RANKS:
         raise damaged(path)
     host, callers = read_callers(folder)

@@ -25,6 +25,8 @@ def main(all_options, names):
     differences, uncompressed, observations = [], set(), 0
     if MPI.get_vendor()[0] == "Open MPI":
         del PROGRAMS["a_buffer_that_is_too_small"]  # in version 4.1 it hangs on the plain communicator
+    if MPI.Get_version() < (4, 1):
+        del PROGRAMS["requests_looked_at_together"]  # MPI had no such calls
     for name in names or PROGRAMS:
         expected = run(PROGRAMS[name], WORLD.Dup(), MPI.Request)
         observations += WORLD.allreduce(len(expected))

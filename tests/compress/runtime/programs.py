@@ -4,12 +4,14 @@ A program takes the communicator and the class whose `Waitall` it calls. The num
 """
 
 import ctypes
+import pickle
 import threading
 import time
 import zlib
 
 import numpy as np
 from mpi4py import MPI
+from mpi4py.MPI import Message  # before any Comm is made, as a program would
 from mpi4py.util.dtlib import from_numpy_dtype
 
 CHUNK = 128 * 1024
@@ -37,6 +39,11 @@ def room(nbytes, dtype="u1"):
 def seen(array, status=None):
     bits = zlib.crc32(np.asarray(array).tobytes("A"))
     return bits if status is None else (bits, status.source, status.tag, status.count, status.cancelled)
+
+
+def described(status):
+    """After a probe, MPICH leaves `cancelled` undefined."""
+    return status.source, status.tag, status.count
 
 
 def failure(call):
@@ -273,6 +280,172 @@ def requests_of_mpi4py_among_ours(comm, requests):
     yield requests.waitall(pending), seen(out)
     comm.send(comm.rank, other)
     yield requests.waitany([comm.irecv(source=other)])
+
+
+def until(attempt):
+    """The first answer that is not None or False."""
+    while (answer := attempt()) is None or answer is False:
+        time.sleep(0)
+    return answer
+
+
+def _object_finishers(requests):
+    """Each takes the list of requests, and gives the object and the status of each by its index."""
+
+    def all_tested(pending):
+        statuses = []
+        complete, objects = requests.testall(pending, statuses)
+        while not complete:
+            assert objects is None
+            time.sleep(0)
+            complete, objects = requests.testall(requests=pending, statuses=statuses)
+        return dict(enumerate(zip(objects, statuses, strict=True)))
+
+    def any_awaited(pending):
+        found = {}
+        while any(pending):
+            index, received = requests.waitany(pending, status := MPI.Status())
+            found[index] = received, status
+        return found
+
+    def any_tested(pending):
+        found = {}
+        while any(pending):
+            index, complete, received = requests.testany(pending, status := MPI.Status())
+            if complete:
+                found[index] = received, status
+            time.sleep(0)
+        return found
+
+    def some(call):
+        def finish(pending):
+            found = {}
+            while any(pending):
+                indices, objects = call(pending, statuses := [])
+                for place, index in enumerate(indices):
+                    found[index] = objects[place], statuses[place]
+                time.sleep(0)
+            return found
+
+        return finish
+
+    return [all_tested, any_awaited, any_tested, some(requests.waitsome), some(requests.testsome)]
+
+
+@program
+def requests_finished_in_lower_case(comm, requests):
+    other = comm.rank ^ 1
+    for finish in _object_finishers(requests):
+        outs = [room(300_000), room(8)]
+        pending = [comm.Irecv(outs[0], other, 0), comm.Irecv(outs[1], other, 1), comm.irecv(source=other, tag=2)]
+        pending += [comm.Isend(ramp(300_000, comm.rank), other, 0), comm.Isend(ramp(8, comm.rank), other, 1)]
+        pending.append(comm.isend({"rank": comm.rank}, other, 2))
+        found = finish(pending)
+        yield [found[index][0] for index in range(len(pending))], found[2][1].tag
+        yield [seen(out, found[index][1]) for index, out in enumerate(outs)]
+        yield requests.testall(pending), requests.testany(pending), requests.waitany(pending)
+        yield requests.testsome(pending), requests.waitsome(pending)
+
+
+@program
+def requests_looked_at_together(comm, requests):
+    other = comm.rank ^ 1
+    for spell in (str, str.lower):
+        look_at_all, look_at_any, look_at_some = (
+            getattr(requests, spell(f"Get_status_{form}")) for form in ("all", "any", "some")
+        )
+        outs = [room(8), room(300_000)]
+        pending = [comm.Irecv(out, other, tag) for tag, out in enumerate(outs)]
+        yield look_at_all(pending), look_at_any(pending), look_at_some(pending)
+        comm.Barrier()
+        comm.Send(ramp(300_000, 1), other, 1)
+        until(pending[1].Get_status)
+        yield look_at_all(pending), look_at_any(pending, status := MPI.Status()), seen(outs[1], status)
+        comm.Barrier()
+        comm.Send(ramp(8, 1), other, 0)
+        until(pending[0].Get_status)
+        yield look_at_all(pending, statuses := []), list(map(seen, outs, statuses)), sorted(look_at_some(pending))
+        yield all(pending), requests.Waitall(pending)
+
+
+@program
+def probes_that_reserve_a_message(comm, _):
+    other = comm.rank ^ 1
+    probes = [
+        lambda status: comm.mprobe(other, status=status),
+        lambda status: comm.improbe(other, 5, status),
+        lambda status: Message.Probe(comm, other, 5, status),
+        lambda status: Message.Iprobe(comm, other, status=status),
+        lambda status: Message.probe(comm=comm, source=other, status=status),
+        lambda status: Message.iprobe(comm, other, status=status),
+    ]
+    for probe in probes:
+        for data in (ramp(40_000, 1), ramp(300_001, 2), np.zeros(9000, "u1"), noise(64, 3), noise(65, 4)):
+            sent = comm.Isend(data, other, 5)
+            probed, received, out = MPI.Status(), MPI.Status(), room(len(data) + 8)
+            message = until(lambda probe=probe, status=probed: probe(status))
+            yield described(probed), bool(message), message != MPI.MESSAGE_NULL, isinstance(message, Message)
+            if len(data) == 40_000:
+                message.Irecv(out).Wait(received)
+            else:
+                message.Recv(out, received)
+            yield seen(out, received), bool(message), message == MPI.MESSAGE_NULL, sent.Wait()
+    yield comm.mprobe(MPI.PROC_NULL) == MPI.MESSAGE_NO_PROC, comm.recv(source=MPI.PROC_NULL)
+
+
+@program
+def probes_that_leave_a_message_to_any_receive(comm, _):
+    other = comm.rank ^ 1
+    strided = MPI.BYTE.Create_vector(300_000, 1, 2).Commit()
+    receives = [
+        lambda out, status: comm.Recv(out, status=status),
+        lambda out, status: comm.Recv([out, 1, strided], other, 5, status),
+        lambda out, status: comm.Irecv(out, other).Wait(status),
+        lambda out, status: comm.Sendrecv(None, MPI.PROC_NULL, 0, out, other, 5, status),
+        lambda out, status: comm.mprobe().Recv(out, status),
+    ]
+    for receive in receives:
+        for data in (ramp(40_000, 1), ramp(300_000, 2), noise(64, 3)):
+            sent = comm.Isend(data, other, 5)
+            yield comm.probe(other, status=(status := MPI.Status())), described(status)
+            yield comm.iprobe(tag=5, status=(status := MPI.Status())), described(status), comm.iprobe(other, 6)
+            comm.Bcast(shared := ramp(9000, comm.rank))
+            receive(out := room(600_000), status := MPI.Status())
+            yield seen(out, status), seen(shared), sent.Wait()
+
+
+@program
+def a_probe_for_a_later_tag_keeps_the_order(comm, requests):
+    other = comm.rank ^ 1
+    messages = [noise(7, 0), ramp(300_000, 1), ramp(40_000, 2), noise(9, 3)]
+    sends = [comm.Isend(data, other, tag) for tag, data in enumerate(messages)]
+    yield comm.probe(other, 2, status := MPI.Status()), described(status)
+    comm.Bcast(shared := ramp(9000, comm.rank))  # our collectives use tag 0 too, on another communicator
+    for data in messages:
+        comm.Recv(out := room(len(data)), other, status=status)
+        yield seen(out, status)
+    yield seen(shared), requests.Waitall(sends)
+
+
+@program
+def pickled_objects_of_every_size_after_a_probe(comm, _):
+    other = comm.rank ^ 1
+    receives = [
+        lambda status: comm.recv(source=other, status=status),
+        lambda status: comm.irecv(source=other).wait(status),
+        lambda status: MPI.Request.waitall([comm.irecv(bytearray(status.count), other)], [status])[0],
+        lambda status: comm.mprobe(other).irecv().wait(status),
+        lambda status: comm.sendrecv(None, MPI.PROC_NULL, source=other, status=status),
+    ]
+    for receive in receives:
+        for length in range(40, 72):
+            sent = comm.isend("x" * length, other, length)
+            comm.probe(other, status=(status := MPI.Status()))
+            yield status.count, receive(status), described(status), sent.wait()
+    by_hand = pickle.dumps("text" * 9000)
+    for receive in (receives[0], receives[-1], lambda status: comm.mprobe(other).recv(status)):
+        sent = comm.Isend(by_hand, other)
+        yield receive(status := MPI.Status()) == "text" * 9000, described(status), sent.Wait()
 
 
 @program

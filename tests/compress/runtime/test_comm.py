@@ -187,6 +187,65 @@ except TypeError:
     assert [name for name, message in calls.items() if name not in message] == []
 
 
+def test_every_call_of_mpi4py_that_matches_a_message_is_overridden():
+    """A call that a new mpi4py adds then shows here. Those that match a message take a source and a tag."""
+    script = """
+import inspect
+def matches(method):
+    names = set(inspect.signature(method).parameters)
+    return "source" in names and bool({"tag", "recvtag"} & names)
+def methods(owner):
+    return [name for name in dir(owner) if not name.startswith("_") and callable(getattr(owner, name))]
+comm = Comm(world)
+classes = [owner for owner in vars(MPI).values() if inspect.isclass(owner) and owner.__module__ == MPI.__name__]
+found = [(owner, name) for owner in classes for name in methods(owner) if hasattr(getattr(owner, name), "__code__")]
+ours, others = set(), set()
+for owner, name in found:
+    method = getattr(type(comm), name, None) if issubclass(owner, MPI.Comm) else None
+    method = method or getattr(owner, name)
+    if method.__module__.startswith("hpcsift"):
+        ours.add(name)
+    elif matches(method):
+        others.add(name)
+tell(sorted(ours), sorted(others), sorted(set(methods(MPI.Request)) - set(methods(Request))))
+"""
+    ours, others, missing_in_request = told(script)
+    assert {"Recv", "recv", "Probe", "improbe"} < set(ours)
+    assert others == ["Precv_init"]  # it matches only Psend_init, which does not compress
+    assert set(missing_in_request) <= {"f2py", "py2f", "fromhandle", "fromint", "toint"}
+
+
+def test_irecv_refuses_a_compressed_message_however_it_is_completed():
+    """The envelope of 11,912 bytes starts like a pickle of True. The longer message leaves pieces behind."""
+    script = """
+comm = Comm(world, codec="lz4")
+ways = [lambda request, name=name: getattr(request, name)() for name in "Wait Test Get_status wait test".split()]
+for owner in (MPI.Request, Request):
+    for verb in ("Wait", "Test", "Get_status_"):
+        for name in (verb + "all", verb + "any", verb + "some"):
+            for spelt in (name, name.lower()):
+                ways.append(lambda request, owner=owner, name=spelt: getattr(owner, name)([request]))
+refusals = []
+for index, way in enumerate(ways):
+    for buffer in (None, room(300_000)):
+        if rank:
+            comm.Send(ramp(300_000 if index == 0 else 11_912, 1), 0)
+            continue
+        request = comm.irecv(buffer, 1)
+        while not MPI.Request.Get_status(request):
+            time.sleep(0)
+        refusals.append(refusal(lambda: way(request)))
+        refusal(request.Wait)
+tell(refusals, comm.sendrecv(rank, 1 - rank))
+"""
+    refusals, afterwards = told(script)
+    assert len(refusals) == 2 * (5 + 2 * 18)
+    assert set(refusals) == {
+        "irecv matched a message that Send or Isend had compressed. Receive it with Irecv, Recv or recv."
+    }
+    assert afterwards == 1
+
+
 def test_it_is_a_communicator_for_other_libraries_and_for_its_other_wrappers(tmp_path):
     script = f"""
 comm = Comm(world, codec="lz4")
@@ -209,7 +268,7 @@ def test_memory_stays_bounded_over_many_streams_and_messages():
     script = """
 import gc, tracemalloc
 from hpcsift.compress.runtime.choosing import learning
-from hpcsift.compress.runtime.transport import polling as progress
+from hpcsift.compress.runtime.transport import polling
 learning.MOST_STREAMS = 16  # so that the table is full by half time
 comms, sizes = [Comm(world), Comm(world, link="100Mb/s")], []
 tracemalloc.start()
@@ -220,7 +279,7 @@ for tag in range(4000):
     if tag % 2000 == 1999:
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
-tell(sizes, comm.stats(), len(progress.flights) + len(progress.receives))
+tell(sizes, comm.stats(), len(polling.flights) + len(polling.receives))
 """
     (halfway, end), stats, under_way = told(script)
     assert end - halfway < 50_000  # 25 bytes for each tag

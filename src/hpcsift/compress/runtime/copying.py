@@ -7,23 +7,24 @@ import numpy as np
 from mpi4py import MPI
 
 from hpcsift.compress.runtime.buffers import Block
-from hpcsift.compress.runtime.transport import polling as progress
+from hpcsift.compress.runtime.transport import polling
 
 
 @functools.cache
-def _alone() -> MPI.Intracomm:
-    """On a communicator of several ranks MPICH copies in segments, and fails where one ends inside a struct's field."""
+def _own_communicator() -> MPI.Intracomm:
+    """It has only this rank: among several, MPICH copies in segments, and fails where one ends inside a field."""
     comm = MPI.COMM_SELF.Dup()
     comm.Set_errhandler(MPI.ERRORS_RETURN)
     return comm
 
 
 def copy(source: Any, target: Any) -> None:
-    with progress.lock:
-        _alone().Sendrecv(source, 0, 0, target)
+    with polling.lock:
+        _own_communicator().Sendrecv(source, dest=0, recvbuf=target)
 
 
 def flat_copy(block: Block) -> Block:
+    """The block's bytes, in one piece of new memory."""
     dtype = np.dtype(np.uint8) if block.dtype is None else block.dtype
     flat = Block(MPI.buffer.allocate(block.size), block.size, MPI.BYTE, dtype)
     copy(block.spec, flat.spec)
@@ -31,5 +32,5 @@ def flat_copy(block: Block) -> Block:
 
 
 def check_target(spec: Any) -> None:
-    """Raise what a receive into it would."""
-    _alone().Recv_init(spec, 0).Free()
+    """Raise the error that a receive into this buffer would."""
+    _own_communicator().Recv_init(spec, source=0).Free()

@@ -6,49 +6,59 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-# A timed message costs three short ones more. Where all goes raw it also costs a copy, so there it is rarer.
-TIME_EVERY, TIME_EVERY_IF_FAST = 16, 61
-# More than the buffers on the way can hold.
+# A timed message costs three short ones more, so only one in this many is timed.
+TIME_EVERY = 16
+# Where all messages go raw it also costs a copy, so there it is rarer.
+TIME_EVERY_IF_FAST = 61
+# This is more than the buffers on the way can hold, so a sender that got rid of it has seen it delivered.
 _SURELY_DELIVERED_BYTES = 16 * 2**20
-# A sample this far from the estimate is a new speed or an accident, and the next message tells which.
-_SURPRISE = 2.0
-_RECENT = 3
-# The wait for a coded message shows the link's speed only if the encoder was well ahead of the link.
-_AHEAD, _AHEAD_S = 2.0, 100e-6
+# A sample that is off from the estimate by this factor is a new speed or an accident, and the next message tells which.
+_OUTLIER_FACTOR = 2.0
+# The estimate is the median of this many samples, the fewest that outvote one accident.
+_RECENT_SAMPLES = 3
+# The wait for a coded message shows the link's speed only if it is this many times the encoder's time,
+_LINK_PER_ENCODER = 2.0
+# and longer than that by what Python may add.
+_MARGIN_S = 100e-6
 # A shorter round trip may be nothing but Python at both ends.
 _SHORTEST_TRIP_S = 250e-6
-# What is reported for a transfer that nobody had to wait for.
-_FASTEST = 2e11
-# In bits per second: what shared memory shows while it touches new pages.
-_NEARLY_FAST = 3e9
-# Shared memory is above this even for the shortest messages that are timed.
-_CLEARLY_SLOW = 3e8
+# The speed that is reported for a transfer that nobody had to wait for.
+_FASTEST_BIT_PER_S = 2e11
+# Shared memory is as slow as this while it touches new pages.
+_NEARLY_FAST_BIT_PER_S = 3e9
+# Shared memory is faster than this even for the shortest messages that are timed.
+_CLEARLY_SLOW_BIT_PER_S = 3e8
 
 
 class Timing(NamedTuple):
     """A timed transfer. Its seconds are differences on one rank's clock, so clocks need not agree."""
 
     sent_bytes: int
-    waited_s: float  # by the receiver, from the envelope to the last timed piece
-    encode_s: float | None = None  # None if it went uncoded
+    # The receiver's wait from the envelope to the last timed piece.
+    waited_s: float
+    # The encoder's time, or None if the pieces went uncoded.
+    encode_s: float | None = None
     ratio: float = 1.0
-    # While the pieces had not left, the sender was waiting for them, or else outside MPI, where they may stand still.
+    # Until the pieces had left, the sender spent so long waiting for messages,
     present_s: float = 0.0
+    # and so long outside MPI, where they may stand still.
     absent_s: float = 0.0
-    # A short message may arrive in one burst with its envelope. What is left then are two times that are too long: the
-    # receiver's whole wait if the sender was late, and the sender's for the report if the receiver was. Not both were.
+    # The receiver's wait including that for the envelope.
     whole_wait_s: float = 0.0
+    # The sender's wait for the report.
     unanswered_s: float = 0.0
 
     @property
     def link_s(self) -> float:
+        """The time that the link needed: the longest of the estimates, each of which may miss a part of it."""
+        without_absence_s = self.waited_s - self.absent_s
+        both_waiting_s = min(self.waited_s, self.present_s)
+        # A short message may arrive in one burst with its envelope. That leaves two upper bounds on the transfer time:
+        # the receiver's whole wait, and the sender's wait for the report. A late peer inflates only one of them.
         trip_s = min(self.whole_wait_s, self.unanswered_s - self.absent_s)
-        return max(
-            self.waited_s - self.absent_s,
-            min(self.waited_s, self.present_s),
-            trip_s if trip_s > _SHORTEST_TRIP_S else 0.0,
-            8 * self.sent_bytes / _FASTEST,
-        )
+        if trip_s <= _SHORTEST_TRIP_S:
+            trip_s = 0.0
+        return max(without_absence_s, both_waiting_s, trip_s, 8 * self.sent_bytes / _FASTEST_BIT_PER_S)
 
 
 class Link:
@@ -60,61 +70,96 @@ class Link:
         """Above `ceiling` bits per second it is `fast`, and no codec is tried. A `stated` speed is never timed."""
         self.bit_per_s = stated
         self.fast = stated is not None and stated > ceiling
+        # So many messages remain until one is timed, and that one starts uncoded if `time_uncoded`.
         self.until_timed = 0 if stated is None else math.inf
         self.time_uncoded = True
-        self._ceiling, self._clock = ceiling, clock
+        self._ceiling = ceiling
+        self._clock = clock
         self._interval = TIME_EVERY
-        self._timed_at, self._bytes_since = clock(), 0
-        self._samples: deque[float] = deque(maxlen=2 * _RECENT)
+        self._timed_at = clock()
+        self._bytes_since_timed = 0
+        self._samples: deque[float] = deque(maxlen=2 * _RECENT_SAMPLES)
 
     def start_from(self, other: "Link | None") -> None:
-        """If it is clearly slow for another size, this one need not begin with an uncoded message."""
-        if other and other.bit_per_s and other.bit_per_s < min(self._ceiling, _CLEARLY_SLOW):
-            self.bit_per_s, self.time_uncoded = other.bit_per_s, False
+        """If the link is clearly slow for another size, this one need not begin with an uncoded message."""
+        if other and other.bit_per_s and other.bit_per_s < min(self._ceiling, _CLEARLY_SLOW_BIT_PER_S):
+            self.bit_per_s = other.bit_per_s
+            self.time_uncoded = False
 
     def is_due(self, size: int) -> bool:
         """Count a message, and say whether to time it."""
         self.until_timed -= 1
-        if self.until_timed <= 0 and self.fast and self._kept_pace():
+        if self.until_timed <= 0 and self.fast and self._traffic_shows_it_fast():
             self.start_timing()
-        self._bytes_since += size
+        self._bytes_since_timed += size
         return self.until_timed <= 0
 
     def expire(self) -> None:
+        """Have the next message timed, unless the speed was stated."""
         if self.until_timed < math.inf:
             self.until_timed = 0
 
     def start_timing(self) -> None:
         self.until_timed = self._interval
-        self._timed_at, self._bytes_since = self._clock(), 0
+        self._timed_at = self._clock()
+        self._bytes_since_timed = 0
 
     def learn(self, timing: Timing) -> None:
-        if timing.encode_s is not None and timing.link_s < _AHEAD * timing.encode_s + _AHEAD_S:
+        """Update the speed from a timed transfer, and decide when and how to time the next."""
+        link_s = timing.link_s
+        was_coded = timing.encode_s is not None
+        if timing.encode_s is not None and link_s < _LINK_PER_ENCODER * timing.encode_s + _MARGIN_S:
             self._plan_probe(timing.ratio)
             return
-        sample = 8 * timing.sent_bytes / timing.link_s
+
+        sample = 8 * timing.sent_bytes / link_s
         self._samples.append(sample)
-        # The median. An accident only ever delays, so of two it is the faster, and a link long fast gets the fastest.
-        recent = sorted(list(self._samples)[-_RECENT:])
-        self.bit_per_s = recent[-1 if self.fast and self._interval >= TIME_EVERY else len(recent) // 2]
-        was_fast, self.fast = self.fast, self.bit_per_s > self._ceiling
-        matters = min(sample, self.bit_per_s) <= self._ceiling
-        doubted = matters and not 1 / _SURPRISE < sample / self.bit_per_s < _SURPRISE
-        self.time_uncoded = self.fast or (doubted and timing.encode_s is None)
+        estimate = self._estimate()
+        was_fast = self.fast
+        self.bit_per_s = estimate
+        self.fast = estimate > self._ceiling
+
+        # An outlier does not matter if it lies above the ceiling together with the estimate.
+        is_outlier = not 1 / _OUTLIER_FACTOR < sample / estimate < _OUTLIER_FACTOR
+        in_doubt = is_outlier and min(sample, estimate) <= self._ceiling
+        self.time_uncoded = self.fast or (in_doubt and not was_coded)
+
         # To a receiver that came late any link seems fast, so trust in that grows step by step.
-        if self.fast:
-            self._interval = min(4 * self._interval, TIME_EVERY_IF_FAST) if was_fast else 1
-        else:
+        if not self.fast:
             self._interval = TIME_EVERY
-        self.until_timed = 0 if doubted or len(self._samples) == 1 or was_fast != self.fast else self._interval
+        elif was_fast:
+            self._interval = min(4 * self._interval, TIME_EVERY_IF_FAST)
+        else:
+            self._interval = 1
+        if in_doubt or len(self._samples) == 1 or was_fast != self.fast:
+            self.until_timed = 0
+        else:
+            self.until_timed = self._interval
+
+    def _estimate(self) -> float:
+        """The median of the recent samples.
+
+        An accident only ever delays. So of two samples it is the faster, and a link that has long been fast gets the
+        fastest.
+        """
+        recent = sorted(list(self._samples)[-_RECENT_SAMPLES:])
+        if self.fast and self._interval >= TIME_EVERY:
+            return recent[-1]
+        return recent[len(recent) // 2]
 
     def _plan_probe(self, ratio: float) -> None:
-        """It costs as much as `ratio` coded messages. It goes at once if this may be shared memory on a busy node."""
+        """The encoder set the pace, so only an uncoded message can show the link's speed."""
         self.time_uncoded = True
-        suspect = max(self._samples, default=0) > (_NEARLY_FAST if len(self._samples) == 1 else self._ceiling)
-        self.until_timed = 0 if suspect else min(max(round(TIME_EVERY * ratio / 2), TIME_EVERY), TIME_EVERY_IF_FAST)
+        suspicious_speed = _NEARLY_FAST_BIT_PER_S if len(self._samples) == 1 else self._ceiling
+        if max(self._samples, default=0) > suspicious_speed:
+            self.until_timed = 0  # this may be shared memory on a busy node
+            return
+        # A probe costs as much as `ratio` coded messages, so it is rarer where they shrink more.
+        interval = round(TIME_EVERY * ratio / 2)
+        self.until_timed = min(max(interval, TIME_EVERY), TIME_EVERY_IF_FAST)
 
-    def _kept_pace(self) -> bool:
+    def _traffic_shows_it_fast(self) -> bool:
         """A program that sends so much, which is the one that timing would slow, shows the link to be fast anyway."""
         seconds = self._clock() - self._timed_at
-        return self._bytes_since >= _SURELY_DELIVERED_BYTES and 8 * self._bytes_since > self._ceiling * seconds
+        sent_bytes = self._bytes_since_timed
+        return sent_bytes >= _SURELY_DELIVERED_BYTES and 8 * sent_bytes > self._ceiling * seconds

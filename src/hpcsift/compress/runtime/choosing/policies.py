@@ -17,29 +17,34 @@ if TYPE_CHECKING:
     from hpcsift.compress.criteria.heuristics import Heuristics
     from hpcsift.core.files.opening import PathLike
 
-# They give the share of zeros to 3%, and the table's steps are 25%.
+# This many values give the share of zeros to 3%, and the table's steps are 25%.
 _SAMPLED_VALUES = 1024
 # A peer this much faster than the table's idle link is reached some other way, as through shared memory.
-_OTHER_LINK = 2
+_OTHER_LINK_FACTOR = 2
 
 
 class Chooser(Protocol):
+    """Chooses the codecs of one stream, and is told what each cost."""
+
     def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str: ...
 
     def learn(self, codec: str, raw_bytes: int, sent_bytes: int, encode_s: float) -> None: ...
 
 
 class Policy(Protocol):
+    """Gives each stream its chooser."""
+
+    # Whether the choice depends on the link's speed, which must then be stated or measured.
     needs_speed: bool
 
     def ceiling(self, size: int) -> float:
-        """The speed of a link above which it is not even asked."""
+        """The speed of a link, in bits per second, above which messages of this size go raw without a choice."""
 
     def chooser(self, peer: int, tag: int | str, dtype: np.dtype[Any], size: int) -> Chooser: ...
 
 
 class _Rule:
-    """The same for every stream, and it learns nothing."""
+    """A policy that is its own chooser for every stream, and learns nothing."""
 
     def ceiling(self, size: int) -> float:
         return math.inf
@@ -52,6 +57,8 @@ class _Rule:
 
 
 class Always(_Rule):
+    """One codec for every message."""
+
     needs_speed = False
 
     def __init__(self, codec: str) -> None:
@@ -73,18 +80,23 @@ class Table(_Rule):
         self._heuristics = heuristics
 
     def ceiling(self, size: int) -> float:
-        return _OTHER_LINK * self._heuristics.bit_per_s
+        return _OTHER_LINK_FACTOR * self._heuristics.bit_per_s
 
     def choose(self, data: Bytes, dtype: np.dtype[Any], bit_per_s: float) -> str:
-        values = data.view(f"u{math.gcd(width_of(dtype), len(data))}")
+        width = math.gcd(width_of(dtype), len(data))
+        values = data.view(f"u{width}")
         # An odd stride does not stay in one column of an array whose rows are a power of two long.
-        sample = values[:: len(values) // _SAMPLED_VALUES | 1]
-        zero_share = (len(sample) - int(np.count_nonzero(sample))) / (len(sample) + 1)  # all zeros never get here
-        return self._heuristics.choose(dtype, len(data), zero_share, self._heuristics.load_at(bit_per_s))
+        stride = (len(values) // _SAMPLED_VALUES) | 1
+        sample = values[::stride]
+        zeros = len(sample) - int(np.count_nonzero(sample))
+        # The share stays below 1, since a message of nothing but zeros takes its short cut before it gets here.
+        zero_share = zeros / (len(sample) + 1)
+        load = self._heuristics.load_at(bit_per_s)
+        return self._heuristics.choose(dtype, len(data), zero_share, load)
 
 
 class Options(NamedTuple):
-    """Checked, and handed on to the communicators that are derived from one."""
+    """The checked options of a `Comm`, which it hands on to the communicators that are derived from it."""
 
     new_policy: Callable[[], Policy]
     bit_per_s: float | None

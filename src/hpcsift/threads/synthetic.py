@@ -1,6 +1,9 @@
 """Generated runs, each with the clusters that were planted in it."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +11,11 @@ import numpy as np
 import polars as pl
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.threads.measurements import Run, offsets_of
+from hpcsift.threads.measurements import Run, offsets_of, rows_of
 
-INSTRUCTIONS, CYCLES = "PAPI_TOT_INS", "PAPI_TOT_CYC"
+INSTRUCTIONS = "PAPI_TOT_INS"
+CYCLES = "PAPI_TOT_CYC"
+# The numbers under which Extrae records these counters.
 _EVENT_TYPES = {
     INSTRUCTIONS: 42000050,
     CYCLES: 42000059,
@@ -22,10 +27,16 @@ _EVENT_TYPES = {
 }
 # The log sizes of the bursts of one time step: a few short ones around three long ones.
 _STEP = np.log([0.05, 1.0, 0.2, 3.0, 0.05, 0.6, 2.0])
+# The generated processor runs at 2.5 GHz.
 _CYCLES_PER_NS = 2.5
+# Each burst is followed by an MPI call of this length.
 _CALL_NS = 2000
+# A trace is written a little over this many steps of single ranks at a time, which bounds the memory.
+_RANK_STEPS_PER_BATCH = 20_000
 
+# The threads, and the samples of each.
 Shape = tuple[int, int]
+# A process draws the log size of every burst.
 Process = Callable[[np.random.Generator, Shape], Floats]
 
 
@@ -39,9 +50,11 @@ def _independent(rng: np.random.Generator, shape: Shape) -> Floats:
 
 
 def _autocorrelated(rng: np.random.Generator, shape: Shape) -> Floats:
+    """An autoregressive process of the first order, with the variance of the independent one."""
+    correlation = 0.9
     logs = rng.normal(0, 0.3, shape)
-    for at in range(1, shape[1]):
-        logs[:, at] = 0.9 * logs[:, at - 1] + np.sqrt(1 - 0.9**2) * logs[:, at]
+    for burst in range(1, shape[1]):
+        logs[:, burst] = correlation * logs[:, burst - 1] + np.sqrt(1 - correlation**2) * logs[:, burst]
     return logs
 
 
@@ -51,8 +64,10 @@ def _periodic(rng: np.random.Generator, shape: Shape) -> Floats:
 
 def _drifting(rng: np.random.Generator, shape: Shape) -> Floats:
     """A trend that all share, and a random walk of each thread's own."""
-    walk = np.cumsum(rng.normal(0, 0.05 / np.sqrt(shape[1]), shape), axis=1)
-    return np.linspace(0, 0.7, shape[1]) + walk + rng.normal(0, 0.1, shape)
+    _, samples = shape
+    trend = np.linspace(0, 0.7, samples)
+    walk = np.cumsum(rng.normal(0, 0.05 / np.sqrt(samples), shape), axis=1)
+    return trend + walk + rng.normal(0, 0.1, shape)
 
 
 def _tied(rng: np.random.Generator, shape: Shape) -> Floats:
@@ -61,7 +76,9 @@ def _tied(rng: np.random.Generator, shape: Shape) -> Floats:
 
 def _shifted(rng: np.random.Generator, shape: Shape) -> Floats:
     """Bursts that repeat almost exactly, with each thread consistently off by about 0.1%."""
-    return rng.normal(np.resize(_STEP, shape[1]) + rng.normal(0, 1e-3, (shape[0], 1)), 1e-5, shape)
+    threads, samples = shape
+    shift_of_thread = rng.normal(0, 1e-3, (threads, 1))
+    return rng.normal(np.resize(_STEP, samples) + shift_of_thread, 1e-5, shape)
 
 
 PROCESSES: dict[str, Process] = {
@@ -81,131 +98,190 @@ def alike(process: str, threads: int = 128, samples: int = 1200, seed: int = 0) 
 
 def groups(threads: int = 128, samples: int = 1200, seed: int = 0) -> Planted:
     """Four groups, each with 15% more work than the one before."""
-    return scaled(1.15 ** (np.arange(threads) * 4 // threads), "periodic", samples, seed)
+    group = np.arange(threads) * 4 // threads
+    return scaled(1.15**group, "periodic", samples, seed)
 
 
 def outliers(threads: int = 128, samples: int = 1200, seed: int = 0) -> Planted:
     """Three threads with 30% more work."""
+    chosen = np.random.default_rng([seed, 1]).choice(threads, 3, replace=False)
     factors = np.ones(threads)
-    factors[np.random.default_rng([seed, 1]).choice(threads, 3, replace=False)] = 1.3
+    factors[chosen] = 1.3
     return scaled(factors, "independent", samples, seed)
 
 
 def scaled(factors: Floats, process: str, samples: int, seed: int) -> Planted:
     """Each thread's instructions and cycles are those of the process, times its factor."""
-    rng, shape = np.random.default_rng(seed), (len(factors), samples)
-    work = 1e6 * factors[:, None] * np.exp(PROCESSES[process](rng, shape))
-    cycles_each = np.exp(PROCESSES[process](rng, shape) / 4)
-    return Planted(_run(work, work * cycles_each), np.unique(factors, return_inverse=True)[1])
+    rng = np.random.default_rng(seed)
+    shape = (len(factors), samples)
+    draw = PROCESSES[process]
+    instructions = 1e6 * factors[:, None] * np.exp(draw(rng, shape))
+    cycles_per_instruction = np.exp(draw(rng, shape) / 4)
+    _, labels = np.unique(factors, return_inverse=True)
+    return Planted(_run(instructions, instructions * cycles_per_instruction), labels)
 
 
 def twice_as_often(threads: int = 128, samples: int = 1200, seed: int = 0) -> Planted:
     """Every fourth thread has the same bursts as the others, twice as many."""
-    labels = (np.arange(threads) % 4 == 0).astype(int)
+    doubled = np.arange(threads) % 4 == 0
     run = alike("periodic", threads, 2 * samples, seed).run
-    counts = samples * (1 + labels)
+    counts = np.where(doubled, 2 * samples, samples)
     kept = (np.arange(2 * samples) < counts[:, None]).ravel()
     counters = {name: values[kept] for name, values in run.counters.items()}
-    return Planted(Run(run.origin, run.threads, offsets_of(counts), counters, run.sample_kind), labels)
+    return Planted(replace(run, offsets=offsets_of(counts), counters=counters), doubled.astype(int))
 
 
 def only_ipc(threads: int = 128, samples: int = 1200, seed: int = 0) -> Planted:
     """Instructions and cycles have one distribution everywhere, but go together in only half of the threads."""
-    rng, labels = np.random.default_rng(seed), np.arange(threads) % 2
-    work, other = rng.normal(0, 0.3, (2, threads, samples))
+    rng = np.random.default_rng(seed)
+    labels = np.arange(threads) % 2
+    log_instructions, noise = rng.normal(0, 0.3, (2, threads, samples))
     correlation = np.where(labels, 0.0, 0.9)[:, None]
-    time = correlation * work + np.sqrt(1 - correlation**2) * other
-    return Planted(_run(1e6 * np.exp(work), 1e6 * np.exp(time)), labels)
+    log_cycles = correlation * log_instructions + np.sqrt(1 - correlation**2) * noise
+    return Planted(_run(1e6 * np.exp(log_instructions), 1e6 * np.exp(log_cycles)), labels)
 
 
 def longest_stretched(run: Run, seed: int = 0) -> Planted:
     """A copy of any run in which a quarter of the threads have their longest 3% of bursts 30% longer."""
-    labels = np.random.default_rng(seed).permutation(np.arange(len(run.threads)) % 4 == 0).astype(int)
-    counters = {name: run.counters[name].copy() for name in (INSTRUCTIONS, CYCLES)}
-    for thread in np.flatnonzero(labels):
-        work, time = (values[run.offsets[thread] : run.offsets[thread + 1]] for values in counters.values())
-        longest = work > np.nanquantile(work, 0.97)
-        work[longest] *= 1.3
-        time[longest] *= 1.3
-    return Planted(Run(run.origin, run.threads, run.offsets, counters, run.sample_kind), labels)
+    every_fourth = np.arange(len(run.threads)) % 4 == 0
+    stretched = np.random.default_rng(seed).permutation(every_fourth)
+    instructions = run.counters[INSTRUCTIONS].copy()
+    cycles = run.counters[CYCLES].copy()
+    for thread in np.flatnonzero(stretched).tolist():
+        rows = rows_of(run.offsets, thread)
+        longest = instructions[rows] > np.nanquantile(instructions[rows], 0.97)
+        instructions[rows][longest] *= 1.3
+        cycles[rows][longest] *= 1.3
+    counters = {INSTRUCTIONS: instructions, CYCLES: cycles}
+    return Planted(Run(run.origin, run.threads, run.offsets, counters, run.sample_kind), stretched.astype(int))
 
 
 def rotating(threads: int = 16, samples: int = 1400, seed: int = 0) -> Planted:
     """In each time step another rank takes twice as long, so all are alike and all wait."""
     planted = alike("periodic", threads, samples, seed)
-    slow = np.arange(samples) // len(_STEP) % threads == np.arange(threads)[:, None]
+    step_of_burst = np.arange(samples) // len(_STEP)
+    slow = step_of_burst % threads == np.arange(threads)[:, None]
     for values in planted.run.counters.values():
         values[slow.ravel()] *= 2
     return planted
 
 
-def _run(work: Floats, time: Floats) -> Run:
-    threads, samples = work.shape
+def _run(instructions: Floats, cycles: Floats) -> Run:
+    threads, samples = instructions.shape
     return Run(
         origin="generated data",
         threads=[f"1.{rank + 1}.1" for rank in range(threads)],
         offsets=np.arange(threads + 1) * samples,
-        counters={INSTRUCTIONS: np.rint(work).ravel(), CYCLES: np.rint(time).ravel()},
+        counters={INSTRUCTIONS: np.rint(instructions).ravel(), CYCLES: np.rint(cycles).ravel()},
         sample_kind="bursts",
     )
 
 
-def write_paraver(run: Run, path: Path, counters: int = 2, ranks_per_node: int = 16) -> None:
-    """A run with equally many bursts in each thread, as the trace of an MPI program with a barrier after each step.
+class _Step(NamedTuple):
+    """The bursts of one time step, each as [rank, burst]."""
 
-    Counters beyond instructions and cycles are fixed fractions of the instructions.
+    instructions: Ints
+    cycles: Ints
+
+    @property
+    def burst_ns(self) -> Ints:
+        return np.maximum(1, self.cycles / _CYCLES_PER_NS).astype(np.int64)
+
+    @property
+    def duration_ns(self) -> int:
+        """The step lasts until its slowest rank is through."""
+        return int((self.burst_ns + _CALL_NS).sum(axis=1).max())
+
+
+def write_paraver(run: Run, path: Path, counters: int = 2, ranks_per_node: int = 16) -> None:
+    """Write a run as the trace of an MPI program with a barrier after each step, with its .pcf and .row.
+
+    Every thread must have equally many bursts. Counters beyond instructions and cycles are fixed fractions of the
+    instructions.
     """
     ranks = len(run.threads)
-    work, time = (run.counters[name].reshape(ranks, -1).astype(np.int64) for name in (INSTRUCTIONS, CYCLES))
-    length = np.maximum(1, time / _CYCLES_PER_NS).astype(np.int64)
-    nodes = -(-ranks // ranks_per_node)
-    types = dict(list(_EVENT_TYPES.items())[:counters])
-    starts = range(0, work.shape[1], len(_STEP))
-    steps = [int((length[:, at : at + len(_STEP)] + _CALL_NS).sum(axis=1).max()) for at in starts]
-    tasks = ",".join(f"1:{rank // ranks_per_node + 1}" for rank in range(ranks))
+    nodes = math.ceil(ranks / ranks_per_node)
+    event_types = dict(islice(_EVENT_TYPES.items(), counters))
+    steps = _steps(run)
+    step_starts = offsets_of([step.duration_ns for step in steps]).tolist()
+    steps_per_batch = _RANK_STEPS_PER_BATCH // ranks + 1
     with path.open("wb") as file:
-        resources = f"{nodes}({','.join([str(ranks_per_node)] * nodes)})"
-        file.write(f"#Paraver (01/01/2026 at 12:00):{sum(steps)}_ns:{resources}:1:{ranks}({tasks}),1\n".encode())
-        file.write(f"c:1:1:{ranks}:{':'.join(str(rank + 1) for rank in range(ranks))}\n".encode())
-        batch = []
-        for at, clock, step in zip(starts, np.cumsum([0, *steps]), steps, strict=False):
-            part = slice(at, at + len(_STEP))
-            batch.append(_step(work[:, part], time[:, part], length[:, part], int(clock), step))
-            if len(batch) * ranks > 20_000 or at == starts[-1]:
-                _lines(pl.concat(batch), list(types.values())).write_csv(
-                    file, include_header=False, quote_style="never"
-                )
-                batch = []
-    labels = "".join(f"7 {number} {name} [generated]\n" for name, number in types.items())
+        file.write(_header(step_starts[-1], ranks, nodes, ranks_per_node).encode())
+        for first in range(0, len(steps), steps_per_batch):
+            batch = slice(first, first + steps_per_batch)
+            bursts = pl.concat(map(_bursts, steps[batch], step_starts[batch]))
+            records = _records(bursts, list(event_types.values()))
+            records.write_csv(file, include_header=False, quote_style="never")
+    path.with_suffix(".pcf").write_text(_labels(event_types))
+    node_names = "".join(f"node{node:02}\n" for node in range(nodes))
+    path.with_suffix(".row").write_text(f"LEVEL NODE SIZE {nodes}\n{node_names}")
+
+
+def _steps(run: Run) -> list[_Step]:
+    ranks = len(run.threads)
+    instructions = run.counters[INSTRUCTIONS].reshape(ranks, -1).astype(np.int64)
+    cycles = run.counters[CYCLES].reshape(ranks, -1).astype(np.int64)
+    steps = []
+    for first in range(0, cycles.shape[1], len(_STEP)):
+        bursts = slice(first, first + len(_STEP))
+        steps.append(_Step(instructions[:, bursts], cycles[:, bursts]))
+    return steps
+
+
+def _header(elapsed_ns: int, ranks: int, nodes: int, ranks_per_node: int) -> str:
+    """The first line of the trace, and the communicator of all ranks."""
+    cpus = ",".join([str(ranks_per_node)] * nodes)
+    tasks = ",".join(f"1:{rank // ranks_per_node + 1}" for rank in range(ranks))
+    members = ":".join(str(rank + 1) for rank in range(ranks))
+    first_line = f"#Paraver (01/01/2026 at 12:00):{elapsed_ns}_ns:{nodes}({cpus}):1:{ranks}({tasks}),1"
+    return f"{first_line}\nc:1:1:{ranks}:{members}\n"
+
+
+def _labels(event_types: dict[str, int]) -> str:
+    """The .pcf: the names of the counters, and a source line for each burst of a step."""
+    counters = "".join(f"7 {number} {name} [generated]\n" for name, number in event_types.items())
     lines = "".join(f"{site + 1} {40 + 25 * site} (solver.c, solver)\n" for site in range(len(_STEP)))
-    path.with_suffix(".pcf").write_text(f"EVENT_TYPE\n{labels}\nEVENT_TYPE\n0 80000001 Caller line\nVALUES\n{lines}")
-    names = "".join(f"node{node:02}\n" for node in range(nodes))
-    path.with_suffix(".row").write_text(f"LEVEL NODE SIZE {nodes}\n{names}")
+    return f"EVENT_TYPE\n{counters}\nEVENT_TYPE\n0 80000001 Caller line\nVALUES\n{lines}"
 
 
-def _step(work: Ints, time: Ints, length: Ints, clock: int, duration: int) -> pl.DataFrame:
-    resumed = clock + np.cumsum(length + _CALL_NS, axis=1)
+def _bursts(step: _Step, start_ns: int) -> pl.DataFrame:
+    """A row for each burst of a step. `resumed` is when the MPI call after it returns."""
+    resumed = start_ns + np.cumsum(step.burst_ns + _CALL_NS, axis=1)
     end = resumed - _CALL_NS
-    resumed[:, -1] = clock + duration
-    task, site = np.indices(work.shape) + 1
-    columns = {"task": task, "site": site, "begin": end - length, "end": end, "resumed": resumed, "work": work}
-    frame = pl.DataFrame({name: np.asarray(values).ravel() for name, values in {**columns, "time": time}.items()})
-    return frame.with_columns(last=pl.col("site") == work.shape[1])
+    # The last call is the barrier, which all ranks leave together.
+    resumed[:, -1] = start_ns + step.duration_ns
+    task, site = np.indices(end.shape) + 1
+    columns = {
+        "task": task,
+        "site": site,
+        "begin": end - step.burst_ns,
+        "end": end,
+        "resumed": resumed,
+        "instructions": step.instructions,
+        "cycles": step.cycles,
+        "before_barrier": site == end.shape[1],
+    }
+    return pl.DataFrame({name: values.ravel() for name, values in columns.items()})
 
 
-def _lines(bursts: pl.DataFrame, types: list[int]) -> pl.DataFrame:
+def _records(bursts: pl.DataFrame, event_types: list[int]) -> pl.DataFrame:
     """For each burst its state, the state of the MPI call after it, and the readings at that call's two ends."""
-    who = pl.format("{}:1:{}:1", "task", "task")
-    values = [pl.col("work"), pl.col("time"), *(pl.col("work") // (9 * 2**i) for i in range(len(types) - 2))]
-    readings = pl.concat_str([pl.format(f":{kind}:{{}}", value) for kind, value in zip(types, values, strict=True)])
-    inside = "".join(f":{kind}:{5000 // 3**i}" for i, kind in enumerate(types))
-    enter = pl.when("last").then(pl.lit("50000002:8:50100004:1")).otherwise(pl.lit("50000001:41"))
-    leave = pl.when("last").then(pl.lit("50000002:0")).otherwise(pl.lit("50000001:0"))
-    kinds = [
-        ("begin", pl.format("1:{}:{}:{}:1", who, "begin", "end")),
-        ("end", pl.format("1:{}:{}:{}:13", who, "end", "resumed")),
-        ("end", pl.format("2:{}:{}:{}{}:80000001:{}", who, "end", enter, readings, "site")),
-        ("resumed", pl.format(f"2:{{}}:{{}}:{{}}{inside}", who, "resumed", leave)),
+    values = [pl.col("instructions"), pl.col("cycles")]
+    for extra in range(len(event_types) - 2):
+        values.append(pl.col("instructions") // (9 * 2**extra))
+    readings = [pl.format(f":{event_type}:{{}}", value) for event_type, value in zip(event_types, values, strict=True)]
+    in_burst = pl.concat_str(readings)
+    in_call = pl.lit("".join(f":{event_type}:{5000 // 3**index}" for index, event_type in enumerate(event_types)))
+
+    # Extrae's events: 50000002 is a collective, here on communicator 1, and 50000001 is a point-to-point call.
+    enter = pl.when("before_barrier").then(pl.lit("50000002:8:50100004:1")).otherwise(pl.lit("50000001:41"))
+    leave = pl.when("before_barrier").then(pl.lit("50000002:0")).otherwise(pl.lit("50000001:0"))
+    cpu_and_thread = pl.format("{}:1:{}:1", "task", "task")
+    by_time_column = [
+        ("begin", pl.format("1:{}:{}:{}:1", cpu_and_thread, "begin", "end")),
+        ("end", pl.format("1:{}:{}:{}:13", cpu_and_thread, "end", "resumed")),
+        ("end", pl.format("2:{}:{}:{}{}:80000001:{}", cpu_and_thread, "end", enter, in_burst, "site")),
+        ("resumed", pl.format("2:{}:{}:{}{}", cpu_and_thread, "resumed", leave, in_call)),
     ]
-    lines = pl.concat(bursts.select(at=pl.col(at), text=text) for at, text in kinds)
-    return lines.sort("at", maintain_order=True).select("text")
+    records = pl.concat(bursts.select(time=pl.col(column), text=text) for column, text in by_time_column)
+    return records.sort("time", maintain_order=True).select("text")

@@ -7,7 +7,7 @@ import numpy as np
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.words import listing, percent, plural, sentence, shorten, si, significant
 from hpcsift.threads.counters import cycles, instructions
-from hpcsift.threads.findings.explanation import Cluster, Findings
+from hpcsift.threads.findings.explanation import Findings, ThreadCluster
 from hpcsift.threads.findings.timesplit import busy_seconds
 from hpcsift.threads.findings.traits import Difference, is_shift
 from hpcsift.threads.measurements import Run
@@ -61,7 +61,7 @@ def advice(findings: Findings, representatives: PathLike | None) -> tuple[str, .
     return tuple(lines)
 
 
-def description(findings: Findings, cluster: Cluster) -> str:
+def description(findings: Findings, cluster: ThreadCluster) -> str:
     """What a cluster has that the largest has not: `30% more instructions and 28% more cycles`."""
     if findings.verdict == "inconclusive":
         return "not told apart"
@@ -160,10 +160,10 @@ def _who_differs(findings: Findings) -> str:
     return f"The {plural(len(findings.run.threads), findings.noun)} fall into {len(clusters)} clusters. {comparison}"
 
 
-def _most_notable(clusters: list[Cluster]) -> Cluster:
+def _most_notable(clusters: list[ThreadCluster]) -> ThreadCluster:
     """The cluster to speak of: the one with most of what sets it apart, as that is the one the others wait for."""
 
-    def notability(cluster: Cluster) -> tuple[bool, float]:
+    def notability(cluster: ThreadCluster) -> tuple[bool, float]:
         differences = cluster.traits.differences
         ratio = differences[0].ratio if differences else 1.0
         if ratio is None:
@@ -173,7 +173,7 @@ def _most_notable(clusters: list[Cluster]) -> Cluster:
     return max(clusters[1:], key=notability)
 
 
-def _members(cluster: Cluster, noun: str) -> str:
+def _members(cluster: ThreadCluster, noun: str) -> str:
     if cluster.size == 1:
         return f"{noun} {cluster.ranges[0]}"
     if len(cluster.ranges) <= _MOST_RANGES:
@@ -194,7 +194,7 @@ def _comparison_word(what: str) -> str:
     return " of"
 
 
-def _in_which_samples(cluster: Cluster, sample_kind: str) -> str:
+def _in_which_samples(cluster: ThreadCluster, sample_kind: str) -> str:
     traits = cluster.traits
     if is_shift(traits.sample_ratio, _NOTABLE_SAMPLE_SHIFT):
         return f", in {significant(traits.sample_ratio, 2)} times as many {sample_kind}"

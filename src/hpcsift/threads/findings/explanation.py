@@ -25,7 +25,7 @@ _MASTER_THREAD = re.compile(r"\d+\.\d+\.1")
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ThreadCluster:
     id: int
     size: int
     medoid: str
@@ -41,7 +41,7 @@ class Findings:
     evidence: Evidence
     clustering: Clustering
     verdict: str
-    clusters: list[Cluster]
+    clusters: list[ThreadCluster]
     validity: Validity
     totals: dict[str, Total]  # by name, for the measures that were clustered on and then all others
     time: TimeSplit
@@ -67,7 +67,7 @@ def explain(threads: Threads, evidence: Evidence, clustering: Clustering, tolera
         names = threads[members].names
         medoid = run.threads[validity.medoids[label]]
         traits = traits_of(run, labels, label, totals, evidence.bands, notable_shift)
-        clusters.append(Cluster(label, len(names), medoid, as_ranges(names), traits))
+        clusters.append(ThreadCluster(label, len(names), medoid, as_ranges(names), traits))
 
     return Findings(
         threads=threads,

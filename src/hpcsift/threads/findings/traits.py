@@ -11,7 +11,7 @@ from hpcsift.core.arrays import Bools, Floats, Ints
 from hpcsift.core.words import listing
 from hpcsift.threads.counters import Measure, Nature
 from hpcsift.threads.measurements import Run, rows_of
-from hpcsift.threads.rule.bands import Band
+from hpcsift.threads.rule.bands import NoiseBand
 from hpcsift.threads.rule.gaps import widest_gap_between
 
 # A thread's longest samples are this share of them.
@@ -53,7 +53,7 @@ class Traits:
 
 
 def traits_of(
-    run: Run, labels: Ints, cluster: int, totals: dict[str, Total], bands: list[Band], notable_shift: float
+    run: Run, labels: Ints, cluster: int, totals: dict[str, Total], bands: list[NoiseBand], notable_shift: float
 ) -> Traits:
     """Compare one cluster with cluster 0."""
     members = np.flatnonzero(labels == cluster)
@@ -86,7 +86,7 @@ def is_shift(ratio: float | None, tolerance: float) -> bool:
 
 
 def _differences(
-    members: Ints, reference: Ints, totals: dict[str, Total], bands: list[Band], notable_shift: float
+    members: Ints, reference: Ints, totals: dict[str, Total], bands: list[NoiseBand], notable_shift: float
 ) -> list[Difference]:
     """The measures in which some view separates the two clusters, or whose totals differ notably."""
     separating = [band.profile for band in bands if widest_gap_between(band, members, reference).significant]

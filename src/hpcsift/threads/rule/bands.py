@@ -29,14 +29,14 @@ _NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
-class Band:
+class NoiseBand:
     """A profile, and how far each thread may lie above or below it by chance."""
 
     profile: Profile
     half_width: Floats
 
 
-def noise_bands(profiles: list[Profile], probed: Ints, rng: np.random.Generator) -> list[Band]:
+def noise_bands(profiles: list[Profile], probed: Ints, rng: np.random.Generator) -> list[NoiseBand]:
     """The bands of each profile. `probed` are the threads whose residuals the profiles hold."""
     errors = [_standard_errors(profile) for profile in profiles]
     tests = _independent_tests(profiles, [error[probed] for error in errors], rng)
@@ -48,7 +48,7 @@ def noise_bands(profiles: list[Profile], probed: Ints, rng: np.random.Generator)
         if profile.view != "total":
             ecdf_step = 1 / profile.counts
             half_width = np.maximum(half_width, np.maximum(_LEAST_HALF_WIDTH, ecdf_step))
-        bands.append(Band(profile, half_width))
+        bands.append(NoiseBand(profile, half_width))
     return bands
 
 

@@ -9,7 +9,7 @@ from hpcsift.core.arrays import Ints
 from hpcsift.core.compute import memory, workers
 from hpcsift.core.compute.workers import Workers
 from hpcsift.threads.counters import Threads
-from hpcsift.threads.rule.bands import Band, noise_bands
+from hpcsift.threads.rule.bands import NoiseBand, noise_bands
 from hpcsift.threads.rule.gaps import Gap, widest_gap
 from hpcsift.threads.rule.profiles import Profile, bytes_per_cell, cell_limit, profiles_of
 from hpcsift.threads.rule.projections import burst_positions
@@ -34,7 +34,7 @@ _COPIED_CELLS = 96
 class Evidence:
     """The noise bands in every view of every measure, and the widest gap between two threads in each."""
 
-    bands: list[Band]
+    bands: list[NoiseBand]
     gaps: list[Gap]
 
     @property

@@ -6,22 +6,22 @@ import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.compute.kernel import kernel
-from hpcsift.threads.rule.bands import Band
+from hpcsift.threads.rule.bands import NoiseBand
 
 # A counter with no noise at all has a threshold of zero, by which nothing can be divided.
 _LEAST_THRESHOLD = 1e-9
 
 
 @dataclass(frozen=True)
-class Envelope:
+class BandEnvelope:
     """For each cell, over some threads: the highest lower edge of a band, and the lowest upper edge."""
 
     floor: Floats
     ceiling: Floats
 
-    def joined(self, other: "Envelope") -> "Envelope":
+    def joined(self, other: "BandEnvelope") -> "BandEnvelope":
         """The envelope of the threads of both."""
-        return Envelope(np.maximum(self.floor, other.floor), np.minimum(self.ceiling, other.ceiling))
+        return BandEnvelope(np.maximum(self.floor, other.floor), np.minimum(self.ceiling, other.ceiling))
 
     @property
     def alike(self) -> bool:
@@ -33,7 +33,7 @@ class Envelope:
 class Gap:
     """In one view, the two threads whose bands are furthest apart, or overlap least."""
 
-    band: Band
+    band: NoiseBand
     cell: int
     upper_thread: int
     lower_thread: int
@@ -50,27 +50,27 @@ class Gap:
         return self.strength > 1
 
 
-def envelope(bands: list[Band], members: Ints) -> Envelope:
+def envelope(bands: list[NoiseBand], members: Ints) -> BandEnvelope:
     """The envelope of some threads, with the cells of all views one after the other."""
     parts = [_view_envelope(band, members, 1.0) for band in bands]
     floor = np.concatenate([part.floor for part in parts])
     ceiling = np.concatenate([part.ceiling for part in parts])
-    return Envelope(floor, ceiling)
+    return BandEnvelope(floor, ceiling)
 
 
-def widest_gap(band: Band, members: Ints, widening: float = 1.0) -> Gap:
+def widest_gap(band: NoiseBand, members: Ints, widening: float = 1.0) -> Gap:
     """The widest gap between two of `members`, with every band multiplied by `widening`."""
     return _gap(band, members, members, widening)
 
 
-def widest_gap_between(band: Band, members: Ints, others: Ints) -> Gap:
+def widest_gap_between(band: NoiseBand, members: Ints, others: Ints) -> Gap:
     """The widest gap between one of `members` and one of `others`, whichever lies above."""
     members_above = _gap(band, members, others, 1.0)
     others_above = _gap(band, others, members, 1.0)
     return max(members_above, others_above, key=lambda gap: gap.distance - gap.threshold)
 
 
-def _gap(band: Band, upper: Ints, lower: Ints, widening: float) -> Gap:
+def _gap(band: NoiseBand, upper: Ints, lower: Ints, widening: float) -> Gap:
     """Where a thread of `upper` lies furthest above a thread of `lower`."""
     of_upper = _view_envelope(band, upper, widening)
     of_lower = of_upper if lower is upper else _view_envelope(band, lower, widening)
@@ -88,11 +88,11 @@ def _gap(band: Band, upper: Ints, lower: Ints, widening: float) -> Gap:
     return Gap(band, cell, upper_thread, lower_thread, distance, threshold)
 
 
-def _view_envelope(band: Band, members: Ints, widening: float) -> Envelope:
+def _view_envelope(band: NoiseBand, members: Ints, widening: float) -> BandEnvelope:
     """The envelope in one view. Its ceiling is raised by what the tolerance forgives."""
     profile = band.profile
     floor, ceiling = _innermost_edges(profile.table, band.half_width * widening, members)
-    return Envelope(floor, ceiling[profile.shifted_cell] + profile.slack)
+    return BandEnvelope(floor, ceiling[profile.shifted_cell] + profile.slack)
 
 
 @kernel

@@ -18,7 +18,7 @@ _CHUNK = 2**20
 
 
 @dataclass(frozen=True)
-class Grid:
+class LogGrid:
     """Negative values, zero and positive values lie in this order, too far apart to be forgiven for each other."""
 
     cells: Ints  # the cell of each value, or MISSING
@@ -31,13 +31,13 @@ class Grid:
         return np.minimum(np.arange(self.size) + self.shift, self.size - 1)
 
 
-def grid_of(values: Floats, tolerance: float, most_cells: int) -> Grid:
+def grid_of(values: Floats, tolerance: float, most_cells: int) -> LogGrid:
     """Place each value on a grid of about `most_cells` cells or fewer."""
     chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
     smallest = min(_smallest_magnitude(chunk) for chunk in chunks)
     if math.isinf(smallest):  # Every value is zero.
         cells = np.where(np.isnan(values), MISSING, 0).astype(np.int16)
-        return Grid(cells, size=1, shift=0)
+        return LogGrid(cells, size=1, shift=0)
 
     lowest = float(np.nanmin(values))
     highest = float(np.nanmax(values))
@@ -58,7 +58,7 @@ def grid_of(values: Floats, tolerance: float, most_cells: int) -> Grid:
         return np.where(np.isnan(chunk), MISSING, signed_cells).astype(np.int16)
 
     cells = np.concatenate([cells_of(chunk) for chunk in chunks])
-    return Grid(cells, zero_cell + furthest + 1, shift)
+    return LogGrid(cells, zero_cell + furthest + 1, shift)
 
 
 def _smallest_magnitude(values: Floats) -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.threads.rule.bands import Band
+from hpcsift.threads.rule.bands import NoiseBand
 from hpcsift.threads.rule.evidence import Evidence
 from hpcsift.threads.rule.gaps import Gap, envelope, widest_gap
 
@@ -54,7 +54,7 @@ def by_size(labels: Ints) -> Ints:
     return new_label[clusters]
 
 
-def _refine(bands: list[Band], groups: list[Ints]) -> list[Ints]:
+def _refine(bands: list[NoiseBand], groups: list[Ints]) -> list[Ints]:
     """Join the groups, move threads to the nearest and cut again, until no thread moves."""
     for _ in range(_MOST_ROUNDS):
         points = _coordinates(bands, groups)
@@ -66,7 +66,7 @@ def _refine(bands: list[Band], groups: list[Ints]) -> list[Ints]:
     return _join(bands, groups, _coordinates(bands, groups))
 
 
-def _split(bands: list[Band], groups: list[Ints]) -> list[Ints]:
+def _split(bands: list[NoiseBand], groups: list[Ints]) -> list[Ints]:
     """Cut the group with the strongest gap in two, until no group holds a difference."""
     heap: list[_Candidate] = []
     for members in groups:
@@ -78,7 +78,7 @@ def _split(bands: list[Band], groups: list[Ints]) -> list[Ints]:
     return [candidate.members for candidate in heap]
 
 
-def _candidate(bands: list[Band], members: Ints) -> _Candidate:
+def _candidate(bands: list[NoiseBand], members: Ints) -> _Candidate:
     gaps = [widest_gap(band, members) for band in bands]
     strongest = max(gaps, key=lambda gap: gap.strength)
     return _Candidate(-strongest.strength, int(members[0]), members, strongest)
@@ -107,7 +107,7 @@ def _bisect(members: Ints, gap: Gap) -> tuple[Ints, Ints]:
     return np.sort(ranked[:cut]), np.sort(ranked[cut:])
 
 
-def _coordinates(bands: list[Band], groups: list[Ints]) -> Floats:
+def _coordinates(bands: list[NoiseBand], groups: list[Ints]) -> Floats:
     """A point for each thread. Every view has the same spread within groups, so those that separate them weigh most."""
     parts = []
     for band in bands:
@@ -130,7 +130,7 @@ def _centres(groups: list[Ints], points: Floats) -> Floats:
     return np.array([points[members].mean(axis=0) for members in groups])
 
 
-def _join(bands: list[Band], groups: list[Ints], points: Floats) -> list[Ints]:
+def _join(bands: list[NoiseBand], groups: list[Ints], points: Floats) -> list[Ints]:
     """Join groups whose threads are all alike, the nearest first."""
     centres = _centres(groups, points)
 

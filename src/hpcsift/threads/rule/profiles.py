@@ -13,7 +13,7 @@ import numpy as np
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.measurements import Run, Whole, offsets_of
-from hpcsift.threads.rule.grid import MISSING, Grid, grid_of
+from hpcsift.threads.rule.grid import MISSING, LogGrid, grid_of
 from hpcsift.threads.rule.projections import (
     COSINES,
     positions_by_order,
@@ -60,7 +60,7 @@ class _Samples:
     """The samples of one measure that have a value, as the kernels take them."""
 
     measure: Measure
-    grid: Grid
+    grid: LogGrid
     cells: Ints
     counts: Ints
     offsets: Ints
@@ -101,7 +101,7 @@ def profiles_of(
     return profiles
 
 
-def _present_samples(run: Run, measure: Measure, grid: Grid, clock: Ints | None) -> _Samples:
+def _present_samples(run: Run, measure: Measure, grid: LogGrid, clock: Ints | None) -> _Samples:
     present = grid.cells != MISSING
     # A slice copies nothing.
     rows = slice(None) if present.all() else present

@@ -1,10 +1,12 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import ks_2samp
 
 from hpcsift import Error
-from hpcsift.threads import analyze, synthetic
+from hpcsift.threads import analyze, read, synthetic
 from hpcsift.threads.distance import validity
 from hpcsift.threads.paper import medoids
 from hpcsift.threads.paper.clarans import clarans
@@ -95,6 +97,33 @@ def test_a_rerun_of_alike_threads_gives_no_clusters_and_the_three_spreads():
     assert medians["within"] == pytest.approx(medians["between"], rel=0.2)
     assert medians["other"] > 3 * medians["within"]
     assert {"spreads", "quantiles", "correlations"} <= set(result.figures())
+
+
+@pytest.mark.parametrize(
+    ("rerun_names", "pairs", "warning"),
+    [
+        ("dcba", [(0, 3), (1, 2), (2, 1), (3, 0)], None),
+        ("bxcy", [(1, 0), (2, 2)], "not_in_rerun"),
+        ("wxyz", [(0, 0), (1, 1), (2, 2), (3, 3)], "matched_by_order"),
+    ],
+)
+def test_threads_of_a_rerun_are_matched_by_name_or_else_in_order(rerun_names, pairs, warning):
+    first, second = np.random.default_rng(0).normal([[10], [11], [12], [13]], 1, (2, 4, 200))
+    run = replace(read(first), threads=list("abcd"))
+    rerun = replace(read(second), threads=list(rerun_names))
+    result = analyze(run, reruns=[rerun])
+    between = result.spreads.filter(kind="between")["distance"].to_list()
+    expected = [ks_2samp(first[thread], second[match]).statistic for thread, match in pairs]
+    assert between == pytest.approx(sorted(expected))
+    codes = {notice.code for notice in result.warnings} & {"not_in_rerun", "matched_by_order"}
+    assert codes == ({warning} if warning else set())
+
+
+def test_the_recorded_options_give_the_result_again_where_a_rerun_does_not_set_the_threshold():
+    run, rerun = np.random.default_rng(0).normal(10, 1, (2, 6, 200))
+    result = analyze(run, reruns=[rerun], threshold="auto")
+    again = analyze(run, **(result.provenance.options | {"reruns": [rerun]}))
+    assert (again.method, again.threshold.source) == ("auto", "auto")
 
 
 def test_a_volatile_program_is_not_judged():

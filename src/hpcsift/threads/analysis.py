@@ -131,7 +131,8 @@ def analyze(
     recorded = keywords.recorded(
         always=("tolerance", "distance"),
         counters=counters,
-        threshold=None if options.threshold == "auto" else options.threshold,
+        # Without reruns, "auto" is the default and goes without saying.
+        threshold=None if options.threshold == "auto" and not reruns else options.threshold,
         reruns=[run.origin for run in repeats],
         other=other_run and other_run.origin,
         baseline=before and before.run,

@@ -22,3 +22,9 @@ def test_a_value_can_be_replaced_or_given_by_place():
 def test_only_the_options_that_were_changed_or_are_always_wanted_are_recorded():
     keywords = analyze("a", bins=7, other=[1.0, 2.0], workers=4, seed=3)
     assert keywords.recorded(always=["method"], other="run2") == {"bins": 7, "method": "auto", "other": "run2"}
+
+
+def test_a_bound_function_holds_only_the_keywords_that_it_takes():
+    bound = analyze("a", unit="ms", workers=object()).bind(read)
+    assert bound.keywords == {"unit": "ms", "bins": 10}
+    assert bound("b", bins=2) == ("b", "ms", 2, False)

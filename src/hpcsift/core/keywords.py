@@ -1,5 +1,6 @@
 """Passing a public function's options on, and recording them, without naming each one again."""
 
+import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
@@ -23,15 +24,21 @@ class Keywords:
 
     def call(self, function: Callable[..., Returned], /, *arguments: object, **replaced: object) -> Returned:
         """Call a function or a class with those of the keywords that it takes. For None, its own default applies."""
-        signature = inspect.signature(function)
-        already_given = signature.bind_partial(*arguments).arguments
-        passed: dict[str, object] = {}
-        for name, parameter in signature.parameters.items():
+        already_given = inspect.signature(function).bind_partial(*arguments).arguments
+        return function(*arguments, **(self._taken_by(function, already_given) | replaced))
+
+    def bind(self, function: Callable[..., Returned]) -> Callable[..., Returned]:
+        """The function with its keywords filled in. It holds no others, so it can be sent to a cluster's workers."""
+        return functools.partial(function, **self._taken_by(function, ()))
+
+    def _taken_by(self, function: Callable[..., object], already_given: Collection[str]) -> dict[str, object]:
+        taken: dict[str, object] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
             if name not in self._values or name in already_given:
                 continue
             if self._values[name] is not None or parameter.default is parameter.empty:
-                passed[name] = self._values[name]
-        return function(*arguments, **(passed | replaced))
+                taken[name] = self._values[name]
+        return taken
 
     def recorded(self, always: Collection[str] = (), **replaced: object) -> dict[str, Any]:
         """The options for a result's provenance: those that differ from their default, and those in `always`.

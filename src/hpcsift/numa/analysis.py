@@ -98,7 +98,8 @@ def analyze(
     target = read_target(nodes, topology)
     costs = keywords.call(Costs)
 
-    trace = keywords.call(read, source)
+    read_trace = keywords.bind(read)
+    trace = read_trace(source)
     study = keywords.call(Study, target.machine(trace), costs)
     demand = study.demand(trace)
     pages = features(trace)
@@ -107,10 +108,10 @@ def analyze(
     outcomes = study.try_policies(demand, pages, rules, workers)
     by_address = None
     if granularity == "address":
-        by_address = study.demand(read_addresses(source, options))
+        by_address = study.demand(read_addresses(source, read_trace))
         outcomes["best_address"] = study.try_best_page(by_address)
     scores = scoring.scores(demand, outcomes, costs)
-    validation, validation_warnings = validate_rules(rules, validate, trace, study, options, workers)
+    validation, validation_warnings = validate_rules(rules, validate, trace, study, read_trace, workers)
 
     findings = Findings(study, demand, by_address, pages, rules, outcomes, scores, validation)
     warnings = [

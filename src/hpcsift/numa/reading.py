@@ -1,6 +1,5 @@
 """From any source to PageCounts."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -97,17 +96,9 @@ def read(
     return replace(trace, allocations=frame, notices=[*trace.notices, *notices])
 
 
-def keywords_of_read(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of an analysis' options that `read` takes, as plain values that can be sent to a cluster's workers."""
-    taken = inspect.signature(read).parameters
-    return {name: value for name, value in options.items() if name in taken}
-
-
-def read_addresses(source: Any, options: Mapping[str, Any]) -> PageCounts:
-    """As `read`, with every address a page of its own. `options` are those of the analysis."""
-    reading = keywords_of_read(options)
-    reading["page_size"] = 1
-    trace = read(source, **reading)
+def read_addresses(source: Any, read_trace: Callable[..., PageCounts]) -> PageCounts:
+    """Make every address a page of its own. `read_trace` is `read` with the analysis' options."""
+    trace = read_trace(source, page_size=1)
     if trace.page_size != 1:
         raise InputError("--granularity address needs each access's address, and this holds counts.", trace.origin)
     return trace

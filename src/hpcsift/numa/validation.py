@@ -1,7 +1,7 @@
 """Scoring the rules on other runs of the program, which they were not learned from."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from hpcsift.numa.placing.features import features
 from hpcsift.numa.placing.rules import apply
 from hpcsift.numa.placing.study import Study
 from hpcsift.numa.plan import Rule
-from hpcsift.numa.reading import keywords_of_read, read
 from hpcsift.numa.result import Validation
 
 
@@ -39,20 +38,19 @@ def validate_rules(
     sources: Sequence[Any],
     learned_on: PageCounts,
     study: Study,
-    options: Mapping[str, Any],
+    read_trace: Callable[..., PageCounts],
     workers: Workers,
 ) -> tuple[tuple[Validation, ...], list[Notice]]:
-    """The scores on each of the `sources`, and the warnings about them. `options` are those of the analysis."""
+    """The scores on each of the `sources`, and the warnings about them."""
     runs = [sources] if is_path(sources) else list(sources)
 
-    reading = keywords_of_read(options)
     # Each run has addresses, and so a table of allocations, of its own.
-    reading["allocations"] = None
+    read_run = partial(read_trace, allocations=None)
     if learned_on.events == "accesses" and not learned_on.sampled:
         # A full trace would give its misses, which cannot be compared with accesses.
-        reading["events"] = "accesses"
+        read_run = partial(read_run, events="accesses")
 
-    score_run = partial(_score_run, rules=rules, learned_on=_Digest.of(learned_on), study=study, reading=reading)
+    score_run = partial(_score_run, rules=rules, learned_on=_Digest.of(learned_on), study=study, read_run=read_run)
     validations = []
     warnings = []
     for validation, run_warnings in pool.map(score_run, runs, pool.readers(workers, runs), "Validating"):
@@ -62,9 +60,9 @@ def validate_rules(
 
 
 def _score_run(
-    source: Any, rules: Sequence[Rule], learned_on: _Digest, study: Study, reading: Mapping[str, Any]
+    source: Any, rules: Sequence[Rule], learned_on: _Digest, study: Study, read_run: Callable[[Any], PageCounts]
 ) -> tuple[Validation, list[Notice]]:
-    trace = read(source, **reading)
+    trace = read_run(source)
     demand = study.demand(trace)
     pages = features(trace)
 

@@ -31,8 +31,6 @@ _MOST_RANK_LABELS = 17
 _MOST_LARGE_POINTS = 60
 # Characters of a candidate's name beside its row.
 _NAME_WIDTH = 48
-# One for each colour of the palette, so that lines can be told apart in print.
-_MARKERS = "os^Dv<>"
 
 
 def estimates(figure: Figure, result: PickResult) -> None:
@@ -212,7 +210,7 @@ def groups(figure: Figure, result: PickResult) -> None:
     axes = figure.subplots()
     entries = []
     for index, key in enumerate(_most_successful(table)):
-        look: dict[str, Any] = {"color": style.colour(index), "marker": _MARKERS[index], "markersize": 4.5}
+        look: dict[str, Any] = {"color": style.colour(index), "marker": style.MARKERS[index], "markersize": 4.5}
         for series in table.filter(pl.col("key") == key).partition_by("series"):
             axes.plot(series["place"], series["ratio"], **look)
         entries.append((Line2D([], [], **look), key))

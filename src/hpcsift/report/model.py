@@ -1,10 +1,9 @@
 """What a view returns: everything that is shown of a result, and nothing about how."""
 
 import functools
-import importlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,15 +48,6 @@ class Plot:
     caption: str
     draw: Callable[["Figure"], None]
     height: float = 3.6  # inches
-
-
-def drawn_by(module: str, result: object) -> Callable[..., Callable[["Figure"], None]]:
-    """Names functions of a module of figures, which imports matplotlib, without importing it before they are called."""
-
-    def maker(function: str, *arguments: Any) -> Callable[["Figure"], None]:
-        return lambda figure: getattr(importlib.import_module(module), function)(figure, result, *arguments)
-
-    return maker
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
 )
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW)
 GREY, INK = "#9AA1A9", "#1D2329"
+# Shapes tell series apart in print, and where there are more than colours.
+MARKERS = "os^Dv<>"
 HEAT = "viridis"
 WIDTH = 9.0  # inches
 # Dense layers are rasterised at this resolution, which keeps a page small whatever the input.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from hpcsift.core.compute.workers import Workers
@@ -58,12 +57,11 @@ def compare(
     Returns:
         The winner, the shortlist, and each configuration's energy, time and distances to the baseline.
     """
-    # The keywords travel with `read` to a cluster's workers, where the cluster's client cannot go.
-    keywords = Keywords(compare, locals() | {"workers": None})
+    keywords = Keywords(compare, locals())
     check_choice("--objective", objective, OBJECTIVES)
     allowed_slowdown = math.inf if max_slowdown is None else parse_share(max_slowdown, "--max-slowdown")
 
-    measured = read_runs(runs, partial(keywords.call, read), workers)
+    measured = read_runs(runs, keywords.bind(read), workers)
     ranking = rank(measured, objective, baseline, allowed_slowdown)
     signatures = take_signatures(measured, leading_names(ranking), workers)
 

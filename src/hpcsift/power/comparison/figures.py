@@ -15,8 +15,6 @@ from hpcsift.report import style
 
 # More configurations could not be told apart by their looks, and a layer for each of thousands takes minutes.
 MOST_DRAWN = 20
-# One for each colour of the palette, so that points can be told apart in print.
-_MARKERS = "os^Dv<>"
 
 
 def pareto(figure: Figure, result: CompareResult) -> None:
@@ -37,7 +35,7 @@ def pareto(figure: Figure, result: CompareResult) -> None:
 
     entries = []
     for index, configuration in enumerate(drawn):
-        look: dict[str, Any] = {"color": style.colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
+        look: dict[str, Any] = {"color": style.colour(index), "marker": style.MARKERS[index % len(style.MARKERS)]}
         repeats = result.runs.filter(pl.col("name") == configuration.name)
         axes.scatter(repeats["time_s"], repeats["energy_j"], 14, alpha=0.6, **look)
         mean = axes.scatter(configuration.time_s, configuration.energy_j, 70, zorder=3, **look)

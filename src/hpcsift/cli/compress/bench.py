@@ -1,7 +1,8 @@
 """`hpcsift compress bench`."""
 
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -10,6 +11,7 @@ from hpcsift.cli.answering import answer, working
 from hpcsift.core.compute import libraries
 from hpcsift.core.errors import Error
 from hpcsift.core.files.output import check_destination
+from hpcsift.core.keywords import Keywords
 
 _KIND = "hpcsift.compress.bench"
 
@@ -28,36 +30,43 @@ def bench(
         quick: Take seconds: time the smallest size, and let it stand for all.
         network: Time the link too. Start it with mpiexec, with one rank on each of two nodes.
     """
+    keywords = Keywords(bench, locals())
     if not network:
-        _run(quick, network, common)
+        _run(keywords, common)
         return 0
+
     libraries.prepare(common.workers)
     from hpcsift.compress.benchmark.link_timing import wait_for_all, world
 
     comm = world()
-    first = comm.Get_rank() == 0
-    # Rank 0 alone writes and speaks. The others must learn of its refusal, or they would wait for it for ever.
-    refusal = None
-    try:
-        if first and common.output is not None:
-            check_destination(common.output, _KIND)
-    except Error as error:
-        refusal = error
-    if comm.bcast(refusal is not None):
-        if refusal:
-            raise refusal
+    # Rank 0 alone writes and speaks.
+    if comm.Get_rank() != 0:
+        common = replace(common, output=None, quiet=True)
+    if not _all_may_start(comm, common.output):
         return 1
     try:
-        _run(quick, network, common if first else replace(common, output=None, quiet=True))
+        _run(keywords, common)
     finally:
         wait_for_all(comm)
     return 0
 
 
-def _run(quick: bool, network: bool, common: options.Common) -> None:
+def _all_may_start(comm: Any, output: Path | None) -> bool:
+    """Rank 0 raises if its folder is refused. The others must learn of that, or they would wait for it for ever."""
+    try:
+        if output is not None:
+            check_destination(output, _KIND)
+    except Error:
+        comm.bcast(False)
+        raise
+    return bool(comm.bcast(True))
+
+
+def _run(keywords: Keywords, common: options.Common) -> None:
     # Timings must be this node's, so no scheduler has a part in them.
     with working(replace(common, scheduler=None), _KIND):
-        from hpcsift.compress.benchmark.analysis import bench
+        from hpcsift.compress.benchmark import analysis
 
-        if result := bench(quick=quick, network=network, workers=common.workers, seed=common.seed):
+        result = keywords.call(analysis.bench, workers=common.workers, seed=common.seed)
+        if result is not None:
             answer(result, common)

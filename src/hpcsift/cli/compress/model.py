@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from hpcsift.core.compute import libraries
+from hpcsift.core.keywords import Keywords
 
 
 def model(
@@ -25,10 +26,11 @@ def model(
         form: Write a page that works offline, draws the cluster as you edit it, and saves the model.
         metrics: Take the link from this metrics.json of `hpcsift compress bench --network`.
     """
+    keywords = Keywords(model, locals())
     libraries.prepare()
-    from hpcsift.compress.cluster.describing import model
+    from hpcsift.compress.cluster import describing
 
-    text = model(start, metrics=metrics, output=output, form=form)
+    text = keywords.call(describing.model, start)
     if output is None and form is None:
         print(text, end="")
     if output is not None:

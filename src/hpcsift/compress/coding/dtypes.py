@@ -13,14 +13,15 @@ def described(dtype: np.dtype[Any]) -> Any:
         return dtype.str
     if _has_a_faithful_list(dtype):
         return dtype.descr
-    fields: list[Any] = [dtype.fields[name] for name in dtype.names]
-    return {
-        "base": dtype.str,
-        "names": dtype.names,
-        "formats": [described(field[0]) for field in fields],
-        "offsets": [field[1] for field in fields],
-        "titles": [field[2] if len(field) > 2 else None for field in fields],
-    }
+    formats = []
+    offsets = []
+    titles = []
+    for name in dtype.names:
+        field_dtype, offset, *title = dtype.fields[name]
+        formats.append(described(field_dtype))
+        offsets.append(offset)
+        titles.append(title[0] if title else None)
+    return {"base": dtype.str, "names": dtype.names, "formats": formats, "offsets": offsets, "titles": titles}
 
 
 def _has_a_faithful_list(dtype: np.dtype[Any]) -> bool:
@@ -40,16 +41,27 @@ def dtype_of(description: Any) -> np.dtype[Any]:
     if "items" in description:
         return np.dtype((dtype_of(description["items"]), tuple(description["shape"])))
     base = np.dtype(description["base"])
-    fields: Any = {key: description[key] for key in ("names", "offsets", "titles")}
-    fields |= {"formats": [dtype_of(one) for one in description["formats"]], "itemsize": base.itemsize}
-    return np.dtype(fields if base.kind == "V" else (base, fields))
+    fields: Any = {
+        "names": description["names"],
+        "offsets": description["offsets"],
+        "titles": description["titles"],
+        "formats": [dtype_of(field) for field in description["formats"]],
+        "itemsize": base.itemsize,
+    }
+    if base.kind != "V":
+        # A number can have fields too, which name its parts.
+        fields = (base, fields)
+    dtype: np.dtype[Any] = np.dtype(fields)
+    return dtype
 
 
 def _with_tuples(description: Any) -> Any:
     """JSON has no tuples, and numpy's description of a structure needs them."""
     if isinstance(description, str):
         return description
-    return [
-        (name if isinstance(name, str) else tuple(name), _with_tuples(kind), *map(tuple, shape))
-        for name, kind, *shape in description
-    ]
+    fields = []
+    for name, kind, *shape in description:
+        # A field with a title has the pair of its title and its name here.
+        label = name if isinstance(name, str) else tuple(name)
+        fields.append((label, _with_tuples(kind), *map(tuple, shape)))
+    return fields

@@ -21,12 +21,14 @@ def empty_heap(items: int) -> Array:
 
 @inlined
 def least(heap: Array) -> float:
+    """The least key, which is infinite if the heap is empty."""
     key: float = heap[1]["key"] if heap[0]["item"] else np.inf
     return key
 
 
 @inlined
 def key_of(heap: Array, item: int) -> float:
+    """An absent item's key is infinite."""
     slot = heap[item]["slot"]
     key: float = heap[slot]["key"] if slot else np.inf
     return key
@@ -44,7 +46,9 @@ def put(heap: Array, item: int, key: float) -> None:
 
 @kernel
 def pop(heap: Array) -> int:
-    first, last = heap[1]["item"], heap[heap[0]["item"]]
+    """Remove the item with the least key, and return it. The heap must not be empty."""
+    first = heap[1]["item"]
+    last = heap[heap[0]["item"]]
     heap[0]["item"] -= 1
     _settle(heap, np.int64(1), last["item"], last["key"])
     heap[first]["slot"] = 0
@@ -53,18 +57,30 @@ def pop(heap: Array) -> int:
 
 @inlined
 def _settle(heap: Array, slot: np.int64, item: int, key: float) -> None:
-    """Move a hole up or down from `slot` to where the key belongs, and fill it."""
+    """Move a hole up or down from `slot` to where the key belongs, and fill it.
+
+    Afterwards no slot's key is less than its parent's, and each item knows its slot.
+    """
     size = np.int64(heap[0]["item"])
     while True:
-        other = slot >> 1
-        if heap[other]["key"] <= key:
-            other = 2 * slot
-            if other > size:
+        next_slot = slot >> 1
+        if heap[next_slot]["key"] <= key:
+            # The hole cannot rise to its parent, so it may sink to its lesser child.
+            next_slot = 2 * slot
+            if next_slot > size:
                 break
-            other += (other < size) & (heap[min(other + 1, size)]["key"] < heap[other]["key"])
-            if heap[other]["key"] >= key:
+            right_is_less = heap[min(next_slot + 1, size)]["key"] < heap[next_slot]["key"]
+            # Added without a branch, since the processor could not predict which child is less.
+            next_slot += (next_slot < size) & right_is_less
+            if heap[next_slot]["key"] >= key:
                 break
-        moved = heap[other]["item"]
-        heap[slot]["key"], heap[slot]["item"], heap[moved]["slot"] = heap[other]["key"], moved, slot
-        slot = other
-    heap[slot]["key"], heap[slot]["item"], heap[item]["slot"] = key, item, slot
+        _fill(heap, slot, heap[next_slot]["item"], heap[next_slot]["key"])
+        slot = next_slot
+    _fill(heap, slot, item, key)
+
+
+@inlined
+def _fill(heap: Array, slot: np.int64, item: int, key: float) -> None:
+    heap[slot]["key"] = key
+    heap[slot]["item"] = item
+    heap[item]["slot"] = slot

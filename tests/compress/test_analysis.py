@@ -68,7 +68,7 @@ def test_a_model_gives_the_link_its_sharing_its_latency_and_the_speed_of_its_cor
 
 def test_on_unloaded_infiniband_with_one_rank_per_link_the_verdict_is_raw(cli, data):
     found = cli("compress", *data.glob("compress/*.npy"), "--model=infiniband", "--ranks-per-link=1", "--json").json
-    assert (found["verdict"], {one["codec"] for one in found["streams"]}) == ("raw", {"raw"})
+    assert (found["verdict"], {stream["codec"] for stream in found["streams"]}) == ("raw", {"raw"})
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_coded_message_takes_as_long_as_its_chunks_one_by_one_whichever_stage_
         encoded += CHUNK_BYTES / encoding
         carried = max(carried, encoded) + CHUNK_BYTES / 2 / 1e6
         decoded = max(decoded, carried + 1) + CHUNK_BYTES / decoding
-    coding = Coding(*(np.array([one]) for one in (True, 0.0, size / 2, size / encoding, size / decoding, chunks)))
+    coding = Coding(*(np.array([value]) for value in (True, 0.0, size / 2, size / encoding, size / decoding, chunks)))
     assert seconds(Phase("coded", messages=sent((0, 1, size))), coding=coding) == pytest.approx(decoded, rel=1e-12)
     gain = transfer.speedup(even_chunks(size, 2, encoding, decoding), size, np.array(8e6))
     assert gain == pytest.approx(size / 1e6 / (decoded - 1))
@@ -77,7 +77,7 @@ def test_a_coded_message_takes_as_long_as_its_chunks_one_by_one_whichever_stage_
 
 def test_a_sender_codes_its_next_message_while_the_last_one_travels():
     """Each takes 2 s to encode and 1 s on the link, so the third is sent by 7 s."""
-    coding = Coding(*(np.full(3, one) for one in (True, 0.0, 1e6, 2.0, 0.5, 1.0)))
+    coding = Coding(*(np.full(3, value) for value in (True, 0.0, 1e6, 2.0, 0.5, 1.0)))
     messages = sent((0, 1, 9), (0, 2, 9), (0, 3, 9))
     assert seconds(Phase("scatter", messages=messages), coding=coding) == pytest.approx(7 + 1 + 0.5)
 

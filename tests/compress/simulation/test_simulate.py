@@ -152,22 +152,23 @@ def test_a_recording_is_replayed_with_its_exact_bytes_and_its_own_data(cli, tmp_
     model = saved(PAIR.replace("100MB/s", "100kB/s"), "slow.toml")
     arguments = "compress", "simulate", "--model", model, "--metrics", metrics_file, "--workload", recording
     answer = cli(*arguments, "--json", "-o", tmp_path / "out").json
-    ramp, noise = (next(one for one in answer["streams"] if call in one["name"]) for call in ("Sendrecv", "(50 kB)"))
+    ramp = next(stream for stream in answer["streams"] if "Sendrecv" in stream["name"])
+    noise = next(stream for stream in answer["streams"] if "(50 kB)" in stream["name"])
     assert (ramp["bytes"], noise["bytes"], noise["codec"]) == (20 * 400_000, 10 * 50_000, "raw")
     assert ramp["ratio"] > 10
-    assert [one["codec"] for one in answer["streams"] if "Allreduce" in one["name"]] == ["raw"]
+    assert [stream["codec"] for stream in answer["streams"] if "Allreduce" in stream["name"]] == ["raw"]
     assert answer["verdict"] == "compress"
     phases = hpcsift.load(tmp_path / "out").phases.filter(load=0.0)
     assert phases["raw_s"].max() == pytest.approx(10 * (0.001 + 4))
     assert "recorded with 2 ranks" in cli(*arguments, "--ranks", 4).err
     together = cli(*arguments, "--ranks-per-link", 2, "--json", "-o", tmp_path / "out").json
-    assert (together["speedup"], [one["code"] for one in together["warnings"]]) == (1, ["one_node"])
+    assert (together["speedup"], [warning["code"] for warning in together["warnings"]]) == (1, ["one_node"])
 
 
 def test_without_metrics_the_codecs_are_timed_here_and_too_little_memory_is_named(cli, saved):
     model = saved(PAIR.replace("[network]", 'memory = "1GiB"\n[network]'), "small.toml")
     answer = cli("compress", "simulate", "--model", model, "--json").json
-    assert [one["code"] for one in answer["warnings"]] == ["timed_here", "memory"]
+    assert [warning["code"] for warning in answer["warnings"]] == ["timed_here", "memory"]
     assert (answer["ranks"], len(answer["runs"])) == (2, 11)
 
 

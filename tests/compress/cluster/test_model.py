@@ -16,8 +16,9 @@ SMALL = '[nodes]\ncount = 8\ncores = 4\n\n[network]\nbandwidth = "125MB/s"\n'
 
 def test_the_presets_are_the_papers_clusters_a_cloud_and_a_fat_tree():
     clusters = [read_cluster(name) for name in ("paper1", "paper2", "cloud", "InfiniBand")]
-    assert [(one.nodes, one.cores, one.memory_bytes) for one in clusters[:2]] == [(256, 2, 2**32), (512, 1, 2**32)]
-    assert [one.link_bit_per_s for one in clusters] == [1e9, 1e9, 10e9, 200e9]
+    of_the_paper = [(cluster.nodes, cluster.cores, cluster.memory_bytes) for cluster in clusters[:2]]
+    assert of_the_paper == [(256, 2, 2**32), (512, 1, 2**32)]
+    assert [cluster.link_bit_per_s for cluster in clusters] == [1e9, 1e9, 10e9, 200e9]
     assert clusters[3].oversubscription == 1
 
 

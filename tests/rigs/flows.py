@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.compress.cluster.values import cluster_of
-from hpcsift.compress.simulation.engine.events import Tasks, finish_times
+from hpcsift.compress.simulation.engine.event_loop import Tasks, finish_times
 from hpcsift.compress.simulation.engine.fabric import Fabric
 
 # Debian installs python3-simgrid for its own interpreter.

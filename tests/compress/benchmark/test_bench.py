@@ -60,7 +60,7 @@ def test_a_full_run_times_every_size_by_itself(monkeypatch):
     ("damage", "words"),
     [
         (lambda document: document.update(format_version=2), "version 2 of hpcsift.compress.metrics"),
-        (lambda document: document.pop("format_version"), "format_version is missing"),
+        (lambda document: document.pop("format_version"), "format_version must be a whole number"),
         (lambda document: document["cases"].pop(), "no cases for zstd on type random, 1500000 bytes"),
         (lambda document: document["cases"].append(document["cases"][0]), "2 cases for lz4 on type int"),
         (lambda document: document.update(cases=[]), "no cases"),

@@ -57,7 +57,7 @@ def test_two_keys_are_enough_however_the_file_is_saved(saved, encoding):
         (SMALL + "[switches]\noversubscription = nan", "switches.oversubscription cannot be nan"),
         ("nodes = 8\n", "line 1: nodes is not a key of a model. Did you mean nodes.count?"),
         ("name = 3\n" + SMALL, "name must be text"),
-        ("format_version = 2\nnew = 1\n" + SMALL, "format_version is 2, and this hpcsift reads up to 1"),
+        ("format_version = 2\nnew = 1\n" + SMALL, "line 1: this is version 2 of the model format"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
 )

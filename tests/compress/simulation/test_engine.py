@@ -5,7 +5,7 @@ import pytest
 
 from hpcsift.compress.cluster.reading import read_cluster
 from hpcsift.compress.cluster.sharing import rank_link
-from hpcsift.compress.simulation.engine.events import Resources, Tasks, finish_times
+from hpcsift.compress.simulation.engine.event_loop import Resources, Tasks, finish_times
 from tests.compress.simulation import twins
 from tests.rigs import flows
 from tests.rigs.flows import Flows

@@ -9,7 +9,7 @@ from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import FORMAT_VERSION, Value
 from hpcsift.compress.cluster.presets import PRESETS
 from hpcsift.compress.cluster.values import BadKeyError, cluster_of, completed
-from hpcsift.core.errors import InputError, suggestion
+from hpcsift.core.errors import InputError, check_version, suggestion
 from hpcsift.core.files.decoding import read_text
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.words import shorten
@@ -36,8 +36,9 @@ def values_of(model: PathLike) -> dict[str, Value]:
         raise InputError(f"no such file or preset.{close} The presets are {', '.join(PRESETS)}.", path)
     text = read_text(checked(path), MAX_MODEL_BYTES, [])
     values = {"name": path.stem, **_flat(_parsed(text, path))}
+    version = values.pop("format_version", FORMAT_VERSION)
+    check_version(version, "the model format", FORMAT_VERSION, path, _line_of("format_version", text))
     try:
-        _check_version(values.pop("format_version", FORMAT_VERSION))
         cluster_of(values)
     except BadKeyError as error:
         raise InputError(str(error), path, _line_of(error.key, text)) from None
@@ -77,15 +78,6 @@ def _flat(document: dict[str, Any]) -> dict[str, Any]:
         else:
             flat[name] = value
     return flat
-
-
-def _check_version(version: Any) -> None:
-    if type(version) is not int or version < 1:
-        raise BadKeyError("format_version", f"must be {FORMAT_VERSION}.")
-    if version > FORMAT_VERSION:
-        raise BadKeyError(
-            "format_version", f"is {version}, and this hpcsift reads up to {FORMAT_VERSION}. Install a newer hpcsift."
-        )
 
 
 def _line_of(key: str, text: str) -> int | None:

@@ -10,7 +10,7 @@ from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.heuristics import Heuristics
 from hpcsift.compress.simulation.choosing import choose, speeds_seen
-from hpcsift.compress.simulation.engine.events import finish_times
+from hpcsift.compress.simulation.engine.event_loop import finish_times
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.tasks import Coding, TaskGraph, send
 from hpcsift.compress.simulation.workloads.workload import Phase, Workload

@@ -15,7 +15,7 @@ from hpcsift.compress.criteria.heuristics import Entry, Heuristics, Level
 from hpcsift.compress.criteria.message_grid import LOADS, SIZES, TYPES, ZERO_SHARES
 from hpcsift.compress.criteria.thresholds import PAYS
 from hpcsift.compress.simulation.costs import chunks_in
-from hpcsift.compress.simulation.engine.events import finish_times
+from hpcsift.compress.simulation.engine.event_loop import finish_times
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.tasks import Coding, TaskGraph, send
 from hpcsift.compress.simulation.workloads.workload import Messages

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsift.compress.cluster.hardware import Cluster
-from hpcsift.compress.simulation.engine.events import NOWHERE, Resources
+from hpcsift.compress.simulation.engine.event_loop import NOWHERE, Resources
 from hpcsift.compress.simulation.engine.fairness import HOPS
 from hpcsift.core.arrays import Floats, Ints
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcsift.compress.simulation.engine.events import NOWHERE, Tasks
+from hpcsift.compress.simulation.engine.event_loop import NOWHERE, Tasks
 from hpcsift.compress.simulation.engine.fabric import Fabric
 from hpcsift.compress.simulation.engine.fairness import HOPS
 from hpcsift.compress.simulation.workloads.workload import Messages

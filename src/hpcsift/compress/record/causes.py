@@ -1,8 +1,6 @@
 """Why a recording lacks something, from the notes that the ranks left. native/base/folder.h describes them."""
 
-import errno
 import os
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -11,18 +9,12 @@ from typing import NamedTuple
 from hpcsift.compress.record import layout
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, runs
+from hpcsift.recording.notes import REMEDIES, error_notes
 
-ERROR_NOTE_PREFIX = "error-"
-_ERROR_NOTE = re.compile(ERROR_NOTE_PREFIX + r"(?P<error>\d{1,4})-(?P<file>.+)")
 _NOTHING_SEEN = (
     "no MPI program was seen. The recorder cannot see one that is linked statically, or that never calls MPI_Init. "
     "All hosts must share the recording's folder."
 )
-_REMEDIES = {
-    errno.ENOSPC: "Record into a folder with more room.",
-    errno.EDQUOT: "Record into a folder with more room.",
-    errno.EFBIG: "Raise the limit on file size (ulimit -f).",
-}
 # What it means for the answer that a file is incomplete.
 _CONSEQUENCES = {
     "totals": "some messages are not counted, or not by their peer",
@@ -43,10 +35,10 @@ class Failure(NamedTuple):
 def failures_in(folder: Path) -> list[Failure]:
     failures = []
     for rank, rank_folder in layout.rank_folders(folder).items():
-        for file, error in _error_notes(rank_folder):
+        for file, error in error_notes(rank_folder):
             failures.append(Failure(rank, file, error))
     # A rank that could not make its folder leaves the note beside it.
-    for name, error in _error_notes(folder):
+    for name, error in error_notes(folder):
         number = name.removeprefix(layout.RANK_PREFIX)
         if number.isdecimal():
             failures.append(Failure(int(number), name, error))
@@ -66,8 +58,8 @@ def failure_notices(folder: Path) -> Iterator[Notice]:
         consequences = [consequence for file, consequence in _CONSEQUENCES.items() if file in files]
         if consequences:
             sentences.append(f"So {listing(consequences)}.")
-        if error in _REMEDIES:
-            sentences.append(_REMEDIES[error])
+        if error in REMEDIES:
+            sentences.append(REMEDIES[error])
         yield Notice("not_written", " ".join(sentences))
 
 
@@ -90,17 +82,6 @@ def started_ranks(folder: Path) -> dict[int, Path]:
     return started
 
 
-def called_exec(rank_folder: Path) -> bool:
-    return (rank_folder / "exec").exists()
-
-
 def named_ranks(ranks: Collection[int]) -> str:
     noun = "rank" if len(ranks) == 1 else "ranks"
     return f"{noun} {listing(runs(ranks))}"
-
-
-def _error_notes(folder: Path) -> Iterator[tuple[str, int]]:
-    for path in folder.glob(f"{ERROR_NOTE_PREFIX}*"):
-        note = _ERROR_NOTE.fullmatch(path.name)
-        if note:
-            yield note["file"], int(note["error"])

@@ -8,6 +8,7 @@ from hpcsift.compress.record.causes import named_ranks
 from hpcsift.compress.record.ranks import RankFiles
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import plural
+from hpcsift.recording.notes import called_exec
 
 
 def gaps_in(folder: Path, job: Mapping[int, RankFiles], size: int, has_other_jobs: bool) -> Iterator[Notice]:
@@ -39,7 +40,7 @@ def _missing_ranks(folder: Path, job: Mapping[int, RankFiles], size: int) -> Ite
 
 def _unfinished_ranks(job: Mapping[int, RankFiles]) -> Iterator[Notice]:
     unfinished = {rank for rank, files in job.items() if not files.state["finished"]}
-    replaced = {rank for rank in unfinished if causes.called_exec(job[rank].folder)}
+    replaced = {rank for rank in unfinished if called_exec(job[rank].folder)}
     ended = unfinished - replaced
     if replaced:
         message = f"{named_ranks(replaced)} called exec before MPI_Finalize, so this is the run up to there."

@@ -13,6 +13,7 @@ from hpcsift.recording import folder as recording_folder
 from hpcsift.recording import running
 from hpcsift.recording.launchers import task
 from hpcsift.recording.launchers.finding import compiler_for
+from hpcsift.recording.notes import ERROR_NOTE_PREFIX
 from hpcsift.recording.preloading import Preload
 
 
@@ -34,7 +35,7 @@ def record(
 
 def _is_of_another_task(name: str) -> bool:
     """Every task writes the header, by way of a hidden draft, and a folder for its own rank or a note in its place."""
-    is_ours = name.startswith((layout.HEADER, ".", layout.RANK_PREFIX, causes.ERROR_NOTE_PREFIX))
+    is_ours = name.startswith((layout.HEADER, ".", layout.RANK_PREFIX, ERROR_NOTE_PREFIX))
     return is_ours and name != f"{layout.RANK_PREFIX}{task.rank()}"
 
 

@@ -24,20 +24,30 @@ void unlock(int *taken) {
     STORE(*taken, 0);
 }
 
+/* pthread_sigmask would leave out the signal by which glibc cancels a thread. If that is already on its way, some
+ * versions act on it although cancellation has been disabled since. */
+enum { CANCEL_SIGNAL = 32 };
+
+static void change_signals(int how, const sigset_t *signals, sigset_t *before) {
+    syscall(SYS_rt_sigprocmask, (long)how, signals, before, (size_t)(_NSIG / 8));
+}
+
 void shield_raise(struct shield *shield) {
     shield->error = errno;
     sigset_t blocked;
     sigfillset(&blocked);
     for (size_t index = 0; index < LENGTH(FAULTS); index++)
         sigdelset(&blocked, FAULTS[index]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &shield->signals);
+    /* sigaddset refuses this one. */
+    blocked.__val[0] |= 1UL << (CANCEL_SIGNAL - 1);
+    change_signals(SIG_BLOCK, &blocked, &shield->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
 void shield_lower(const struct shield *shield) {
     pthread_setcancelstate(shield->cancel_state, NULL);
     errno = shield->error;
-    pthread_sigmask(SIG_SETMASK, &shield->signals, NULL);
+    change_signals(SIG_SETMASK, &shield->signals, NULL);
 }
 
 void *own_mapping(size_t size, int flags, int file, int64_t offset) {

@@ -1,14 +1,21 @@
 """Building, recording and placing small programs, through the installed command."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import polars as pl
+
+from hpcsift import numa as analysis
+from hpcsift.numa.placing.features import features
 from hpcsift.numa.plan import Plan, Rule
 from tests.rigs.programs import program
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "numa"
 COMPILERS = {".c": ("cc", "gcc"), ".cpp": ("c++", "g++"), ".f90": ("fortran", "gfortran")}
+# Goes before a program that might hang. SIGKILL ends it even if it has blocked all signals.
+WITHIN_A_MINUTE = ["timeout", "--signal=KILL", "60"]
 
 
 def call(*command, cwd=None, **variables):
@@ -41,8 +48,27 @@ def build(source, output, *flags, hooks=False, **variables):
 
 def site(source, text):
     """The name of the one line that holds the text."""
-    (number,) = (at for at, line in enumerate(source.read_text().splitlines(), 1) if text in line)
+    lines = enumerate(source.read_text().splitlines(), 1)
+    (number,) = (number for number, line in lines if text in line)
     return f"{source.name}:{number}"
+
+
+def accesses_to(name, folder):
+    """Each thread's accesses to a site of a recording."""
+    trace = analysis.read(folder, events="accesses")
+    rows = features(trace).filter(pl.col("site") == name)["row"]
+    return trace.counts[rows].sum(axis=0).tolist()
+
+
+def warnings_of(folder):
+    """A recording's messages by their codes."""
+    return {notice.code: notice.message for notice in analysis.read(folder, events="accesses").notices}
+
+
+def checked(done):
+    """What --check says of each site: its pages, and those in place."""
+    found = re.findall(r"^check: (.*): (\d+) of (\d+) pages", done.stderr, re.MULTILINE)
+    return {name: (int(total), int(placed)) for name, placed, total in found if name != "all planned sites"}
 
 
 def rule(name, nodes, along="offset", start=0.0, end=1.0, period=None, **others):

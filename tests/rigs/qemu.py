@@ -48,7 +48,9 @@ def in_guest(folder, commands, nodes, scratch, timeout=420):
     shutil.copytree(folder, root / "work")
     for name in ("bin", "commands", "dev", "proc", "sys"):
         (root / name).mkdir()
-    shutil.copy(program("busybox"), root / "bin")
+    # An exported script needs cksum, which Debian's busybox lacks.
+    for name in ("busybox", "cksum"):
+        shutil.copy(program(name), root / "bin")
     for number, command in enumerate(commands.values()):
         (root / "commands" / f"{number:03}").write_text(command)
     (root / "init").write_text(INIT)
@@ -79,17 +81,21 @@ def _copy_libraries(root):
 
 def _machine(nodes):
     cpus = sum(node.cpus for node in nodes)
-    flags, first = ["-smp", f"{cpus},sockets={cpus}", "-m", f"{sum(node.megabytes for node in nodes)}M"], 0
+    megabytes = sum(node.megabytes for node in nodes)
+    flags = ["-smp", f"{cpus},sockets={cpus}", "-m", f"{megabytes}M"]
+    next_cpu = 0
     for number, node in enumerate(nodes):
         parts = [f"node,nodeid={number}"]
         if node.cpus:
-            parts.append(f"cpus={first}-{first + node.cpus - 1}")
+            parts.append(f"cpus={next_cpu}-{next_cpu + node.cpus - 1}")
         if node.megabytes:
             flags += ["-object", f"memory-backend-ram,id=m{number},size={node.megabytes}M"]
             parts.append(f"memdev=m{number}")
         flags += ["-numa", ",".join(parts)]
-        first += node.cpus
-    for one in range(len(nodes)):
-        for other in range(one + 1, len(nodes)):
-            flags += ["-numa", f"dist,src={one},dst={other},val={20 + 4 * (other - one) + one}"]
+        next_cpu += node.cpus
+    for first in range(len(nodes)):
+        for other in range(first + 1, len(nodes)):
+            # No two distances from a node are equal, so its nearest is known.
+            distance = 20 + 4 * (other - first) + first
+            flags += ["-numa", f"dist,src={first},dst={other},val={distance}"]
     return flags

@@ -153,6 +153,21 @@ def test_a_node_without_memory_uses_the_nearest_and_one_without_processors_is_no
     assert outcomes["placed"] == (0, "4 processors, threads on 0123, pages on 33111100\n", "")
 
 
+def test_hugetlb_pages_are_split_at_the_nearest_edge(tmp_path):
+    """Thirds of seven pages end at 2.33 and 4.67. malloc's array starts a few bytes into its first page."""
+    folder = tmp_path / "files"
+    folder.mkdir()
+    huge = build(PROGRAMS / "huge.c", folder / "huge")
+    commands = {"reserve": "echo 24 >/proc/sys/vm/nr_hugepages"}
+    for way in ("mmap", "malloc"):
+        plan = plan_of(rule(site(PROGRAMS / "huge.c", f"site: {way}"), [1, 0, 1]), nodes=2, threads=1)
+        export(mapped(plan, [str(huge)]).text, folder / way)
+        commands[way] = f"GLIBC_TUNABLES=glibc.malloc.hugetlb=2 {way}/run ./huge {way}"
+    outcomes = in_guest(folder, commands, [Node()] * 2, tmp_path)
+    assert outcomes["mmap"] == (0, "1100011\n", "")
+    assert outcomes["malloc"] == (0, "1100011\n", "")
+
+
 def test_a_stencil_that_starts_in_parallel_is_kept_as_it_is(tmp_path):
     source = EXAMPLES / "stencil_parallel.c"
     hooked, plain = build(source, tmp_path / "hooked", hooks=True), build(source, tmp_path / "plain")

@@ -1,7 +1,6 @@
 """`numa run` on this machine, confined to one of its nodes."""
 
 import ctypes
-import os
 import re
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ import polars as pl
 import pytest
 
 from hpcsift import numa as analysis
+from hpcsift.numa.apply.launching import export
 from hpcsift.numa.apply.measuring import comparison
 from hpcsift.numa.apply.placement import mapped
 from hpcsift.numa.measurements import PageCounts
@@ -19,8 +19,8 @@ from hpcsift.numa.placing import rules
 from hpcsift.numa.placing.features import features
 from hpcsift.numa.plan import MAX_NODES
 from hpcsift.recording.building import NATIVE
-from hpcsift.recording.symbols.binaries import source_name
-from tests.rigs.native import EXAMPLES, build, call, numa, plan_of, rule, saved_plan, site, succeeded
+from hpcsift.recording.symbols.demangling import source_name
+from tests.rigs.native import EXAMPLES, build, call, checked, numa, plan_of, rule, saved_plan, site, succeeded
 from tests.rigs.programs import program
 
 PROGRAMS, SHIM = Path(__file__).parent / "programs", NATIVE / "placement"
@@ -33,23 +33,9 @@ def stencil(tmp_path_factory):
     return build(EXAMPLES / "stencil.c", tmp_path_factory.mktemp("a folder") / "the stencil")
 
 
-def run(plan, *arguments, **variables):
-    confined = [program("taskset"), "-c", min(os.sched_getaffinity(0))]
-    done = call(*confined, program("hpcsift"), "numa", "run", plan, *arguments, **variables)
-    if "the system" in done.stderr:
-        pytest.skip(f"only the guest can show this here: {done.stderr}")
-    return done
-
-
-def checked(done):
-    """Each site's pages, and those in place."""
-    found = re.findall(r"^check: (.*): (\d+) of (\d+) pages", done.stderr, re.MULTILINE)
-    return {name: (int(total), int(placed)) for name, placed, total in found if name != "all planned sites"}
-
-
 @pytest.mark.parametrize("page_size", [4096, 16384])
 def test_the_shim_reads_a_rule_as_the_analysis_does(stencil, tmp_path, page_size):
-    sources = [SHIM / "rules.c", SHIM / "placement.c", f"-I{SHIM}", f"-I{NATIVE}", "-shared", "-fPIC"]
+    sources = [SHIM / "rules.c", SHIM / "reading.c", NATIVE / "base/support.c", f"-I{NATIVE}", "-shared", "-fPIC"]
     shim = ctypes.CDLL(build(PROGRAMS / "target.c", tmp_path / "target.so", *sources))
     shim.target.argtypes = [ctypes.c_uint64] * 4
     rng, targets = np.random.default_rng(page_size), set()
@@ -94,7 +80,7 @@ def test_a_site_is_the_users_line_whether_or_not_the_allocator_is_inlined(tmp_pa
 
 
 @pytest.mark.parametrize("flags", ["-O0 -no-pie -gdwarf-4", "-O3 -flto -gz -Wl,--build-id=none"])
-def test_the_sites_are_found_in_any_build(tmp_path, flags):
+def test_the_sites_are_found_in_any_build(run, tmp_path, flags):
     source = PROGRAMS / "kinds.cpp"
     names = ["grids::global", *(site(source, f"site: {kind}") for kind in KINDS)]
     plain = build(source, tmp_path / "plain", "-DPAGES=64", *flags.split())
@@ -103,7 +89,7 @@ def test_the_sites_are_found_in_any_build(tmp_path, flags):
     assert (done.returncode, done.stdout) == (0, call(plain).stdout)
 
 
-def test_a_plug_in_is_recorded_and_placed(tmp_path):
+def test_a_plug_in_is_recorded_and_placed(run, tmp_path):
     name, flags = site(PROGRAMS / "library.c", "malloc("), ["-DPAGES=8", "-shared", "-fPIC"]
     host = build(PROGRAMS / "host.c", tmp_path / "host", "-ldl")
     hooked = build(PROGRAMS / "library.c", tmp_path / "hooked.so", *flags, "-Wl,--no-undefined", hooks=True)
@@ -117,7 +103,7 @@ def test_a_plug_in_is_recorded_and_placed(tmp_path):
     assert checked(done) == {name: (256, 256)}
 
 
-def test_the_check_counts_all_of_a_sites_pages(stencil, tmp_path):
+def test_the_check_counts_all_of_a_sites_pages(run, stencil, tmp_path):
     plan = saved_plan(tmp_path, rule(NOW, [0], end=0.25), rule(NEXT, [0], bindable=False, gain=3))
     done = run(plan, "--check", "--", "env", "A=1", stencil, 512, 1, HPCSIFT_CACHE=tmp_path / "my cache")
     assert "75% of the plan's gain is in allocations under a page" in done.stderr
@@ -152,13 +138,13 @@ def test_a_plan_that_finds_no_site_says_why_and_the_program_runs(cli, tmp_path, 
     assert message in outcome.err
 
 
-def test_the_rules_that_match_apply_and_the_others_are_named(stencil, tmp_path):
+def test_the_rules_that_match_apply_and_the_others_are_named(run, stencil, tmp_path):
     done = run(saved_plan(tmp_path, rule(NOW, [0]), rule("gone", [0])), "--check", "--", stencil, 512, 1)
     assert "matches gone." in done.stderr
     assert checked(done) == {NOW: (512, 512)}
 
 
-def test_a_site_whose_line_no_longer_allocates_is_named(stencil, tmp_path):
+def test_a_site_whose_line_no_longer_allocates_is_named(run, stencil, tmp_path):
     other = site(EXAMPLES / "stencil.c", "now[at] = next[at]")
     done = succeeded(run(saved_plan(tmp_path, rule(NOW, [0]), rule(other, [0])), "--", stencil, 512, 1))
     assert f"matches the site {other}. If the source has changed" in done.stderr
@@ -178,8 +164,8 @@ def test_a_damaged_placement_is_not_applied(stencil, tmp_path):
     text = (tmp_path / "out/placement.txt").read_text()
     damages = {
         text[:-20]: "damaged",
-        text.replace("0 0 0\n", "0 0 9\n"): "line 4",
-        text.replace("t 1", "t 2", 1): "version 2",
+        text.replace("1.0 0 0 0\n", "1.0 0 0 9\n"): "line 4",
+        text.replace("t 2", "t 3", 1): "version 3",
     }
     for damaged, message in damages.items():
         (tmp_path / "out/placement.txt").write_text(damaged)
@@ -187,7 +173,15 @@ def test_a_damaged_placement_is_not_applied(stencil, tmp_path):
     assert "holds other files" in numa("run", tmp_path, "--export", tmp_path, "--", stencil).stderr
 
 
-def test_measure_runs_each_policy_in_turn(stencil, tmp_path):
+def test_a_placement_of_version_1_is_still_applied(one_node, stencil, tmp_path):
+    """Its lines of code have no stages."""
+    script = export(mapped(plan_of(rule(NOW, [0])), [str(stencil)]).text, tmp_path / "out")
+    text = (tmp_path / "out/placement.txt").read_text().replace("placement 2", "placement 1")
+    (tmp_path / "out/placement.txt").write_text(re.sub(r"^(code \S+ \S+ \S+) 0 0$", r"\1", text, flags=re.MULTILINE))
+    assert checked(call(*one_node, script, stencil, 512, 1, HPCSIFT_PLACE_CHECK=1)) == {NOW: (512, 512)}
+
+
+def test_measure_runs_each_policy_in_turn(run, stencil, tmp_path):
     plan, script = saved_plan(tmp_path, rule(NOW, [0])), 'echo $HPCSIFT_PLACE_POLICY; "$0" 20 >/dev/null'
     done = succeeded(run(plan, "--measure", 2, "--", "sh", "-c", script, stencil))
     assert done.stdout.split() == ["first-touch", "interleave", "plan", "interleave", "plan", "first-touch"]

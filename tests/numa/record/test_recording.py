@@ -7,25 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import polars as pl
 import pytest
 
-from hpcsift import numa as analysis
-from hpcsift.numa.placing.features import features
-from tests.rigs.native import EXAMPLES, build, call, numa, site, succeeded
+from tests.rigs.native import EXAMPLES, accesses_to, build, call, numa, site, succeeded, warnings_of
 from tests.rigs.programs import SCRIPTS, program
 
 PROGRAMS = Path(__file__).parent / "programs"
 SHARED = site(PROGRAMS / "scenes.c", "site: shared")
-
-
-def accesses(folder, name=SHARED):
-    trace = analysis.read(folder, events="accesses")
-    return trace.counts[features(trace).filter(pl.col("site") == name)["row"]].sum(axis=0).tolist()
-
-
-def warnings(folder):
-    return {notice.code: notice.message for notice in analysis.read(folder).notices}
 
 
 def test_output_and_exit_code_are_the_programs_and_any_path_may_have_spaces(scenes, tmp_path):
@@ -33,7 +21,7 @@ def test_output_and_exit_code_are_the_programs_and_any_path_may_have_spaces(scen
     done, alone = numa("record", "-o", output, "--", scenes, "--help", HPCSIFT_CACHE=cache), call(scenes)
     assert (done.returncode, done.stdout) == (alone.returncode, alone.stdout) == (7, "ready\n")
     assert done.stderr == f"Recorded. Next: hpcsift numa '{output}' --nodes N -o RESULT\n"
-    assert accesses(output) == [1234]
+    assert accesses_to(SHARED, output) == [1234]
     again = numa("record", "-o", output, "--", scenes)
     assert (again.returncode, again.stdout) == (1, "")
     assert "replaces nothing" in again.stderr
@@ -47,8 +35,8 @@ def test_atomics_and_virtual_calls_give_the_same_results(tmp_path):
 
 def test_a_crash_keeps_what_came_before(scenes, tmp_path):
     assert numa("record", "-o", tmp_path, "--", scenes, "crash", cwd=scenes.parent).returncode == 128 + signal.SIGSEGV
-    assert accesses(tmp_path) == [1234]
-    assert list(warnings(tmp_path)) == ["unfinished"]
+    assert accesses_to(SHARED, tmp_path) == [1234]
+    assert list(warnings_of(tmp_path)) == ["unfinished"]
 
 
 @pytest.mark.parametrize("mode", ["counts", "full"])
@@ -58,24 +46,24 @@ def test_a_kill_of_the_whole_job_keeps_what_came_before(scenes, tmp_path, mode):
     with subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as job:
         job.stdout.readline()
         os.killpg(job.pid, signal.SIGKILL)
-    assert accesses(output) == [1234]
+    assert accesses_to(SHARED, output) == [1234]
     os.utime(own, (0, 0))
-    assert "has changed or gone" in warnings(output)["program_changed"]
+    assert "has changed or gone" in warnings_of(output)["program_changed"]
 
 
 def test_a_recording_outlives_its_program(scenes, tmp_path):
     own = Path(shutil.copy(scenes, tmp_path))
     numa("record", "-o", "trace", "--", "sh", "-c", 'cd / && "$0"', own, cwd=tmp_path)
     own.unlink()
-    assert accesses(tmp_path / "trace") == [1234]
+    assert accesses_to(SHARED, tmp_path / "trace") == [1234]
 
 
 def test_with_no_more_room_the_program_goes_on(scenes, tmp_path):
     limited = ["sh", "-c", 'ulimit -f 30000 && exec "$0" long', scenes]
     done = succeeded(numa("record", "-o", tmp_path, "--mode", "full", "--", *limited))
-    assert (done.stdout, done.stderr.count("The recording stops here")) == ("errno 0\n", 1)
-    assert "stops early" in warnings(tmp_path)["incomplete"]
-    assert accesses(tmp_path) == [pytest.approx(2**20, abs=100)]
+    assert (done.stdout, done.stderr.count("File too large. Raise the limit on file size")) == ("errno 0\n", 1)
+    assert "stops early" in warnings_of(tmp_path)["incomplete"]
+    assert accesses_to(SHARED, tmp_path) == [pytest.approx(2**20, abs=100)]
 
 
 @pytest.mark.parametrize("launcher", ["outside", "inside"])
@@ -86,10 +74,16 @@ def test_two_ranks_record_side_by_side(tmp_path, launcher):
     done = succeeded(call(*(start + record if launcher == "outside" else record + start), ranks))
     assert done.stderr.count("Recorded.") == 1
     values = site(source, "site: values")
-    assert [accesses(output / rank, values) for rank in ("rank0", "rank1")] == [[500, 500], [501, 500]]
-    assert warnings(output)["several_processes"].endswith(
+    assert [accesses_to(values, output / rank) for rank in ("rank0", "rank1")] == [[500, 500], [501, 500]]
+    assert warnings_of(output)["several_processes"].endswith(
         f"rank0 was read. For another, name its folder: {output}/rank1"
     )
+
+
+def test_a_task_under_flux_has_the_folder_of_its_rank(scenes, tmp_path):
+    """Slurm's rank is that of the daemon which Flux runs under."""
+    numa("record", "-o", tmp_path, "--", scenes, FLUX_TASK_RANK=3, SLURM_PROCID=0)
+    assert [part.name for part in tmp_path.iterdir()] == ["rank3"]
 
 
 def test_make_compiles_and_links_in_steps(tmp_path):
@@ -101,7 +95,7 @@ def test_make_compiles_and_links_in_steps(tmp_path):
     path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
     assert not succeeded(call(program("make"), "CC=hpcsift numa cc", cwd=tmp_path, PATH=path, MAKEFLAGS="")).stderr
     succeeded(numa("record", "-o", "trace", "--", "./stencil", 66, 1, cwd=tmp_path))
-    written = accesses(tmp_path / "trace", site(EXAMPLES / "stencil.c", "double *next = "))
+    written = accesses_to(site(EXAMPLES / "stencil.c", "double *next = "), tmp_path / "trace")
     assert written[1:3] == [16 * 64, 16 * 64]
 
 
@@ -153,4 +147,4 @@ def test_a_stripped_program_is_recorded_and_the_warning_says_what_it_lacks(tmp_p
     stripped = build(EXAMPLES / "stencil.c", tmp_path / "stencil", "-s", hooks=True)
     done = succeeded(numa("record", "-o", tmp_path / "trace", "--", stripped, 64, 1))
     assert "has no debug information" in done.stderr
-    assert "no_debug_information" in warnings(tmp_path / "trace")
+    assert "no_debug_information" in warnings_of(tmp_path / "trace")

@@ -10,6 +10,8 @@ from hpcsift.cli import options
 from hpcsift.cli.remarks import tell, warn
 from hpcsift.core.errors import InputError
 
+_NO_HOOKS = "nothing was recorded. Compile and link the program with `hpcsift numa cc`, `c++` or `fortran`."
+
 
 def record(
     *command: str,
@@ -30,15 +32,18 @@ def record(
     from hpcsift.numa.record import recorder
     from hpcsift.recording.launchers import task
 
-    code, parts, notices = recorder.record(command, output, mode=mode, every=every)
+    code, parts, notices, failure = recorder.record(command, output, mode=mode, every=every)
     warnings = [notice.message for notice in notices]
     if not parts:
-        message = "nothing was recorded. Compile and link the program with `hpcsift numa cc`, `c++` or `fortran`."
+        message = f"nothing was recorded in {output}. {failure}" if failure else _NO_HOOKS
         if not code:
             raise InputError(message)
         warnings.append(message)
-    for warning in () if quiet else warnings:
-        warn(warning)
+    elif failure:
+        warnings.insert(0, f"the recording in {output} stops early. {failure}")
+    if not quiet:
+        for warning in warnings:
+            warn(warning)
     if parts and not quiet and not task.rank():
         tell(f"Recorded. Next: hpcsift numa {shlex.quote(str(output))} --nodes N -o RESULT")
     return code

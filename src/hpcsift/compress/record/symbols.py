@@ -4,12 +4,11 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
 
 from hpcsift.compress.record.callers import Caller
 from hpcsift.core.errors import InputError
-from hpcsift.recording.symbols.binaries import demangled, opened
-from hpcsift.recording.symbols.source_lines import Lines
+from hpcsift.recording.symbols.binaries import opened
+from hpcsift.recording.symbols.callers import functions_of_calls, lines_of_calls
 
 
 def key_of(caller: Caller) -> str:
@@ -38,39 +37,11 @@ def _names_in(path: Path, stamp: str, addresses: Collection[int]) -> dict[int, s
     with contextlib.suppress(InputError, OSError):
         if path.is_file() and _stamp_of(path) == stamp:
             with opened(path) as binary:
-                names |= _functions(binary, addresses)
-                names |= _lines(binary, addresses)
+                names |= functions_of_calls(binary, addresses)
+                names |= lines_of_calls(binary, addresses)
     return names
 
 
 def _stamp_of(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns // 10**9}"
-
-
-def _lines(binary: Any, addresses: Collection[int]) -> dict[int, str]:
-    lines = Lines(binary)
-    names = {}
-    for address in addresses:
-        # A return address lies just past its call.
-        line = lines.site_at(address - 1)
-        if line:
-            names[address] = line
-    return names
-
-
-def _functions(binary: Any, addresses: Collection[int]) -> dict[int, str]:
-    table = binary.get_section_by_name(".symtab") or binary.get_section_by_name(".dynsym")
-    if not table:
-        return {}
-    names = {}
-    for symbol in table.iter_symbols():
-        if symbol["st_info"]["type"] != "STT_FUNC":
-            continue
-        start = symbol["st_value"]
-        end = start + symbol["st_size"]
-        for address in addresses:
-            if start < address <= end:
-                function = demangled(symbol.name).partition("(")[0]
-                names[address] = f"{function}+{address - start:#x}"
-    return names

@@ -1,171 +1,151 @@
-/* Which allocation holds each page now. Nothing happens at free: an allocation ends when another takes its place.
+/* Recording each allocation with the calls that led to it.
  *
  * One that comes back with the same stack, address and size, as a temporary does in each step, is the same allocation.
  */
-#include "recorder.h"
+#include "pages/recorder.h"
 
-#include <pthread.h>
 #include <string.h>
 
-enum { PAGE = 1 << PAGE_BITS, LEAF_BITS = 18, LEAF = 1 << LEAF_BITS, BUCKETS = 1 << 18 };
 /* Finding a stack takes microseconds, and allocations under a page only lead to advice. */
-enum { MAX_SMALL = 1 << 20 };
-/* Each layer makes the trace longer. Pages that are allocated again may be this many, and some times the others. */
-enum { REUSE_ALLOWANCE = 1 << 20, REUSE_FACTOR = 8 };
-/* More than this is address space that is kept in reserve. */
+enum { MAX_SMALL_ALLOCATIONS = 1 << 20 };
+/* More than a terabyte is address space that is kept in reserve. */
 static const size_t MAX_SIZE = (size_t)1 << 40;
 
-static struct page *leaves[1 << (ADDRESS_BITS - PAGE_BITS - LEAF_BITS)];
-static struct stack *known_stacks[BUCKETS];
-static struct allocation *known_allocations[BUCKETS];
-static uint64_t small_count, fresh_pages, reused_pages;
-
-/* To make one needs the lock. */
-struct page *page_at(uintptr_t page, bool make) {
-    if (page >> LEAF_BITS >= LENGTH(leaves))
-        return NULL;
-    struct page **leaf = &leaves[page >> LEAF_BITS];
-    if (make && !*leaf)
-        STORE(*leaf, own_memory(LEAF * sizeof(struct page)));
-    return LOAD(*leaf) ? *leaf + page % LEAF : NULL;
-}
+static struct table known_stacks = TABLE(18);
+static struct table known_allocations = TABLE(18);
+static uint64_t small_allocations;
 
 struct frames {
     unsigned count;
-    uint64_t at[MAX_FRAMES];
+    uint64_t found[MAX_FRAMES];
 };
 
-static bool add_frame(uintptr_t code, void *data) {
-    struct frames *frames = data;
-    if ((frames->at[frames->count] = frame_of(code)))
-        frames->count++;
+static bool add_frame(uintptr_t code, void *context) {
+    struct frames *frames = context;
+    uint64_t frame = frame_of(code);
+    if (frame)
+        frames->found[frames->count++] = frame;
     return frames->count < MAX_FRAMES;
 }
 
+/* Under the lock. Returns NULL if there is no room. */
 static const struct stack *stack_of(const struct frames *frames) {
     uint64_t hash = 0;
-    for (unsigned at = 0; at < frames->count; at++)
-        hash = mixed(hash ^ frames->at[at]);
-    struct stack **bucket = &known_stacks[hash % BUCKETS], *stack = *bucket;
-    while (stack && memcmp(stack->frames, frames->at, sizeof frames->at))
-        stack = stack->next;
-    if (!stack && (stack = append(&stacks))) {
-        *stack = (struct stack){.next = *bucket, .number = stacks.length - 1};
-        memcpy(stack->frames, frames->at, sizeof frames->at);
-        STORE(stack->ready, 1);
-        *bucket = stack;
+    for (unsigned index = 0; index < frames->count; index++)
+        hash = mixed(hash ^ frames->found[index]);
+    TABLE_CANDIDATES (struct stack, stack, &known_stacks, hash) {
+        if (!memcmp(stack->frames, frames->found, sizeof stack->frames))
+            return stack;
     }
+    struct stack *stack = new_record(&stacks);
+    if (!stack)
+        return NULL;
+    stack->number = stacks.length - 1;
+    memcpy(stack->frames, frames->found, sizeof stack->frames);
+    STORE(stack->ready, true);
+    table_add(&known_stacks, hash, &stack->link);
     return stack;
 }
 
-/* The first page whose middle lies at or after the address. */
-static uintptr_t page_from(uintptr_t address) { return (address + PAGE / 2 - 1) >> PAGE_BITS; }
-
-/* One above all that these pages have had, or LAST_LAYER, which all share that find no room. */
-static unsigned new_layer(uintptr_t first, uintptr_t end) {
-    unsigned highest = 0;
-    uint64_t reused = 0;
-    for (uintptr_t number = first; number < end; number++) {
-        const struct page *page = page_at(number, false);
-        reused += page && page->highest_layer;
-        if (page && page->highest_layer > highest)
-            highest = page->highest_layer;
+/* Under the lock. Returns NULL if there is no room, or no layer. */
+static const struct allocation *allocation_of(uintptr_t base, size_t size, const struct stack *stack) {
+    uint64_t hash = mixed(mixed(base ^ stack->number << ADDRESS_BITS) ^ size);
+    TABLE_CANDIDATES (struct allocation, allocation, &known_allocations, hash) {
+        if (allocation->base == base && allocation->size == size && allocation->stack == stack->number)
+            return allocation;
     }
-    uint64_t fresh = fresh_pages + end - first - reused;
-    if (highest + 1 == LAST_LAYER || reused_pages + reused > REUSE_ALLOWANCE + REUSE_FACTOR * fresh)
-        return LAST_LAYER;
-    fresh_pages = fresh;
-    reused_pages += reused;
-    return highest + 1;
-}
-
-static const struct allocation *allocation_of(uintptr_t base, size_t size, const struct frames *frames) {
-    const struct stack *stack = stack_of(frames);
-    if (!stack)
-        return NULL;
-    struct allocation **bucket = &known_allocations[mixed(mixed(base ^ stack->number << 48) ^ size) % BUCKETS];
-    struct allocation *one = *bucket;
-    while (one && (one->base != base || one->size != size || one->stack != stack->number))
-        one = one->next;
-    if (one)
-        return one;
-    unsigned layer = size < PAGE ? 0 : new_layer(page_from(base), page_from(base + size));
-    if (layer == LAST_LAYER)
+    unsigned layer = 0;
+    if (size >= PAGE_BYTES)
+        layer = take_layer(base, size);
+    if (layer == LAST_LAYER) {
         note_loss(REUSED_ALLOCATIONS);
-    else if ((one = append(&allocations))) {
-        int thread = thread_number() == HELPER ? 0 : thread_number();
-        *one = (struct allocation){0, *bucket, base, size, stack->number, layer, thread};
-        STORE(one->ready, 1);
-        *bucket = one;
+        return NULL;
     }
-    return one;
+    struct allocation *allocation = new_record(&allocations);
+    if (!allocation)
+        return NULL;
+    allocation->base = base;
+    allocation->size = size;
+    allocation->stack = stack->number;
+    allocation->layer = layer;
+    /* A helper allocates on behalf of the main thread. */
+    allocation->thread = thread_number() == HELPER ? 0 : thread_number();
+    STORE(allocation->ready, true);
+    table_add(&known_allocations, hash, &allocation->link);
+    return allocation;
 }
 
-static void give_pages(uintptr_t first, uintptr_t end, const struct allocation *owner, unsigned layer) {
-    bool changed = false;
-    for (uintptr_t number = first; number < end; number++) {
-        struct page *page = page_at(number, layer > 0);
-        if (!page)
-            number |= LEAF - 1;
-        else if (page->layer != layer || page->owner != owner) {
-            changed = true;
-            page->owner = owner;
-            page->layer = layer;
-            if (layer > page->highest_layer && layer != LAST_LAYER)
-                page->highest_layer = layer;
-        }
-    }
-    if (changed)
-        cancel_shortcuts(first, end - first);
+/* Under the lock. */
+static void record_allocation(uintptr_t base, size_t size, const struct frames *frames) {
+    const struct stack *stack = frames->count ? stack_of(frames) : NULL;
+    const struct allocation *allocation = stack ? allocation_of(base, size, stack) : NULL;
+    if (size < PAGE_BYTES)
+        return;
+    give_pages(base, size, allocation, allocation ? allocation->layer : LAST_LAYER);
 }
 
-/* A small allocation inside a large one shows that the large one was freed. */
-static void take_back(uintptr_t base, size_t size) {
-    for (uintptr_t number = base >> PAGE_BITS; number <= (base + size - 1) >> PAGE_BITS; number++) {
-        const struct page *page = page_at(number, false);
-        const struct allocation *owner = page ? page->owner : NULL;
-        if (owner ? base < owner->base + owner->size && owner->base < base + size : page && page->layer) {
-            lock(&changes);
-            give_pages(number, number + 1, NULL, 0);
-            unlock(&changes);
-        }
+static void record_with_callers(uintptr_t base, size_t size, uintptr_t caller) {
+    struct guard guard;
+    guard_enter(&guard);
+    struct frames frames = {0};
+    hold_up_forks();
+    walk_stack(caller, add_frame, &frames);
+    allow_forks();
+    /* A signal handler may have forked since this was last asked. */
+    if (is_recording()) {
+        struct guard inner;
+        lock_changes(&inner);
+        record_allocation(base, size, &frames);
+        unlock_changes(&inner);
     }
+    guard_leave(&guard);
+}
+
+/* Memory with no site still ends the allocations that were there before. */
+static void record_unnamed(uintptr_t base, size_t size) {
+    struct guard guard;
+    lock_changes(&guard);
+    give_pages(base, size, NULL, 0);
+    unlock_changes(&guard);
+}
+
+static bool has_room_for_small(void) {
+    if (LOAD(small_allocations) >= MAX_SMALL_ALLOCATIONS) {
+        note_loss(SMALL_ALLOCATIONS);
+        return false;
+    }
+    __atomic_fetch_add(&small_allocations, 1, __ATOMIC_RELAXED);
+    return true;
 }
 
 void on_allocation(uintptr_t base, size_t size, enum origin origin, uintptr_t caller) {
-    (void)caller;
-    if (!recording())
+    if (!is_recording())
         return;
-    bool small = size < PAGE, named = origin != FOREIGN && size <= MAX_SIZE;
-    if (small) {
-        take_back(base, size);
-        if (LOAD(small_count) >= MAX_SMALL) {
-            note_loss(SMALL_ALLOCATIONS);
-            return;
-        }
-        __atomic_fetch_add(&small_count, 1, __ATOMIC_RELAXED);
+    if (size < PAGE_BYTES) {
+        take_back_pages(base, size);
+        if (origin != FOREIGN && has_room_for_small())
+            record_with_callers(base, size, caller);
+    } else if (origin == FOREIGN || size > MAX_SIZE) {
+        record_unnamed(base, size);
+    } else {
+        record_with_callers(base, size, caller);
     }
-    struct frames frames = {0};
-    if (named)
-        walk_stack(add_frame, &frames);
-    lock(&changes);
-    const struct allocation *owner = frames.count ? allocation_of(base, size, &frames) : NULL;
-    if (!small)
-        give_pages(page_from(base), page_from(base + size), owner, owner ? owner->layer : named ? LAST_LAYER : 0);
-    unlock(&changes);
 }
 
-void on_release(uintptr_t base, size_t size) { (void)base, (void)size; }
+void on_release(uintptr_t base, size_t size) {
+    (void)base;
+    (void)size;
+}
 
-/* libc maps a thread's stack by a way of its own, perhaps where an allocation was. */
+/* The C library maps a thread's stack by a way of its own, perhaps where an allocation was. */
 void on_thread_start(int number) {
     (void)number;
     pthread_attr_t attributes;
+    if (!is_recording() || pthread_getattr_np(pthread_self(), &attributes))
+        return;
     void *start;
     size_t size;
-    if (!recording() || pthread_getattr_np(pthread_self(), &attributes))
-        return;
     if (!pthread_attr_getstack(&attributes, &start, &size))
-        on_allocation((uintptr_t)start, size, FOREIGN, 0);
+        record_unnamed((uintptr_t)start, size);
     pthread_attr_destroy(&attributes);
 }

@@ -1,197 +1,155 @@
-/* The accesses that the hooks could not count through a shortcut. */
-#include "recorder.h"
+/* The accesses that the hooks could not count through a shortcut.
+ *
+ * A program may be here for most of its time, so a signal handler often interrupts this code. The handler may make
+ * accesses of its own, and may jump away and never return. Therefore each step leaves the data whole, and nothing is
+ * locked or marked as busy outside a guard. A guard costs system calls, and is entered only to add a block.
+ */
+#include "pages/recorder.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+enum { LINE_BITS = 6, LINE_BYTES = 1 << LINE_BITS, PAGE_LINES = PAGE_BYTES / LINE_BYTES };
 
-enum { LINE_BITS = 6, PAGE_LINES = 1 << (PAGE_BITS - LINE_BITS), BUCKETS = 1 << 20 };
+static struct table known_blocks = TABLE(20);
 
-/* Threads that have the same number, one after the other, share one. */
-struct thread {
-    struct view view;
-    int number;
-    uint64_t random;
-};
-
-static struct thread *threads[MAX_THREADS];
-static int thread_count; /* one above the highest number that has accessed memory */
-static PER_THREAD struct thread *self;
-static struct block *known_blocks[BUCKETS];
-static bool parallel;
-static uint64_t touched_pages;
-
-void cancel_shortcuts(uintptr_t first_page, uintptr_t pages) {
-    for (int number = 0; number < LOAD(thread_count); number++) {
-        struct thread *thread = LOAD(threads[number]);
-        for (size_t at = 0; thread && at < pages && at < LENGTH(thread->view.shortcuts); at++) {
-            bool all = pages >= LENGTH(thread->view.shortcuts);
-            struct shortcut *one = all ? &thread->view.shortcuts[at] : shortcut_of(&thread->view, first_page + at);
-            if (one->page && one->page - first_page < pages)
-                one->page = 0;
-        }
-    }
+void forget_blocks(void) {
+    table_clear(&known_blocks);
 }
 
-/* In a forked child, whose counters are still its parent's. */
-void restart_counting(void) {
-    cancel_shortcuts(0, UINTPTR_MAX);
-    uintptr_t page = sysconf(_SC_PAGESIZE), start = (uintptr_t)known_blocks, end = start + sizeof known_blocks;
-    uintptr_t low = (start + page - 1) & -page, high = end & -page;
-    memset(known_blocks, 0, low - start);
-    memset((void *)high, 0, end - high);
-    if (madvise((void *)low, high - low, MADV_DONTNEED))
-        memset((void *)low, 0, high - low);
-    parallel = false;
-    self = NULL;
+/* The blocks of one gigabyte get neighbouring chains, so that a sweep through an array misses the cache less. */
+static uint64_t hash_of(enum column column, uint64_t page) {
+    uint64_t gigabyte = page >> LEAF_BITS;
+    return mixed((uint64_t)column << 40 ^ gigabyte) + page / BLOCK_PAGES;
 }
 
-void on_thread_creation(int number, bool by_openmp) {
-    (void)by_openmp;
-    if (!recording())
-        return;
-    lock(&changes);
-    if (header->threads <= (uint32_t)number)
-        header->threads = number + 1;
-    unlock(&changes);
-}
-
-void on_thread_end(int number) { (void)number; }
-
-static struct thread *join_in(void) {
-    int number = thread_number() == HELPER ? adopt_thread() : thread_number();
-    if (number == HELPER) {
-        note_loss(THREADS);
-        return NULL;
-    }
-    on_thread_creation(number, false);
-    lock(&changes);
-    struct thread *thread = threads[number] ? threads[number] : own_memory(sizeof *thread);
-    if (thread && !threads[number]) {
-        thread->number = number;
-        thread->random = mixed(number + 1);
-        STORE(threads[number], thread);
-    }
-    if (thread_count <= number)
-        STORE(thread_count, number + 1);
-    if (number && !__atomic_exchange_n(&parallel, true, __ATOMIC_SEQ_CST))
-        cancel_shortcuts(0, UINTPTR_MAX);
-    unlock(&changes);
-    return thread;
-}
-
-/* Adding a block needs the lock, and finding one does not. */
-static uint64_t *cell_of(uint64_t column, uint64_t page, bool add) {
+static inline struct block *find_block(enum column column, uint64_t page) {
     uint64_t first_page = page - page % BLOCK_PAGES;
-    struct block **bucket = &known_blocks[(mixed(column << 40 ^ page >> 18) + page / BLOCK_PAGES) % BUCKETS];
-    struct block *block = LOAD(*bucket);
-    while (block && (block->first_page != first_page || block->column != column))
-        block = block->next;
-    if (!block && add && (block = append(&blocks))) {
-        block->next = *bucket;
-        block->first_page = first_page;
-        STORE(block->column, column);
-        STORE(*bucket, block);
+    TABLE_CANDIDATES (struct block, block, &known_blocks, hash_of(column, page)) {
+        if (block->first_page == first_page && block->column == column)
+            return block;
     }
-    return block ? &block->cells[page % BLOCK_PAGES] : NULL;
+    return NULL;
 }
 
-static bool is_present(uintptr_t address) {
-    unsigned char flags = 0;
-    /* A larger page is present as soon as any 4 KiB of it is touched. */
-    return sysconf(_SC_PAGESIZE) == 1 << PAGE_BITS && !mincore((void *)(address & -(1 << PAGE_BITS)), 1, &flags) &&
-           flags & 1;
-}
-
-/* A hook runs before its access. So if the page is there already, it served an earlier allocation, or code without
- * hooks has touched it, as when a file is read. That is taken to be the work of the thread that allocated it. */
-static uint64_t first_touch(uintptr_t address) {
-    struct page *page = page_at(address >> PAGE_BITS, true);
-    uint64_t order = ++touched_pages << ORDER_SHIFT;
-    if (!page)
-        return order | (self->number + 1);
-    bool inferred = (page->owner || is_zeroed_global(address)) && is_present(address);
-    if (!inferred)
-        page->first = self->number + 1;
-    else if (!page->first)
-        page->first = (page->owner ? page->owner->thread : 0) + 1;
-    return order | (uint64_t)inferred << INFERRED_SHIFT | page->first;
-}
-
-static uint64_t *new_counter(uint64_t column, uint64_t layered, uintptr_t address) {
-    lock(&changes);
-    uint64_t *touch = header->mode == SAMPLE ? NULL : cell_of(TOUCHES, layered >> PAGE_BITS, true);
-    if (touch && !*touch)
-        *touch = first_touch(address);
-    if (touch && column != SERIAL && !(*touch >> NEXT_SHIFT & THREAD_MASK))
-        *touch |= (uint64_t)(self->number + 1) << NEXT_SHIFT;
-    uint64_t *counter = cell_of(column, layered >> PAGE_BITS, true);
-    unlock(&changes);
-    return counter;
-}
-
-/* So many accesses, from the address on, a line apart and in one page. */
-static void count_in_page(uintptr_t address, uint64_t lines, bool write) {
-    const struct page *page = page_at(address >> PAGE_BITS, false);
-    uint64_t layered = address | (uint64_t)(page ? page->layer : 0) << ADDRESS_BITS;
-    uint64_t column = LOAD(parallel) ? FIRST_THREAD + self->number : SERIAL;
-    uint64_t *counter = cell_of(column, layered >> PAGE_BITS, false);
-    if ((!counter || !*counter) && !(counter = new_counter(column, layered, address)))
-        return;
-    *counter += lines;
-    if (header->mode == COUNTS) {
-        struct shortcut *shortcut = shortcut_of(&self->view, address >> PAGE_BITS);
-        /* A signal's handler may use the shortcut between any two of these steps. */
-        STORE(shortcut->page, 0);
-        STORE(shortcut->count, counter);
-        STORE(shortcut->page, address >> PAGE_BITS);
-        if (column == SERIAL) {
-            __atomic_thread_fence(__ATOMIC_SEQ_CST);
-            if (LOAD(parallel))
-                shortcut->page = 0;
+/* Returns NULL if there is no room. */
+__attribute__((cold)) static struct block *add_block(enum column column, uint64_t page) {
+    struct guard guard;
+    lock_changes(&guard);
+    /* Since the caller looked, another thread may have added it, and a signal handler may have forked. */
+    struct block *block = find_block(column, page);
+    if (!block && state == RECORDING) {
+        block = new_record(&blocks);
+        if (block) {
+            block->first_page = page - page % BLOCK_PAGES;
+            STORE(block->column, column);
+            table_add(&known_blocks, hash_of(column, page), &block->link);
         }
     }
-    /* One order for all threads: filtered by a cache for each, the misses that others' writes cause would be lost. */
-    struct access *access;
-    for (; header->mode == FULL && lines-- && (access = append(&accesses)); layered += 1 << LINE_BITS) {
-        access->address = layered | (uint64_t)write << 63;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        access->ready = self->number + 1;
-    }
+    unlock_changes(&guard);
+    return block;
 }
 
-/* Of random length, lest the samples fall in step with a loop. */
-static uint64_t next_gap(void) {
-    self->random = self->random * 6364136223846793005u + 1442695040888963407u;
-    return (self->random >> 32) % (2 * (uint64_t)header->every - 1);
+/* `page` includes its layer. Returns NULL if there is no room. */
+static inline uint64_t *cell_of(enum column column, uint64_t page) {
+    struct block *block = find_block(column, page);
+    if (!block)
+        block = add_block(column, page);
+    if (!block)
+        return NULL;
+    return &block->cells[page % BLOCK_PAGES];
 }
 
-static void count_lines(uintptr_t address, uint64_t lines, bool write) {
-    if (header->mode == SAMPLE) {
-        uint64_t at = self->view.skip;
-        for (; at < lines; at += 1 + next_gap())
-            count_in_page(address + (at << LINE_BITS), 1, write);
-        self->view.skip = at - lines;
+/* Both halves go in one store, so that a signal handler never finds one page with another's counter. */
+static void make_shortcut(struct view *view, uintptr_t page, uint64_t *counter, enum column column) {
+    typedef uintptr_t both_halves __attribute__((vector_size(sizeof(struct shortcut)), may_alias));
+    struct shortcut *shortcut = shortcut_of(view, page);
+    *(volatile both_halves *)shortcut = (both_halves){page, (uintptr_t)counter};
+    if (column != SERIAL)
         return;
+    /* The thread that began the parallel phase may have cancelled all shortcuts just before this one was made. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (LOAD(parallel))
+        STORE(shortcut->page, 0);
+}
+
+/* All threads write to one file, in one order. If a cache for each thread filtered its accesses here, the misses that
+ * other threads' writes cause would be lost. */
+static void log_accesses(int thread, uint64_t layered_address, uint64_t lines, bool write) {
+    uint64_t address = layered_address | (uint64_t)write << WRITE_SHIFT;
+    for (; lines > 0; lines--) {
+        struct access *access = new_record(&accesses);
+        if (!access)
+            return;
+        access->address = address;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        access->ready = thread + 1;
+        address += LINE_BYTES;
     }
-    while (lines) {
-        uint64_t room = PAGE_LINES - (address >> LINE_BITS) % PAGE_LINES, taken = lines < room ? lines : room;
-        count_in_page(address, taken, write);
-        address += taken << LINE_BITS;
+}
+
+/* Counts so many accesses, a cache line apart from the address on, which all lie in one page. */
+static void count_in_page(struct thread *thread, uintptr_t address, uint64_t lines, bool write) {
+    const struct page *page = find_page(address >> PAGE_BITS);
+    uint64_t layer = page ? page->layer : 0;
+    uint64_t layered_address = layer << ADDRESS_BITS | address;
+    uint64_t layered_page = layered_address >> PAGE_BITS;
+    enum column column = LOAD(parallel) ? FIRST_THREAD + thread->number : SERIAL;
+    uint64_t *counter = cell_of(column, layered_page);
+    if (!counter)
+        return;
+    if (!*counter && header->mode != SAMPLE) {
+        uint64_t *touch = cell_of(TOUCHES, layered_page);
+        if (!touch)
+            return;
+        note_touch(touch, address, thread->number, column);
+    }
+    *counter += lines;
+    if (header->mode == COUNTS)
+        make_shortcut(&thread->view, address >> PAGE_BITS, counter, column);
+    else if (header->mode == FULL)
+        log_accesses(thread->number, layered_address, lines, write);
+}
+
+static void count_all(struct thread *thread, uintptr_t address, uint64_t lines, bool write) {
+    while (lines > 0) {
+        uint64_t left_in_page = PAGE_LINES - (address >> LINE_BITS) % PAGE_LINES;
+        uint64_t taken = lines < left_in_page ? lines : left_in_page;
+        count_in_page(thread, address, taken, write);
+        address += taken * LINE_BYTES;
         lines -= taken;
     }
 }
 
-struct view *count(uintptr_t start, size_t size, bool write) {
-    uintptr_t last = start + size - 1;
-    if (!busy && last >= start && !(last >> ADDRESS_BITS)) {
-        int error = errno;
-        busy = true;
-        if (recording() && (self || (self = join_in())))
-            count_lines(start, (last >> LINE_BITS) - (start >> LINE_BITS) + 1, write);
-        busy = false;
-        errno = error;
+/* The accesses to skip before the next sample. The length is random, so that samples do not fall in step with a loop.
+ * The generator is Knuth's linear congruential one for 64 bits. */
+static uint64_t next_gap(struct thread *thread) {
+    thread->random = thread->random * 6364136223846793005u + 1442695040888963407u;
+    return (thread->random >> 32) % (2 * (uint64_t)header->every - 1);
+}
+
+static void count_samples(struct thread *thread, uintptr_t address, uint64_t lines, bool write) {
+    uint64_t line = thread->view.skip;
+    while (line < lines) {
+        count_in_page(thread, address + line * LINE_BYTES, 1, write);
+        line += 1 + next_gap(thread);
     }
-    return self ? &self->view : NULL;
+    thread->view.skip = line - lines;
+}
+
+struct view *count(uintptr_t start, size_t size, bool write) {
+    /* Inside a guard, hooks run only if the program has replaced a function of the C library. */
+    if (guarded || !is_recording())
+        return NULL;
+    struct thread *thread = own_thread;
+    if (!thread)
+        thread = join_recording();
+    if (!thread)
+        return NULL;
+    uintptr_t last = start + size - 1;
+    if (last < start || last >> ADDRESS_BITS)
+        return &thread->view;
+    uint64_t lines = (last >> LINE_BITS) - (start >> LINE_BITS) + 1;
+    if (header->mode == SAMPLE)
+        count_samples(thread, start, lines, write);
+    else
+        count_all(thread, start, lines, write);
+    return &thread->view;
 }

@@ -1,104 +1,114 @@
-/* The recorder's files, which layout.py describes too, and what its parts ask of each other.
- *
- * Everything is written into mapped files as it happens, so a crash or a kill loses nothing.
- */
+/* The page recorder counts each thread's accesses to each page, and notes which allocation holds the page. */
 #pragma once
-#include "memory/preload.h"
-#include "hooks/hooks.h"
+#include "base/journal.h"
+#include "memory/events.h"
+#include "pages/layout.h"
 
-#include <limits.h>
+enum { PAGE_BYTES = 1 << PAGE_BITS };
 
-enum { VERSION = 1, BLOCK_PAGES = 64, MAX_FRAMES = 29, MAX_MODULES = 1024 };
-enum mode { COUNTS, SAMPLE, FULL };
-/* What a recording lacks, as bits. */
-enum loss { NO_ROOM = 1, SMALL_ALLOCATIONS = 2, REUSED_ALLOCATIONS = 4, THREADS = 8 };
+/* part.c: this process's folder. */
 
-/* Addresses are used again after free. So each allocation of a page or more lies in a layer of its own, where no other
- * overlaps it, and the layer stands in the bits above the address. Everything else is in layer 0. */
-enum { ADDRESS_BITS = 48, LAST_LAYER = 0x7FFF };
-
-struct header {
-    char magic[16];
-    uint32_t version, mode, every, threads, losses, exited;
-    int64_t rank;
-    char token[32]; /* of the `numa record` that started the process */
-};
-
-/* Of these records, the last field to be written is `ready` or `column`. `next` leads through a hash table's chain. */
-struct module {
-    uint64_t ready, bias, low, high, zeroed; /* from `zeroed` to `high` are the globals with no initial value */
-    int64_t size, modified_ns;
-    char path[PATH_MAX - 7 * 8];
-};
-
-struct stack {
-    uint64_t ready;
-    struct stack *next;
-    uint64_t number;
-    uint64_t frames[MAX_FRAMES]; /* the module's number from 1, above an address in its file; the innermost first */
-};
-
-struct allocation {
-    uint64_t ready;
-    struct allocation *next;
-    uint64_t base, size;
-    uint32_t stack;
-    uint16_t layer, thread;
-};
-
-/* A column is TOUCHES, SERIAL (the main thread before any other ran) or FIRST_THREAD plus a thread's number. */
-enum { TOUCHES = 1, SERIAL, FIRST_THREAD };
-/* A cell of TOUCHES: the first thread plus 1, the same once threads ran, whether the first is inferred, and when. */
-enum { NEXT_SHIFT = 13, INFERRED_SHIFT = 26, ORDER_SHIFT = 27, THREAD_MASK = 0x1FFF };
-
-struct block {
-    uint64_t column;
-    struct block *next;
-    uint64_t first_page, padding[5];
-    uint64_t cells[BLOCK_PAGES];
-};
-
-struct __attribute__((packed)) access {
-    uint64_t address; /* with its layer, and the top bit for a write */
-    uint32_t ready;   /* the thread plus 1 */
-};
-
-/* journal.c: a file of equal records that grows in segments, each mapped once and for good. */
-enum { MAX_SEGMENTS = 1 << 14 };
-struct journal {
-    const char *name;
-    size_t record_size;
-    unsigned segment_bits;
-    uint64_t length;
-    char *segments[MAX_SEGMENTS];
-};
 extern struct header *header;
-extern struct journal modules, stacks, allocations, blocks, accesses;
-/* Makes this process's folder and header. A forked child starts with its parent's modules and allocations. */
+extern struct journal modules;
+extern struct journal stacks;
+extern struct journal allocations;
+extern struct journal blocks;
+extern struct journal accesses;
+/* Makes the folder and its header. A forked child starts with its parent's modules, stacks and allocations. */
 bool open_part(void);
-/* A zeroed record, or NULL once there is no room. */
-void *append(struct journal *journal);
-void *record_at(const struct journal *journal, uint64_t index);
-bool out_of_room(void);
 void note_loss(enum loss loss);
+/* The process has reached its end by itself. */
+void note_exit(void);
 
-/* recorder.c */
-/* Guards every change but those to a thread's own counters and to `accesses`. */
-extern int changes;
-bool recording(void);
-bool is_zeroed_global(uintptr_t address);
-/* An address in code as a frame, or 0 if its module has no hooks. */
-uint64_t frame_of(uintptr_t code);
+/* recorder.c: when recording starts and stops. */
 
-/* allocations.c */
-struct page {
-    const struct allocation *owner; /* what covers the middle of the page */
-    uint16_t layer, highest_layer;
-    uint16_t first; /* the thread, plus 1, that made the kernel provide it */
+enum state {
+    IDLE, /* No module with hooks has been loaded. */
+    RECORDING,
+    FORKED, /* A child that has no folder yet. */
+    STOPPED,
 };
-struct page *page_at(uintptr_t page, bool make);
+extern enum state state;
+/* Opens a forked child's folder, and returns whether that worked. It takes the lock. */
+bool resume_in_child(void);
 
-/* counting.c */
-struct view *count(uintptr_t start, size_t size, bool write);
+/* Do not ask this while holding the lock. */
+static inline bool is_recording(void) {
+    enum state now = LOAD(state);
+    return now == RECORDING || (now == FORKED && resume_in_child());
+}
+
+/* Returns a zeroed record. If there is no room it returns NULL, and the whole recording stops. */
+void *new_record(struct journal *journal);
+
+/* modules.c: the binaries that have hooks. */
+
+/* Inside a guard: the binary that holds this address has hooks. */
+void add_module(uintptr_t code);
+/* An address in code as a frame of a struct stack, or 0 if it lies in no module. */
+uint64_t frame_of(uintptr_t code);
+/* Whether the address lies in a page that holds only globals with no initial value. */
+bool is_zeroed_global(uintptr_t address);
+
+/* owners.c: which allocation holds each page now. */
+
+struct page {
+    const struct allocation *owner; /* The allocation that covers the middle of the page. */
+    uint16_t layer;
+    uint16_t highest_layer;
+    uint16_t first_toucher; /* The thread + 1 that made the kernel provide it. */
+};
+
+/* The pages lie in a table of two levels, whose leaves are made as needed. A leaf covers 1 GiB. */
+enum { LEAF_BITS = 18, LEAF_PAGES = 1 << LEAF_BITS, MAX_LEAVES = 1 << (ADDRESS_BITS - PAGE_BITS - LEAF_BITS) };
+extern struct page *leaves[MAX_LEAVES];
+
+/* Returns NULL for a page that has no leaf, and is therefore in layer 0. */
+static inline struct page *find_page(uintptr_t number) {
+    if (number >> LEAF_BITS >= MAX_LEAVES)
+        return NULL;
+    struct page *leaf = LOAD(leaves[number >> LEAF_BITS]);
+    if (!leaf)
+        return NULL;
+    return &leaf[number % LEAF_PAGES];
+}
+
+/* Returns NULL only if there is no memory. It needs no lock. */
+struct page *find_or_make_page(uintptr_t number);
+/* Under the lock: a layer for a new allocation, or LAST_LAYER. */
+unsigned take_layer(uintptr_t base, size_t size);
+/* Under the lock: from now on these pages count for this owner, which may be NULL, and in this layer. */
+void give_pages(uintptr_t base, size_t size, const struct allocation *owner, unsigned layer);
+/* A small allocation inside a large one shows that the large one was freed. This takes the lock if it needs to. */
+void take_back_pages(uintptr_t base, size_t size);
+
+/* threads.c: what each thread counts with. */
+
+/* Threads that have the same number, one after the other, share one. */
+struct thread {
+    struct view view;
+    int number;
+    uint64_t random;
+};
+/* NULL until the calling thread has joined. */
+extern PER_THREAD struct thread *own_thread;
+/* Whether a thread other than the main one has accessed memory. */
+extern bool parallel;
+/* Sets and returns own_thread, or NULL if the thread cannot be recorded. It takes the lock. */
+struct thread *join_recording(void);
+/* Makes every thread ask again where to count these pages. */
 void cancel_shortcuts(uintptr_t first_page, uintptr_t pages);
-void restart_counting(void);
+void cancel_all_shortcuts(void);
+/* In a forked child, whose shortcuts still lead to its parent's counters. */
+void forget_threads(void);
+
+/* touches.c: who touched a page first. */
+
+/* Notes a thread's first access to a page in this column. `cell` is the page's in the column TOUCHES. */
+void note_touch(uint64_t *cell, uintptr_t address, int thread, enum column column);
+
+/* counting.c: the accesses that the hooks could not count through a shortcut. */
+
+struct view *count(uintptr_t start, size_t size, bool write);
+/* In a forked child, whose blocks are still its parent's. */
+void forget_blocks(void);

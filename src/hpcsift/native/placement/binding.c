@@ -1,203 +1,203 @@
-/* Telling the kernel where pages go. A preferred node lets them spill over when it is full, and keeps AutoNUMA away. */
-#include "shim.h"
+/* From the targets of an allocation's pages to as few ranges as possible.
+ *
+ * Every run of pages with a policy of its own is a mapping. A process may have some 65,000, and then its malloc fails,
+ * so the placer counts those that it adds, and takes half at most.
+ */
+#include "placement/placer.h"
 
-#include <errno.h>
-#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#ifndef MADV_COLD
-#define MADV_COLD 20
-#endif
+/* Linux's default for vm.max_map_count. */
+enum { USUAL_MAPPING_LIMIT = 65530 };
+/* The rest of our mappings is kept for allocations that are touched in place, which need two each. */
+static const double SHARE_FOR_RUNS = 0.9;
 
-/* Every run of pages with a policy of its own is a mapping. A process may have some 65,000, and then its malloc fails,
- * so the shim takes half at most. */
-static long mappings, most_mappings = 65530 / 2;
-static uintptr_t page;
+static long mappings;
+static long most_mappings = USUAL_MAPPING_LIMIT / 2;
 
-static long set_policy(uintptr_t start, uintptr_t end, long mode, const struct set *where, long flags) {
-    return syscall(SYS_mbind, start, end - start, mode, where, where ? MAX_NODES + 1L : 0L, flags);
+void read_mapping_limit(void) {
+    FILE *file = fopen("/proc/sys/vm/max_map_count", "re");
+    if (!file)
+        return;
+    long limit;
+    if (fscanf(file, "%ld", &limit) == 1)
+        most_mappings = limit / 2;
+    fclose(file);
 }
 
-static struct set memory_of(int node) {
-    struct set where = {0};
-    add(&where, nodes[node].memory);
-    return where;
+static void count_mappings(struct allocation *allocation, long added) {
+    allocation->mappings = added;
+    mappings += added;
 }
 
-static void warn_once(const char *cause) {
-    static bool warned;
-    if (!warned)
-        say("warning: some of the planned pages stay unplaced: %s.", cause);
-    warned = true;
+/* The first page whose middle lies at or after the address. */
+static uintptr_t page_from(uintptr_t address) {
+    return (address + page_size / 2 - 1) / page_size * page_size;
 }
 
-bool can_bind(void) {
-    page = sysconf(_SC_PAGESIZE);
-    FILE *limit = fopen("/proc/sys/vm/max_map_count", "re");
-    if (limit && fscanf(limit, "%ld", &most_mappings) == 1)
-        most_mappings /= 2;
-    if (limit)
-        fclose(limit);
-    struct set where = memory_of(0);
-    uintptr_t trial = (uintptr_t)own_memory(page);
-    if (set_policy(trial, trial + page, MPOL_PREFERRED, &where, 0)) {
-        say("warning: the system refuses mbind (%m), so the program runs unplaced. A container needs CAP_SYS_NICE.");
-        return false;
-    }
-    return true;
+struct pages pages_of(const struct extent *extent) {
+    return (struct pages){page_from(extent->base), page_from(extent->base + extent->size)};
 }
 
-void interleave_everything(void) {
-    struct set where = {0};
-    for (int node = 0; node < plan.nodes; node++)
-        add(&where, nodes[node].memory);
-    syscall(SYS_set_mempolicy, (long)MPOL_INTERLEAVE, &where, MAX_NODES + 1L);
-}
-
-void pages_of(const struct allocation *allocation, uintptr_t *start, uintptr_t *end) {
-    *start = (allocation->base + page / 2 - 1) & -page;
-    *end = (allocation->base + allocation->size + page / 2 - 1) & -page;
-}
-
-/* Where the run of pages ends that share the target of the page at `start`. */
-static uintptr_t run_from(const struct allocation *allocation, uintptr_t start, uintptr_t end, int *target) {
-    *target = target_of(allocation, start);
-    while ((start += page) < end && target_of(allocation, start) == *target)
-        continue;
-    return start;
-}
-
-static void bind_run(const struct site *site, uintptr_t start, uintptr_t end, int target, bool move) {
-    struct set where = target < MAX_NODES ? memory_of(target) : (struct set){0};
-    const struct rule *rule = target < MAX_NODES ? NULL : &site->rules[target - MAX_NODES];
-    for (int at = 0; rule && at < rule->node_count; at++)
-        add(&where, nodes[rule->nodes[at]].memory);
-    long mode = rule ? MPOL_INTERLEAVE : MPOL_PREFERRED;
-    /* Asking to move stops every processor for a moment, even if nothing is there to move. So ask first. */
-    long failed = set_policy(start, end, mode, &where, move ? MPOL_MF_STRICT : 0);
-    if (failed && errno == EIO) {
-        /* A huge page would move whole. This advice splits those that reach past either end. */
-        madvise((void *)start, page, MADV_COLD);
-        madvise((void *)(end - page), page, MADV_COLD);
-        failed = set_policy(start, end, mode, &where, MPOL_MF_MOVE);
-    }
-    if (failed && errno != EIO)
-        warn_once(errno == ENOMEM ? "the process has too many mappings" : "the system refused to bind them");
-}
-
-/* Neighbours of one target are bound in one call, since a call that moves pages is slow. */
-static struct {
+/* Neighbouring pages that have one target. */
+struct run {
     const struct site *site;
-    uintptr_t start, end;
+    uintptr_t start;
+    uintptr_t end;
     int target;
-} pending = {.target = NONE};
+};
+
+/* The run that begins at `start`, and goes no further than `limit`. */
+static struct run run_from(const struct extent *extent, uintptr_t start, uintptr_t limit) {
+    struct run run = {extent->site, start, start + page_size, target_of(extent, start)};
+    while (run.end < limit && target_of(extent, run.end) == run.target)
+        run.end += page_size;
+    return run;
+}
+
+static void bind_run(const struct run *run) {
+    if (run->target != NONE && run->start < run->end)
+        bind_range(run->site, run->start, run->end, run->target, true);
+}
+
+/* Neighbours with one target are bound in one call, since a call that moves pages is slow. Once it is bound, the
+ * pending run is empty, and still tells where the last one ended. */
+static struct run pending = {.target = NONE};
 
 static void bind_pending(void) {
-    if (pending.target != NONE && pending.start < pending.end)
-        bind_run(pending.site, pending.start, pending.end, pending.target, true);
+    bind_run(&pending);
     pending.start = pending.end;
 }
 
-static bool continues(const struct site *site, uintptr_t start, int target) {
-    return start == pending.end && target == pending.target && (target < MAX_NODES || site == pending.site);
+static bool continues_pending(const struct run *run) {
+    /* An interleaved target is the number of a rule, which means something only within its site. */
+    bool same_target = run->target == pending.target && (run->target < INTERLEAVED || run->site == pending.site);
+    return same_target && run->start == pending.end;
 }
 
-/* Says whether there was room for the mappings. */
-static bool add_runs(struct allocation *allocation, uintptr_t start, uintptr_t end) {
-    /* The kernel joins neighbours of one policy, such as rows that were allocated one after another. */
-    long added = continues(allocation->site, start, target_of(allocation, start)) ? -1 : 1;
-    int target;
-    for (uintptr_t at = start; at < end; added++)
-        at = run_from(allocation, at, end, &target);
-    if (added && mappings + added > most_mappings * 0.9)
+/* A range with n runs splits its mapping into n + 2. But the kernel joins neighbours of one policy, such as rows that
+ * were allocated one after another, so a first run that continues the last adds nothing. */
+static long mappings_needed(const struct extent *extent, struct pages pages) {
+    long needed = 1;
+    uintptr_t start = pages.start;
+    while (start < pages.end) {
+        struct run run = run_from(extent, start, pages.end);
+        if (start == pages.start && continues_pending(&run))
+            needed = 0;
+        else
+            needed++;
+        start = run.end;
+    }
+    return needed;
+}
+
+/* Binds all runs but the last, which stays pending. Returns false, and does nothing, if they are too many. */
+static bool add_runs(struct allocation *allocation) {
+    struct pages pages = pages_of(&allocation->extent);
+    long needed = mappings_needed(&allocation->extent, pages);
+    if (needed && mappings + needed > SHARE_FOR_RUNS * most_mappings)
         return false;
-    mappings += allocation->mappings = added;
-    for (uintptr_t at = start; at < end; at = pending.end) {
-        uintptr_t stop = run_from(allocation, at, end, &target);
-        if (!continues(allocation->site, at, target)) {
+    count_mappings(allocation, needed);
+    for (uintptr_t start = pages.start; start < pages.end; start = pending.end) {
+        struct run run = run_from(&allocation->extent, start, pages.end);
+        if (continues_pending(&run))
+            run.start = pending.start;
+        else
             bind_pending();
-            pending.start = at;
-        }
-        pending.site = allocation->site;
-        pending.end = stop;
-        pending.target = target;
+        pending = run;
     }
     return true;
 }
 
-/* With no room for a mapping for each run: touch each target's pages while the whole allocation prefers it. */
-static void touch_in_place(struct allocation *allocation, uintptr_t start, uintptr_t end) {
-    const struct site *site = allocation->site;
-    bool room_for_one = mappings + 2 <= most_mappings;
-    if (room_for_one) {
-        mappings += allocation->mappings = 2;
-        madvise((void *)start, end - start, MADV_NOHUGEPAGE);
-    }
-    for (size_t number = 0; number < plan.nodes + site->rule_count; number++) {
-        int target = number < (size_t)plan.nodes ? number : MAX_NODES + number - plan.nodes;
-        if (target >= MAX_NODES && !site->rules[target - MAX_NODES].interleaved)
+/* Touches the pages that have this target, while the whole allocation prefers it. */
+static void touch_target(const struct extent *extent, struct pages pages, int target) {
+    bool is_bound = false;
+    for (uintptr_t page = pages.start; page < pages.end; page += page_size) {
+        if (target_of(extent, page) != target)
             continue;
-        bool bound = false;
-        for (uintptr_t at = start; at < end; at += page) {
-            if (target_of(allocation, at) != target)
-                continue;
-            if (!bound)
-                bind_run(site, start, end, target, false);
-            bound = true;
-            __atomic_fetch_or((volatile char *)(at + page / 2), 0, __ATOMIC_RELAXED);
-        }
+        if (!is_bound)
+            bind_range(extent->site, pages.start, pages.end, target, false);
+        is_bound = true;
+        /* This writes and changes nothing. The middle of the page is the allocation's own. */
+        __atomic_fetch_or((volatile char *)(page + page_size / 2), 0, __ATOMIC_RELAXED);
     }
-    /* To prefer no node is first touch, and still keeps AutoNUMA away. The default needs no mapping at all. */
-    set_policy(start, end, room_for_one ? MPOL_PREFERRED : MPOL_DEFAULT, NULL, 0);
+}
+
+/* With no room for a mapping for each run, the pages are made now, each on its node. */
+static void touch_in_place(struct allocation *allocation) {
+    const struct extent *extent = &allocation->extent;
+    struct pages pages = pages_of(extent);
+    bool has_own_mapping = mappings + 2 <= most_mappings;
+    if (has_own_mapping) {
+        count_mappings(allocation, 2);
+        madvise((void *)pages.start, pages.end - pages.start, MADV_NOHUGEPAGE);
+    }
+    for (int node = 0; node < plan.nodes; node++)
+        touch_target(extent, pages, node);
+    for (size_t number = 0; number < extent->site->rule_count; number++) {
+        if (extent->site->rules[number].interleaved)
+            touch_target(extent, pages, INTERLEAVED + number);
+    }
+    if (has_own_mapping)
+        bind_to_first_touch(pages.start, pages.end);
+    else
+        unbind_range(pages.start, pages.end);
+}
+
+/* The parts of a mapping that was split before its first write cannot be joined again, and mremap would then fail. So a
+ * fresh mapping is written to once, and that page is given back. */
+static void make_joinable(const struct extent *extent) {
+    *(volatile char *)extent->base = 0;
+    madvise((void *)extent->base, extent->size, MADV_DONTNEED);
 }
 
 void bind_pages(struct allocation *allocation, bool fresh) {
-    uintptr_t start, end;
-    pages_of(allocation, &start, &end);
-    if (fresh) {
-        /* Parts of a mapping that was never written to cannot be joined again, and mremap would then fail. */
-        *(volatile char *)allocation->base = 0;
-        madvise((void *)allocation->base, allocation->size, MADV_DONTNEED);
-    }
-    if (add_runs(allocation, start, end))
+    if (fresh)
+        make_joinable(&allocation->extent);
+    if (add_runs(allocation))
         bind_pending();
     else
-        touch_in_place(allocation, start, end);
+        touch_in_place(allocation);
+}
+
+void discount_mappings(struct allocation *allocation) {
+    mappings -= allocation->mappings;
+    allocation->mappings = 0;
+    pending = (struct run){.target = NONE};
 }
 
 static void clear_policy(struct allocation *allocation) {
-    uintptr_t start, end;
-    pages_of(allocation, &start, &end);
-    set_policy(start, end, MPOL_DEFAULT, NULL, 0);
-    mappings -= allocation->mappings;
-    allocation->mappings = 0;
-    pending.start = pending.end = 0;
+    struct pages pages = pages_of(&allocation->extent);
+    unbind_range(pages.start, pages.end);
+    discount_mappings(allocation);
 }
 
-void rebind_pages(struct allocation **allocations, size_t count) {
-    for (size_t at = 0; at < count; at++)
-        clear_policy(allocations[at]);
-    for (size_t at = 0; at < count; at++) {
-        uintptr_t start, end;
-        pages_of(allocations[at], &start, &end);
-        if (add_runs(allocations[at], start, end))
-            continue;
-        /* The program has this memory, so it cannot be touched. Move what is there, and give the mappings back. */
-        for (uintptr_t stop; start < end; start = stop) {
-            int target;
-            stop = run_from(allocations[at], start, end, &target);
-            if (target != NONE)
-                bind_run(allocations[at]->site, start, stop, target, true);
-            set_policy(start, stop, MPOL_DEFAULT, NULL, 0);
-        }
+/* The program has this memory already, so it cannot be touched in place. The pages that are present move, and each
+ * run's mapping is given back at once. */
+static void move_without_binding(const struct extent *extent) {
+    struct pages pages = pages_of(extent);
+    uintptr_t start = pages.start;
+    while (start < pages.end) {
+        struct run run = run_from(extent, start, pages.end);
+        bind_run(&run);
+        unbind_range(run.start, run.end);
+        start = run.end;
+    }
+}
+
+void rebind_site(struct site *site) {
+    for (struct allocation *allocation = site->oldest; allocation; allocation = allocation->newer)
+        clear_policy(allocation);
+    for (struct allocation *allocation = site->oldest; allocation; allocation = allocation->newer) {
+        if (!add_runs(allocation))
+            move_without_binding(&allocation->extent);
     }
     bind_pending();
 }
 
-/* Else whatever gets this memory next would inherit the policy. A row among its like keeps it: a gap is a mapping. */
+/* Otherwise whatever gets this memory next would inherit the policy. A row that was joined to its neighbours keeps it,
+ * since a gap among them would be one more mapping. */
 void unbind_pages(struct allocation *allocation) {
     if (allocation->mappings)
         clear_policy(allocation);

@@ -1,5 +1,5 @@
 /* Asking the kernel where the planned sites' pages are, when they are freed or the program ends. */
-#include "shim.h"
+#include "placement/placer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,84 +8,102 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The pages that one system call asks about. */
 enum { BATCH = 512 };
+
+/* The errno with which the system refused to tell, or 0. */
 static int refusal;
 
 static bool is_on_target(const struct site *site, int target, int node) {
-    if (target < MAX_NODES)
+    if (target < INTERLEAVED)
         return nodes[target].memory == node;
-    const struct rule *rule = &site->rules[target - MAX_NODES];
-    for (int at = 0; at < rule->node_count; at++)
-        if (nodes[rule->nodes[at]].memory == node)
-            return true;
-    return false;
+    struct set memory = {0};
+    add_memory_of(site, target, &memory);
+    return set_has(&memory, node);
 }
 
-void check_pages(const struct allocation *allocation) {
-    struct findings *found = &allocation->site->found;
-    uintptr_t start, end, page = sysconf(_SC_PAGESIZE);
-    pages_of(allocation, &start, &end);
-    while (start < end) {
-        static uintptr_t pages[BATCH];
-        static int places[BATCH];
+/* `node` is negative for a page that is not present. */
+static void count_page(const struct extent *extent, uintptr_t page, int node, struct findings *findings) {
+    int target = target_of(extent, page);
+    if (target == NONE)
+        findings->unruled++;
+    else if (node < 0)
+        findings->untouched++;
+    else if (is_on_target(extent->site, target, node))
+        findings->in_place++;
+    else
+        findings->elsewhere++;
+}
+
+void check_pages(const struct extent *extent, struct findings *findings) {
+    /* They are too large for a small stack, and the lock guards them. */
+    static uintptr_t batch[BATCH];
+    static int found_nodes[BATCH];
+    struct pages pages = pages_of(extent);
+    uintptr_t page = pages.start;
+    while (page < pages.end) {
         long count = 0;
-        for (; count < BATCH && start < end; start += page)
-            pages[count++] = start;
+        for (; count < BATCH && page < pages.end; page += page_size)
+            batch[count++] = page;
         /* With no nodes given, this moves nothing. */
-        if (syscall(SYS_move_pages, 0L, count, pages, NULL, places, 0L)) {
+        if (syscall(SYS_move_pages, 0L, count, batch, NULL, found_nodes, 0L)) {
             refusal = errno;
             return;
         }
-        for (long at = 0; at < count; at++) {
-            int target = target_of(allocation, pages[at]);
-            if (target == NONE)
-                found->unruled++;
-            else if (places[at] < 0)
-                found->untouched++;
-            else if (is_on_target(allocation->site, target, places[at]))
-                found->in_place++;
-            else
-                found->elsewhere++;
-        }
+        for (long index = 0; index < count; index++)
+            count_page(extent, batch[index], found_nodes[index], findings);
     }
+}
+
+void add_findings(struct findings *sum, const struct findings *findings) {
+    sum->in_place += findings->in_place;
+    sum->elsewhere += findings->elsewhere;
+    sum->untouched += findings->untouched;
+    sum->unruled += findings->unruled;
+    __atomic_fetch_add(&sum->small_bytes, findings->small_bytes, __ATOMIC_RELAXED);
+}
+
+enum { REMARKS_BYTES = 256 };
+
+static void add_remark(char *remarks, uint64_t pages, const char *words) {
+    size_t used = strlen(remarks);
+    if (pages)
+        snprintf(remarks + used, REMARKS_BYTES - used, "%c %" PRIu64 " %s", used ? ',' : ';', pages, words);
 }
 
 static void report(const char *label, const struct findings *found) {
-    uint64_t page = sysconf(_SC_PAGESIZE), small = (found->small_bytes + page - 1) / page;
-    const struct {
-        uint64_t pages;
-        const char *words;
-    } others[] = {{found->elsewhere, "elsewhere"},
-                  {found->untouched, "never written"},
-                  {found->unruled, "under no rule"},
-                  {small, "in allocations under a page"}};
-    uint64_t all = found->in_place;
-    char rest[256] = "";
-    for (size_t at = 0; at < LENGTH(others); at++) {
-        all += others[at].pages;
-        if (others[at].pages)
-            sprintf(rest + strlen(rest), "%s %" PRIu64 " %s", *rest ? "," : ";", others[at].pages, others[at].words);
-    }
-    /* Rounded down, so that 100% is all; and as whole numbers, whatever the program's locale. */
-    int tenths = all ? 1000 * found->in_place / all : 0;
+    uint64_t small = (found->small_bytes + page_size - 1) / page_size;
+    char remarks[REMARKS_BYTES] = "";
+    add_remark(remarks, found->elsewhere, "elsewhere");
+    add_remark(remarks, found->untouched, "never written");
+    add_remark(remarks, found->unruled, "under no rule");
+    add_remark(remarks, small, "in allocations under a page");
+    uint64_t all = found->in_place + found->elsewhere + found->untouched + found->unruled + small;
+    /* The share is rounded down, so that 100% is all. It is printed from integers, whatever the program's locale. */
+    int per_mille = all ? 1000 * found->in_place / all : 0;
     say("check: %s: %" PRIu64 " of %" PRIu64 " pages (%d.%d%%) are on their nodes%s.", label, found->in_place, all,
-        tenths / 10, tenths % 10, rest);
+        per_mille / 10, per_mille % 10, remarks);
+}
+
+static void check_live_allocations(struct site *site) {
+    for (const struct allocation *allocation = site->oldest; allocation; allocation = allocation->newer)
+        check_pages(&allocation->extent, &site->found);
 }
 
 void report_pages(void) {
-    struct findings sum = {0};
+    for (size_t index = 0; index < plan.site_count; index++)
+        check_live_allocations(&plan.sites[index]);
     if (refusal) {
-        say("warning: the system refuses move_pages (%s), so the pages cannot be checked.", strerror(refusal));
+        errno = refusal;
+        say("warning: the system refuses move_pages (%m), so the pages cannot be checked.");
         return;
     }
-    for (const struct site *site = plan.sites; site < plan.sites + plan.site_count; site++) {
+    struct findings sum = {0};
+    for (size_t index = 0; index < plan.site_count; index++) {
+        const struct site *site = &plan.sites[index];
         if (site->made || site->found.small_bytes)
             report(site->name, &site->found);
-        sum.in_place += site->found.in_place;
-        sum.elsewhere += site->found.elsewhere;
-        sum.untouched += site->found.untouched;
-        sum.unruled += site->found.unruled;
-        sum.small_bytes += site->found.small_bytes;
+        add_findings(&sum, &site->found);
     }
     report("all planned sites", &sum);
 }

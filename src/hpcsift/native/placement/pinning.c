@@ -1,117 +1,140 @@
 /* Keeping each thread on the node that the plan gave it. Within the node, the scheduler chooses. */
-#include "shim.h"
+#include "placement/placer.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static long ids[MAX_THREADS]; /* Linux's, of the threads that are running */
-static int seen = 1;          /* one above the highest number */
-static bool openmp, pinning;
-static int ids_lock;
+/* Linux's id of each thread that is running, by its number, and else 0. */
+static long thread_ids[MAX_THREADS];
+/* One above the highest number so far. */
+static int threads_seen = 1;
+static bool uses_openmp;
+static bool pinning;
 
 /* An OpenMP team does no work until it is complete, so there the threads can be counted as they come. Other threads
  * start to work at once, and are taken to be as many as were recorded. */
-static int thread_count(void) { return openmp || seen > plan.threads ? seen : plan.threads; }
+static int expected_threads(void) {
+    if (uses_openmp || threads_seen > plan.threads)
+        return threads_seen;
+    return plan.threads;
+}
 
-static int node_of(int number) { return plan.spread ? number % plan.nodes : number * plan.nodes / thread_count(); }
+static int node_of(int number) {
+    if (plan.spread)
+        return number % plan.nodes;
+    return number * plan.nodes / expected_threads();
+}
 
+/* The id 0 is the calling thread. */
 static bool set_cpus(long id, const struct set *cpus) {
     return !syscall(SYS_sched_setaffinity, id, sizeof *cpus, cpus);
 }
 
+static bool runs_only_on(long id, const struct set *cpus) {
+    struct set now = {0};
+    if (syscall(SYS_sched_getaffinity, id, sizeof now, &now) < 0)
+        return false;
+    for (size_t index = 0; index < LENGTH(now.words); index++) {
+        if (now.words[index] & ~cpus->words[index])
+            return false;
+    }
+    return true;
+}
+
 /* A thread that is already pinned within its node, as by OMP_PLACES, stays so. */
 static bool pin(int number) {
-    const struct set *wanted = &nodes[node_of(number)].cpus;
-    struct set now = {0};
-    bool strays = syscall(SYS_sched_getaffinity, ids[number], sizeof now, &now) < 0;
-    for (size_t at = 0; at < LENGTH(now.words); at++)
-        strays |= (now.words[at] & ~wanted->words[at]) != 0;
-    return !strays || set_cpus(ids[number], wanted);
+    const struct set *cpus = &nodes[node_of(number)].cpus;
+    return runs_only_on(thread_ids[number], cpus) || set_cpus(thread_ids[number], cpus);
 }
 
 static bool pin_all(void) {
-    bool done = true;
-    ids[0] = getpid();
-    for (int number = 0; number < seen; number++)
-        done &= !ids[number] || pin(number);
-    return done;
+    bool succeeded = true;
+    thread_ids[0] = getpid();
+    for (int number = 0; number < threads_seen; number++) {
+        if (thread_ids[number] && !pin(number))
+            succeeded = false;
+    }
+    return succeeded;
 }
 
 bool start_pinning(void) {
-    lock(&ids_lock);
-    if (!(pinning = pin_all()))
+    STORE(pinning, pin_all());
+    if (!pinning)
         say("warning: the system refuses to pin threads (%m), so the program runs unplaced.");
-    unlock(&ids_lock);
     return pinning;
 }
 
-void count_thread(int number, bool by_openmp) {
-    lock(&ids_lock);
-    int before = thread_count();
-    openmp |= by_openmp;
-    if (seen <= number)
-        seen = number + 1;
-    if (pinning && (thread_count() != before || number == 1))
+void count_thread(int number, enum starter starter) {
+    int expected_before = expected_threads();
+    if (starter == STARTED_BY_OPENMP)
+        uses_openmp = true;
+    if (threads_seen <= number)
+        threads_seen = number + 1;
+    /* Before it starts its first thread, an OpenMP runtime may have pinned the main one somewhere else. */
+    if (pinning && (expected_threads() != expected_before || number == 1))
         pin_all();
-    unlock(&ids_lock);
 }
 
 void pin_thread(int number) {
-    lock(&ids_lock);
-    if (number != HELPER)
-        ids[number] = syscall(SYS_gettid);
-    if (pinning && number != HELPER)
+    if (number == HELPER) {
+        /* It would inherit its creator's node. */
+        if (pinning)
+            set_cpus(0, allowed_cpus());
+        return;
+    }
+    thread_ids[number] = syscall(SYS_gettid);
+    if (pinning)
         pin(number);
-    else if (pinning)
-        set_cpus(0, allowed_cpus());
-    unlock(&ids_lock);
 }
 
 void forget_thread(int number) {
-    lock(&ids_lock);
-    ids[number] = 0;
-    unlock(&ids_lock);
-}
-
-static bool is_a_node(const void *cpus, size_t size) {
-    for (int node = 0; pinning && node < plan.nodes; node++)
-        if (!memcmp(cpus, &nodes[node].cpus, size))
-            return true;
-    return false;
+    thread_ids[number] = 0;
 }
 
 /* A forked child may go on to run another program, which should have the whole machine. */
 void unpin_child(void) {
-    memset(ids, 0, sizeof ids);
-    ids_lock = 0;
-    seen = 1;
+    memset(thread_ids, 0, threads_seen * sizeof *thread_ids);
+    threads_seen = 1;
     if (pinning)
         set_cpus(0, allowed_cpus());
 }
 
 void report_threads(void) {
-    if (seen < thread_count() && !plan.spread && plan.nodes > 1)
+    if (threads_seen < expected_threads() && !plan.spread && plan.nodes > 1)
         say("warning: the threads were pinned as if there were %d, and there were %d. Set \"threads\" in the plan.",
-            thread_count(), seen);
+            expected_threads(), threads_seen);
 }
 
-/* A program that counts its processors, as OpenMP does for its default, must find as many as when it is not pinned. */
-static int hiding_pins(int failed, size_t size, cpu_set_t *cpus) {
-    size = size < sizeof(struct set) ? size : sizeof(struct set);
+/* A program that counts its processors, as OpenMP does for its default, must find as many as when it is not pinned. So
+ * an answer that is exactly one node's processors is replaced. */
+static void hide_pinning(size_t size, cpu_set_t *cpus) {
+    /* Asking now also keeps the answer from before the caller pins itself. */
     const struct set *allowed = allowed_cpus();
-    if (!failed && is_a_node(cpus, size))
-        memcpy(cpus, allowed, size);
-    return failed;
+    if (!LOAD(pinning))
+        return;
+    if (size > sizeof *allowed)
+        size = sizeof *allowed;
+    for (int node = 0; node < plan.nodes; node++) {
+        if (!memcmp(cpus, &nodes[node].cpus, size)) {
+            memcpy(cpus, allowed, size);
+            return;
+        }
+    }
 }
 
 EXPORTED int sched_getaffinity(pid_t id, size_t size, cpu_set_t *cpus) {
-    int failed = NEXT(sched_getaffinity)(id, size, cpus);
-    return !id || id == getpid() ? hiding_pins(failed, size, cpus) : failed;
+    int result = NEXT(sched_getaffinity)(id, size, cpus);
+    bool is_own = id == 0 || id == getpid();
+    if (result == 0 && is_own)
+        hide_pinning(size, cpus);
+    return result;
 }
 
 EXPORTED int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t *cpus) {
-    return hiding_pins(NEXT(pthread_getaffinity_np)(thread, size, cpus), size, cpus);
+    int error = NEXT(pthread_getaffinity_np)(thread, size, cpus);
+    if (!error)
+        hide_pinning(size, cpus);
+    return error;
 }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hpcsift.core.words import percent, si
 from hpcsift.numa.apply.launching import launch
 
+# Each policy's name for the shim, and in a sentence.
 POLICIES = {"first-touch": "first touch", "interleave": "interleaving", "plan": "the plan"}
 MAX_ROUNDS = 1000
 # If two are alike, the chance that four times of one all lie below four of the other, or all above, is 1 in 35.
@@ -14,16 +15,16 @@ _LEAST_ROUNDS = 4
 
 
 class Measured(NamedTuple):
-    code: int
+    code: int  # The program's.
     text: str
 
 
 def measure(placement: str, command: Sequence[str], rounds: int, check: bool) -> Measured:
-    """Each round starts with another policy, so that none always follows the same one."""
     times: dict[str, list[float]] = {policy: [] for policy in POLICIES}
-    for turn in range(rounds):
-        for policy in (list(POLICIES) * 2)[turn % len(POLICIES) :][: len(POLICIES)]:
-            run = launch(placement, command, check and turn == rounds - 1, policy)
+    for number in range(rounds):
+        is_last = number == rounds - 1
+        for policy in _order_in_round(number):
+            run = launch(placement, command, check and is_last, policy)
             if run.code:
                 return Measured(run.code, f"warning: the program exited with {run.code}, so the timing stops.")
             if not run.applied:
@@ -32,18 +33,34 @@ def measure(placement: str, command: Sequence[str], rounds: int, check: bool) ->
     return Measured(0, comparison(times))
 
 
+def _order_in_round(number: int) -> list[str]:
+    """Each round starts with another policy, so that none always follows the same one."""
+    policies = list(POLICIES)
+    first = number % len(policies)
+    return policies[first:] + policies[:first]
+
+
 def comparison(times: Mapping[str, Sequence[float]]) -> str:
-    rows: list[tuple[str, ...]] = [("policy", "median", "fastest", "slowest")]
-    rows += [(policy, *(si(pick(own), "s") for pick in (median, min, max))) for policy, own in times.items()]
-    table = "\n".join(f"{name:<12}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in rows)
+    """A table of each policy's times, and what they show."""
+    lines = [_row("policy", ["median", "fastest", "slowest"])]
+    for policy, seconds in times.items():
+        lines.append(_row(policy, [si(median(seconds), "s"), si(min(seconds), "s"), si(max(seconds), "s")]))
     if len(times["plan"]) < _LEAST_ROUNDS:
-        return f"{table}\nTelling a difference from noise takes --measure {_LEAST_ROUNDS} or more."
-    findings = [_finding(times["plan"], times[policy], POLICIES[policy]) for policy in POLICIES if policy != "plan"]
-    return f"{table}\n{' '.join(findings)}"
+        lines.append(f"Telling a difference from noise takes --measure {_LEAST_ROUNDS} or more.")
+    else:
+        rivals = [policy for policy in POLICIES if policy != "plan"]
+        lines.append(" ".join(_finding(times["plan"], times[rival], POLICIES[rival]) for rival in rivals))
+    return "\n".join(lines)
 
 
-def _finding(ours: Sequence[float], theirs: Sequence[float], name: str) -> str:
-    if max(ours) >= min(theirs) and max(theirs) >= min(ours):
+def _row(name: str, cells: Sequence[str]) -> str:
+    return f"{name:<12}" + "".join(f"{cell:>10}" for cell in cells)
+
+
+def _finding(planned: Sequence[float], rival: Sequence[float], name: str) -> str:
+    do_overlap = max(planned) >= min(rival) and max(rival) >= min(planned)
+    if do_overlap:
         return f"The plan shows no clear difference from {name}."
-    change = median(ours) / median(theirs) - 1
-    return f"The plan takes {percent(abs(change))} {'more' if change > 0 else 'less'} time than {name}."
+    change = median(planned) / median(rival) - 1
+    direction = "more" if change > 0 else "less"
+    return f"The plan takes {percent(abs(change))} {direction} time than {name}."

@@ -9,11 +9,15 @@ INSTRUMENT_SPECS = NATIVE / "hooks" / "instrument.specs"
 
 
 def recorder() -> Path:
-    return plain_library("libhpcsift-record.so", [*sources_in("memory", "pages"), NATIVE / "hooks" / "hooks.h"])
+    sources = [*sources_in("base", "memory", "pages"), NATIVE / "hooks" / "hooks.h"]
+    return plain_library("libhpcsift-record.so", sources)
 
 
 def hooks() -> Path:
-    flags = ["-c", "-g0", "-fvisibility=hidden"]
+    """One object file, which the linker adds to each program and shared library."""
+    # With no debug information, the hooks' own lines are never taken for the user's.
+    flags = ["-r", "-nostdlib", "-g0", "-fvisibility=hidden"]
     if platform.machine() == "x86_64":
+        # Atomics of 16 bytes need this instruction.
         flags.append("-mcx16")
     return built("hooks.o", sources_in("hooks"), plain_compiler(), flags)

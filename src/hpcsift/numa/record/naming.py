@@ -1,93 +1,162 @@
 """`sites.json`: the names of a process's stacks and globals, so that its recording outlives the program's file."""
 
-import functools
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from hpcsift.core.errors import Notice, newer_version
-from hpcsift.core.files.documents import converted, read_json
-from hpcsift.numa.record import layout
+from hpcsift.core.errors import InputError, Notice
+from hpcsift.core.files.staging import replacing_files
+from hpcsift.core.files.versions import read_versioned
+from hpcsift.numa.record import causes, layout, sites
+from hpcsift.numa.record.layout import Frame, Module
 from hpcsift.recording.symbols import binaries
+from hpcsift.recording.symbols.compile_units import SourceFrame
 from hpcsift.recording.symbols.source_lines import Lines
+from hpcsift.recording.symbols.variables import global_variables
 
 NAME = "sites.json"
-_HOOKS_OWN = "hpcsift_"
-_CHANGED = "program_changed", "has changed or gone since it was recorded, so its sites have no names. Record again."
-_NO_DEBUG_INFORMATION = (
-    "no_debug_information",
-    "has no debug information, so its sites have no file and line, and no plan can find them. "
-    "Build it without -s, and do not strip it.",
-)
+# The hooks' own globals, which are linked into every module, start with this.
+_HOOKS_PREFIX = "hpcsift_"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Names:
     format: str = layout.FORMAT
     format_version: int = layout.VERSION
-    stacks: list[str | None] = field(default_factory=list)  # None where no frame is a line of the user's
-    globals: list[tuple[str, int, int]] = field(default_factory=list)  # name, address and size
+    stacks: list[str | None] = field(default_factory=list)  # None where no frame is a line of the user's.
+    globals: list[tuple[str, int, int]] = field(default_factory=list)  # Name, address and size.
     notices: list[Notice] = field(default_factory=list)
 
 
 def names_of(part: Path) -> Names:
-    """If `numa record` was itself killed before it saved them, from the program, as long as that is unchanged."""
-    if not (part / NAME).exists():
-        return _resolved(part)
-    document = read_json(part / NAME, dict[str, Any], [])
-    if isinstance(version := document.get("format_version"), int) and version > layout.VERSION:
-        raise newer_version(layout.FORMAT, version, layout.VERSION, part / NAME)
-    return converted(document, Names, part / NAME)
+    """The saved names, and what there is to say of the process.
+
+    If `numa record` was itself killed before it saved them, they come from the program, as long as that is unchanged.
+    """
+    cause = causes.why_not_written([part])
+    if cause and not layout.has_counts(part):
+        raise InputError(f"holds no accesses. {cause}", part)
+    if (part / NAME).exists():
+        names, _ = read_versioned(part, NAME, layout.FORMAT, layout.VERSION, Names)
+    else:
+        names = _resolved(part)
+    return replace(names, notices=[*names.notices, *causes.exec_notices(part)])
 
 
 def save_names(part: Path) -> Names:
-    names, draft = _resolved(part), part / f".{NAME}"
-    draft.write_bytes(msgspec.json.encode(names))
-    draft.replace(part / NAME)
+    names = _resolved(part)
+    with replacing_files(part / NAME) as (draft,):
+        draft.write_bytes(msgspec.json.encode(names))
     return names
 
 
 def _resolved(part: Path) -> Names:
-    names, modules = Names(), layout.modules(part)
+    modules = layout.modules(part)
+    namer = _StackNamer(modules)
+    return Names(
+        stacks=namer.names(layout.stacks(part, len(modules))),
+        globals=list(_globals(modules)),
+        # A library that was loaded twice is two modules.
+        notices=list(dict.fromkeys(namer.notices())),
+    )
+
+
+def _globals(modules: Sequence[Module]) -> Iterator[tuple[str, int, int]]:
     present = [module for module in modules if _is_unchanged(module)]
-    variables = binaries.global_variables([module.path for module in present])
+    variables = global_variables(list(dict.fromkeys(module.path for module in present)))
     for module in present:
-        own = (span for span in variables[module.path] if not span.site.startswith(_HOOKS_OWN))
-        names.globals.extend((name, module.bias + low, high - low) for low, high, name in own)
-    lines = {module: _lines_of(module.path) for module in present}
-    for module in modules:
-        if not lines.get(module):
-            code, problem = _NO_DEBUG_INFORMATION if module in lines else _CHANGED
-            names.notices.append(Notice(code, f"{_shown(module.path)} {problem}"))
+        for low, high, name in variables[module.path]:
+            if not name.startswith(_HOOKS_PREFIX):
+                yield name, module.bias + low, high - low
 
-    @functools.cache
-    def site_of(frame: layout.Frame) -> str | None:
-        if not 0 <= frame.module < len(modules):
+
+class _StackNamer:
+    """Names stacks from their modules' debug information."""
+
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self._modules = modules
+        self._present = set(filter(_is_unchanged, modules))
+        self._lines: dict[Path, Lines] = {}
+        for path in {module.path for module in self._present}:
+            with binaries.opened(path) as binary:
+                self._lines[path] = Lines(binary)
+
+    def notices(self) -> Iterator[Notice]:
+        for module in self._modules:
+            path = _printable(module.path)
+            if module not in self._present:
+                yield Notice(
+                    "program_changed",
+                    f"{path} has changed or gone since it was recorded, so its sites have no names. Record again.",
+                )
+            elif not self._lines[module.path]:
+                yield Notice(
+                    "no_debug_information",
+                    f"{path} has no debug information, so its sites have no file and line, and no plan can find them. "
+                    "Build it without -s, and do not strip it.",
+                )
+
+    def names(self, stacks: Sequence[Sequence[Frame]]) -> list[str | None]:
+        names = [self._innermost_line(stack) for stack in stacks]
+        numbers_by_line = defaultdict(list)
+        for number, line in enumerate(names):
+            if line is not None:
+                numbers_by_line[line].append(number)
+        # The callers take far longer to find, and only a line with several stacks can have several.
+        for numbers in numbers_by_line.values():
+            if len(numbers) > 1:
+                with_callers = self._with_callers([stacks[number] for number in numbers])
+                for number, name in zip(numbers, with_callers, strict=True):
+                    names[number] = name or names[number]
+        return names
+
+    def _with_callers(self, stacks: Sequence[Sequence[Frame]]) -> list[str]:
+        """The stacks have the same innermost line. The names are empty if its module has no debug information."""
+        with binaries.reading(self._modules[stacks[0][0].module].path):
+            chains = [sites.chain_through_wrappers(self._source_frames(stack)) for stack in stacks]
+        shortest = sites.shortest_chains(chains)
+        return [sites.name_of(shortest[chain]) for chain in chains]
+
+    def _lines_of(self, module: Module) -> Lines | None:
+        if module not in self._present or not self._lines[module.path]:
             return None
-        module = modules[frame.module]
-        if not lines.get(module):
-            return f"{_shown(module.path.name)}+{frame.address:#x}"
-        with binaries.reading(module.path):
-            return lines[module].site_at(frame.address)
+        return self._lines[module.path]
 
-    names.stacks.extend(next(filter(None, map(site_of, stack)), None) for stack in layout.stacks(part))
-    return names
+    def _innermost_line(self, stack: Sequence[Frame]) -> str | None:
+        for frame in stack:
+            module = self._modules[frame.module]
+            lines = self._lines_of(module)
+            if lines is None:
+                return f"{_printable(module.path.name)}+{frame.address:#x}"
+            with binaries.reading(module.path):
+                line = lines.site_at(frame.address)
+            if line is not None:
+                return line
+        return None
+
+    def _source_frames(self, stack: Sequence[Frame]) -> Iterator[SourceFrame]:
+        """As far as they are known."""
+        for frame in stack:
+            module = self._modules[frame.module]
+            lines = self._lines_of(module)
+            if lines is None:
+                return
+            with binaries.reading(module.path):
+                frames = lines.frames_at(frame.address)
+            yield from frames
 
 
-def _lines_of(path: Path) -> Lines:
-    with binaries.opened(path) as binary:
-        return Lines(binary)
-
-
-def _is_unchanged(module: layout.Module) -> bool:
+def _is_unchanged(module: Module) -> bool:
     try:
-        now = module.path.stat()
+        status = module.path.stat()
     except OSError:
         return False
-    return (now.st_size, now.st_mtime_ns) == (module.size, module.modified_ns)
+    return (status.st_size, status.st_mtime_ns) == (module.size, module.modified_ns)
 
 
-def _shown(path: Path | str) -> str:
+def _printable(path: Path | str) -> str:
+    """A file's name may hold bytes that are no UTF-8, which JSON cannot."""
     return str(path).encode(errors="replace").decode()

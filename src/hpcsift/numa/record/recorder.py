@@ -1,13 +1,14 @@
 """Running a program with the recorder preloaded."""
 
 import os
+import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
-from hpcsift.numa.record import layout, libraries, naming
+from hpcsift.core.errors import InputError, Notice, OutputError, UsageError, check_choice, check_range
+from hpcsift.numa.record import causes, layout, libraries, naming
 from hpcsift.recording import running
 from hpcsift.recording.folder import check_new, claim
 from hpcsift.recording.launchers import task
@@ -18,9 +19,10 @@ USUAL_EVERY = 100
 
 
 class Recorded(NamedTuple):
-    code: int  # the command's
-    parts: list[Path]  # one for each process that had hooks
+    code: int  # The command's.
+    parts: list[Path]  # One for each process that had hooks, and room to record.
     notices: list[Notice]
+    failure: str | None  # Why a process could not write, and what to do about it.
 
 
 def record(
@@ -41,21 +43,38 @@ def record(
         "HPCSIFT_RECORD_MODE": mode,
         "HPCSIFT_RECORD_EVERY": str(every or USUAL_EVERY),
         "HPCSIFT_RECORD_TOKEN": token,
+        "HPCSIFT_RECORD_RANK_IN": ",".join(task.RANK_VARIABLES),
     }
     code = running.run(command, variables, preload)
-    own = [part for part in layout.parts(folder) if layout.header(part).token == token]
-    notices = [notice for part in own for notice in _named(part)]
-    return Recorded(code, own, list(dict.fromkeys(notices)))
+    return _outcome(code, folder, token)
+
+
+def _outcome(code: int, folder: Path, token: str) -> Recorded:
+    parts = []
+    # Where a process could not even write its header, nothing tells which task it belongs to.
+    with_notes = [folder, *(entry for entry in folder.iterdir() if not layout.is_part(entry))]
+    for part in layout.parts(folder):
+        if layout.header(part).token != token:
+            continue
+        with_notes.append(part)
+        if layout.has_counts(part) or not causes.why_not_written([part]):
+            parts.append(part)
+    failure = causes.why_not_written(with_notes)
+    if not parts and failure is None:
+        failure = causes.why_unwritable(folder)
+    notices = [notice for part in parts for notice in _named(part)]
+    return Recorded(code, parts, list(dict.fromkeys(notices)), failure)
 
 
 def _named(part: Path) -> list[Notice]:
     """A failure here, as on a full disk, must not cost the program's exit code."""
     try:
         return naming.save_names(part).notices
-    except (InputError, OSError) as error:
+    except (InputError, OutputError, OSError) as error:
         return [Notice("names_not_saved", f"the names of the sites were not saved: {error}")]
 
 
 def _is_of_another_task(name: str) -> bool:
-    """A rank's processes have the folders rank3, rank3.2 and so on."""
-    return name.startswith("rank") and name.partition(".")[0] != f"rank{task.rank()}"
+    """A rank's processes have the folders rank3, rank3.2 and so on, or a note that one could not be made."""
+    found = re.fullmatch(r"(error-\d+-)?rank(?P<rank>\d+)(\.\d+)?", name)
+    return found is not None and int(found["rank"]) != task.rank()

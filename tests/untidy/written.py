@@ -45,7 +45,7 @@ def plan():
 
 
 def numa_recording(mode, names=NAMES):
-    """One process, as recorder.h lays it out: a block of first touches, and one of counts for each thread."""
+    """One process, as pages/layout.h lays it out: a block of first touches, and one of counts for each thread."""
     header = struct.pack("=16s6Iq32s", b"hpcsift.numa", 1, numa_layout.MODES.index(mode), 1, 2, 0, 1, -1, b"token")
     blocks = np.zeros((3, 72), np.int64)
     blocks[:, 0], blocks[:, 2], blocks[0, 8:16] = (1, 3, 4), BASE >> 12, 1

@@ -16,7 +16,7 @@ from hpcsift.recording.tools import ask
 NATIVE = Path(__file__).parents[1] / "native"
 _FLAGS = ("-O2", "-g", "-fPIC", "-Wall", "-Wextra", f"-I{NATIVE}")
 # Frames must be described, or no walk up the stack would get past our own.
-_LIBRARY_FLAGS = ("-shared", "-fvisibility=hidden", "-fasynchronous-unwind-tables", "-pthread", "-ldl")
+LIBRARY_FLAGS = ("-shared", "-fvisibility=hidden", "-fasynchronous-unwind-tables", "-pthread", "-ldl")
 
 
 def sources_in(*folders: str) -> list[Path]:
@@ -31,7 +31,7 @@ def plain_compiler() -> list[str]:
 
 def plain_library(name: str, sources: Sequence[Path]) -> Path:
     """A library to preload that needs no MPI."""
-    return built(name, sources, plain_compiler(), _LIBRARY_FLAGS)
+    return built(name, sources, plain_compiler(), LIBRARY_FLAGS)
 
 
 def built(name: str, sources: Sequence[Path], compiler: Sequence[str], flags: Sequence[str]) -> Path:

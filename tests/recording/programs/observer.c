@@ -33,8 +33,8 @@ static void report_start(FILE *report, int argc, char **argv) {
     for (int number = 1; number < 32; number++) {
         struct sigaction action;
         sigaction(number, NULL, &action);
-        if (action.sa_handler == SIG_IGN)
-            fprintf(report, "ignored %d\n", number);
+        if (action.sa_handler != SIG_DFL)
+            fprintf(report, "%s %d\n", action.sa_handler == SIG_IGN ? "ignored" : "caught", number);
         if (sigismember(&blocked, number))
             fprintf(report, "blocked %d\n", number);
     }

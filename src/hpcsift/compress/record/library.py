@@ -4,10 +4,9 @@ import shutil
 from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError
-from hpcsift.recording.building import built, sources_in
+from hpcsift.recording.building import LIBRARY_FLAGS, built, sources_in
 
 SOURCES = sources_in("base", "mpi", "messages")
-_FLAGS = ("-shared", "-fvisibility=hidden", "-fasynchronous-unwind-tables", "-pthread", "-ldl")
 
 
 def library(mpicc: str) -> Path:
@@ -16,5 +15,5 @@ def library(mpicc: str) -> Path:
         raise MissingToolError(f"--mpicc {mpicc}: no such program.")
     # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
     wrapper = Path(found).stat()
-    flags = [*_FLAGS, f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"]
+    flags = [*LIBRARY_FLAGS, f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"]
     return built("libhpcsift-recorder.so", SOURCES, [mpicc], flags)

@@ -1,5 +1,6 @@
-/* A library that was built with another MPI than the program's cannot read its handles, nor even pass them on. */
+/* Keeping a program from the harm of the MPI that our library was linked with. */
 #pragma once
 
-/* Ends the process with a message if it has loaded a second MPI. Call it before MPI_Init. */
+/* Ends the process with a message if it has loaded a second MPI, whose handles we can neither read nor pass on. Call it
+ * before MPI_Init. */
 void refuse_a_second_mpi(void);

@@ -36,8 +36,8 @@ int through_parameter(void **result, size_t bytes) {
 
 struct Field {
     std::vector<char> values;
-    explicit Field(size_t bytes) : values(bytes) {
-    } // in constructor
+    explicit Field(size_t bytes) : values(bytes) { // in constructor
+    }
 };
 
 static char *called_once(size_t bytes) {

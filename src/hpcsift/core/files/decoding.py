@@ -71,7 +71,7 @@ def line_blocks(
     waiting_bytes = 0
     for piece in _as_utf8(pieces, encoding, path):
         if waiting_bytes + len(piece) >= size and (end := _end_of_last_line(piece)):
-            yield _plain(b"".join([*waiting, piece[:end]]))
+            yield _plain(b"".join([*waiting, memoryview(piece)[:end]]))
             waiting.clear()
             waiting_bytes = 0
             piece = piece[end:]

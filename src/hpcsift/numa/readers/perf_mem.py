@@ -31,25 +31,31 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> PageCounts:
-    header = _HEADER.search(Head.of(path, request.hints.encoding).text)
-    names = [name.strip('# "').upper() for name in re.split(r"[,;|\t]", header[0])] if header else []
-    if not set(_FIELDS) <= set(names):
+    titles = _titles(Head.of(path, request.hints.encoding))
+    if not set(_FIELDS) <= set(titles):
         raise InputError(f"lacks the header of `perf mem -D report`, with {', '.join(_FIELDS)}.", path)
-    fields = [_FIELDS.get(name, r'[^\s,;|"]+') for name in names[: names.index("DSRC") + 1]]
-    if len(set(names[: len(fields)])) < len(fields) or not set(_FIELDS) <= set(names[: len(fields)]):
+    # The symbol follows, and may hold anything.
+    titles = titles[: titles.index("DSRC") + 1]
+    if len(set(titles)) < len(titles) or not set(_FIELDS) <= set(titles):
         raise InputError("the header's fields are not in the order of `perf mem -D report`.", path)
-    return samples.counted(path, partial(_parsed, pattern=rf'^[\s"]*{_BETWEEN.join(fields)}\b'), request)
+    fields = [_FIELDS.get(title, r'[^\s,;|"]+') for title in titles]
+    pattern = rf'^[\s"]*{_BETWEEN.join(fields)}\b'
+    return samples.counted(path, partial(_parsed, pattern=pattern), request)
+
+
+def _titles(head: Head) -> list[str]:
+    header = _HEADER.search(head.text)
+    if header is None:
+        return []
+    return [title.strip('# "').upper() for title in re.split(r"[,;|\t]", header[0])]
 
 
 def _parsed(log: EventLog, pattern: str) -> Iterator[pl.DataFrame]:
     """The dump names no event. A sample with neither a weight nor an operation is no load or store, but a fault."""
     operations = pl.col("source").str.to_integer(base=16, dtype=pl.UInt64) & samples.OPERATIONS
+    is_fault = (operations == 0) & pl.col("weight").str.contains("^0+$")
     for block in log.blocks():
         rows = block.filter(~pl.col("text").str.contains(r'^"?#'))
-        yield log.events(
-            rows.with_columns(pl.col("text").str.extract_groups(pattern).struct.unnest()).with_columns(
-                address=pl.coalesce("first", "address"),
-                cpu=pl.lit(None, pl.String),
-                fault=(operations == 0) & pl.col("weight").str.contains("^0+$"),
-            )
-        )
+        rows = rows.with_columns(pl.col("text").str.extract_groups(pattern).struct.unnest())
+        rows = rows.with_columns(address=pl.coalesce("first", "address"), cpu=pl.lit(None, pl.String), fault=is_fault)
+        yield log.events(rows)

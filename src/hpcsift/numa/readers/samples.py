@@ -24,64 +24,88 @@ RECORD = "Record with `perf mem record` or `perf record -e EVENT -d --sample-cpu
 OPERATIONS = 0b11110
 # Of mem_lvl, which starts at bit 5: a hit in local or remote memory, or in another socket's cache.
 _BEYOND_CACHES = 0b1111_1000_0000 << 5
-# mem_lvl_num has 4 bits from bit 33, and mem_remote follows.
-_LEVEL_SHIFT, _LEVEL_RAM, _REMOTE = 33, 0xD, 1 << 37
+# mem_lvl_num has 4 bits from this one.
+_LEVEL_SHIFT = 33
+# Its value for memory.
+_LEVEL_RAM = 0xD
+# mem_remote follows it.
+_REMOTE = 1 << 37
 # Faults must be known for this share of the sampled pages to tell the first touch.
 _LEAST_FAULTED = 0.9
-# Of a few hundred samples of real loads, some share a page. Faults come once or twice for each.
-_FEW_SAMPLES, _FAULTS_PER_PAGE = 200, 1.1
+# Of more samples of real loads than this, some share a page.
+_FEW_SAMPLES = 200
+# Faults come once for each page, and seldom twice.
+_FAULTS_PER_PAGE = 1.1
+# In units smaller than a page of the kernel, loads too may each be alone.
+_KERNEL_PAGE_BYTES = 4096
 
 
 def counted(path: Path, parse: Parser, request: Request) -> PageCounts:
     if request.phase == "parallel":
         raise InputError("--phase parallel needs every access, and perf has samples. Cut them with --time.", path)
-    log, plain = EventLog(path, request.hints.encoding), replace(request, events="accesses")
-    tally, cpus, faults, loads, named = Tally(str(path), plain, simulate=False), set(), [], 0, False
+    log = EventLog(path, request.hints.encoding)
+    without_caches = replace(request, events="accesses")
+    tally = Tally(str(path), without_caches, simulate=False)
+    cpus: frozenset[int] = frozenset()
+    fault_blocks = []
+    loads = 0
+    names_events = False
     for rows in _of_one_process(log, parse):
-        named |= rows["fault"].is_not_null().any()
+        names_events |= rows["fault"].is_not_null().any()
         rows = rows.with_columns(pl.col("fault").fill_null(False))
         cpus |= set(rows["cpu"].unique().cast(pl.Int64, strict=False).drop_nulls())
-        faults.append(rows.filter("fault").select("thread", page=pl.col("address") // request.page_size))
-        loads += rows.height - faults[-1].height
-        weights = (_misses(path, rows) if request.events == "misses" else ~rows["fault"]).cast(pl.Int64)
-        tally.add(rows["thread"], rows["address"].to_numpy(), np.zeros(rows.height, bool), weights.to_numpy())
-    if not faults:
+        faults = rows.filter("fault").select("thread", page=pl.col("address") // request.page_size)
+        fault_blocks.append(faults)
+        loads += rows.height - faults.height
+        counts = _is_miss(path, rows) if request.events == "misses" else ~rows["fault"]
+        no_writes = np.zeros(rows.height, bool)
+        tally.add(rows["thread"], rows["address"].to_numpy(), no_writes, counts.cast(pl.Int64).to_numpy())
+    if not fault_blocks:
         raise InputError(f"no sample has a data address in user space. {RECORD}.", path)
+    faults = pl.concat(fault_blocks)
     if not loads:
-        return replace(_only_faults(path, pl.concat(faults), plain, log.notices), cpus=frozenset(cpus))
-    trace = replace(tally.finish(log.notices), next=None, cpus=frozenset(cpus))
-    sparse = _FEW_SAMPLES < loads < _FAULTS_PER_PAGE * len(trace.pages) and request.page_size >= 2**12
-    if sparse and not named and not request.events:
+        return replace(_only_faults(path, faults, without_caches, log.notices), cpus=cpus)
+    trace = replace(tally.finish(log.notices), next=None, cpus=cpus)
+    if not names_events and not request.events and _look_like_faults(loads, trace):
         message = (
             f"{path} names no event, and its {loads:,} samples lie on {plural(len(trace.pages), 'page')}, so they "
             "were taken for page faults. If they are loads, give --events accesses."
         )
         return replace(trace, events="faults", notices=[*trace.notices, Notice("taken_for_faults", message)])
     trace = replace(trace, first=None, sampled=True, events=request.events or "accesses")
-    return _with_first_touch(trace, pl.concat(faults), tally)
+    return _with_first_touch(trace, faults, tally)
 
 
 def _of_one_process(log: EventLog, parse: Parser) -> Iterator[pl.DataFrame]:
     """Processes have addresses of their own, so of several the one with the most samples is read."""
-    processes: Counter[str] = Counter()
-    for rows in filter(len, parse(EventLog(log.path, log.encoding))):
-        if rows["process"].null_count() == rows.height:
+    samples_of: Counter[str] = Counter()
+    first_pass = EventLog(log.path, log.encoding)
+    for rows in filter(len, parse(first_pass)):
+        processes = rows["process"].drop_nulls()
+        if processes.is_empty():
             break
-        processes.update(dict(rows["process"].drop_nulls().value_counts().iter_rows()))
-    busiest = min(processes, key=lambda process: (-processes[process], process), default=None)
+        samples_of.update(dict(processes.value_counts().iter_rows()))
+    busiest = min(samples_of, key=lambda process: (-samples_of[process], process), default=None)
     for rows in parse(log):
-        if len(processes) > 1:
+        if len(samples_of) > 1:
             rows = log.without(rows, pl.col("process") != busiest, "other_processes", f"not of process {busiest}")
         if rows.height:
             yield rows
 
 
-def _misses(path: Path, rows: pl.DataFrame) -> pl.Series:
+def _is_miss(path: Path, rows: pl.DataFrame) -> pl.Series:
     source = rows["source"].str.to_integer(base=16, dtype=pl.UInt64, strict=False)
-    if (source.is_null() & ~rows["fault"]).any() or (rows.height and not (source & OPERATIONS).fill_null(0).max()):
+    a_load_has_no_source = (source.is_null() & ~rows["fault"]).any()
+    any_has_an_operation = (source & OPERATIONS).fill_null(0).max()
+    if a_load_has_no_source or not any_has_an_operation:
         raise InputError("--events misses needs the data source of loads, which `perf mem record` keeps.", path)
-    beyond: pl.Series = (source & (_BEYOND_CACHES | _REMOTE) > 0) | (source // 2**_LEVEL_SHIFT % 16 == _LEVEL_RAM)
-    return beyond.fill_null(False) & ~rows["fault"]
+    level = source // 2**_LEVEL_SHIFT % 16
+    is_beyond_caches: pl.Series = (source & (_BEYOND_CACHES | _REMOTE) > 0) | (level == _LEVEL_RAM)
+    return is_beyond_caches.fill_null(False) & ~rows["fault"]
+
+
+def _look_like_faults(samples: int, trace: PageCounts) -> bool:
+    return _FEW_SAMPLES < samples < _FAULTS_PER_PAGE * len(trace.pages) and trace.page_size >= _KERNEL_PAGE_BYTES
 
 
 def _only_faults(path: Path, faults: pl.DataFrame, request: Request, notices: list[Notice]) -> PageCounts:
@@ -94,9 +118,12 @@ def _with_first_touch(trace: PageCounts, faults: pl.DataFrame, tally: Tally) -> 
     """From the faults recorded beside the samples. The few pages without one go to the main thread."""
     if faults.is_empty():
         return trace
+    first_faults = faults.unique("page", keep="first")
     pages = pl.DataFrame({"page": trace.pages})
-    threads = pages.join(faults.unique("page", keep="first"), "page", "left", maintain_order="left")["thread"]
-    if (share := 1 - threads.null_count() / len(threads)) < _LEAST_FAULTED:
+    threads = pages.join(first_faults, "page", "left", maintain_order="left")["thread"]
+    share = 1 - threads.null_count() / len(threads)
+    if share < _LEAST_FAULTED:
         message = f"only {percent(share)} of the sampled pages have a fault. Record all (`-e page-faults/period=1/`)."
         return replace(trace, notices=[*trace.notices, Notice("few_faults", f"{trace.origin}: {message}")])
-    return replace(trace, first=threads.replace_strict(tally.names, thread_order(tally.names), default=0).to_numpy())
+    first = threads.replace_strict(tally.names, thread_order(tally.names), default=0)
+    return replace(trace, first=first.to_numpy())

@@ -30,22 +30,37 @@ def sniff(head: Head) -> bool:
 
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
-    commands = read_json(path, _Export, notices, request.hints.encoding).results
-    parameters = [{name: str(value) for name, value in one.parameters.items()} for one in commands]
-    series, templates, seen = [], dict[int, str](), Counter[tuple[str, ...]]()
-    for one, own in zip(commands, parameters, strict=True):
+    results = read_json(path, _Export, notices, request.hints.encoding).results
+    settings = []
+    series = []
+    templates: dict[int, str] = {}
+    results_per_setting: Counter[tuple[str, ...]] = Counter()
+    for result in results:
+        setting = {name: str(value) for name, value in result.parameters.items()}
+        settings.append(setting)
         # Every command is run with every setting, so the k-th result of each setting is of the same command.
-        seen[setting := tuple(own.values())] += 1
-        template = templates.setdefault(seen[setting], _template(one.command, own))
-        times = one.times or ([] if one.mean is None else [one.mean])
-        kept = times if all(code == 0 for code in one.exit_codes) else []
-        series.append(Series({"command": template, **own}, as_times(kept), label=one.command))
-    if any(not one.times for one in commands):
+        values = tuple(setting.values())
+        results_per_setting[values] += 1
+        template = templates.setdefault(results_per_setting[values], _template(result.command, setting))
+        series.append(Series({"command": template, **setting}, as_times(_times(result)), label=result.command))
+    if not all(result.times for result in results):
         notices.append(summarised(str(path), "Keep the times that hyperfine exports."))
-    return Sheet(str(path), series, ["command", *worded(parameters)], notices)
+    return Sheet(str(path), series, ["command", *worded(settings)], notices)
 
 
-def _template(command: str, parameters: dict[str, str]) -> str:
-    for name, value in parameters.items():
-        command = f"{{{name}}}".join(re.split(rf"(?<![\w.]){re.escape(value)}(?![\w.])", command)) if value else command
+def _times(result: _Command) -> list[float]:
+    """A command with any failed run has none."""
+    if any(code != 0 for code in result.exit_codes):
+        return []
+    if result.times:
+        return result.times
+    return [] if result.mean is None else [result.mean]
+
+
+def _template(command: str, setting: dict[str, str]) -> str:
+    """The command with `{name}` in place of each parameter's value."""
+    for name, value in setting.items():
+        if value:
+            around_the_value = re.split(rf"(?<![\w.]){re.escape(value)}(?![\w.])", command)
+            command = f"{{{name}}}".join(around_the_value)
     return command

@@ -35,13 +35,20 @@ def sniff(head: Head) -> bool:
 def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
     suite = read_json(path, _Suite, notices, request.hints.encoding)
-    series, untimed = [], []
+    series = []
+    untimed = []
     for benchmark in suite.benchmarks:
-        metadata = suite.metadata | benchmark.metadata | (benchmark.runs[0].metadata if benchmark.runs else {})
-        name, unit = str(metadata.get("name", "benchmark")), metadata.get("unit", "second")
+        metadata = suite.metadata | benchmark.metadata
+        if benchmark.runs:
+            metadata |= benchmark.runs[0].metadata
+        name = str(metadata.get("name", "benchmark"))
+        unit = metadata.get("unit", "second")
+        times = []
+        for run in benchmark.runs:
+            times += run.values or run.samples
         if unit != "second":
             untimed.append(f"{name} (the unit is {unit})")
-        elif times := [value for run in benchmark.runs for value in run.values or run.samples]:
+        elif times:
             series.append(Series({"name": name}, as_times(times), problem=name))
         else:
             untimed.append(f"{name} (only calibrated)")

@@ -1,6 +1,7 @@
 """pytest-benchmark's JSON. --benchmark-json keeps the samples, and --benchmark-save by default does not."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -43,24 +44,40 @@ def read(path: Path, request: Request) -> Sheet:
     notices: list[Notice] = []
     tests = read_json(path, _Session, notices, request.hints.encoding).benchmarks
     parameters = [_parameters(test) for test in tests]
-    homes: dict[str, set[str]] = {}
-    for test in tests:
-        homes.setdefault(test.name.partition("[")[0], set()).add(test.fullname.partition("[")[0])
-    series, grouped = [], any(test.group for test in tests)
-    for test, own in zip(tests, parameters, strict=True):
-        short, stats = test.name.partition("[")[0], test.stats
-        function = short if len(homes[short]) == 1 else test.fullname.partition("[")[0]
-        fields = ({"group": test.group or function} if grouped else {}) | {"test": function, **own}
-        times = [time for time in stats.data if not isinstance(time, str)]
-        summary = {} if len(times) == stats.rounds else {"median": stats.median, "min": stats.min}
-        series.append(Series(fields, as_times([stats.mean] if summary else times), label=test.name, summary=summary))
-    if any(one.summary for one in series):
+    has_groups = any(test.group for test in tests)
+    series = []
+    for test, function, setting in zip(tests, _function_names(tests), parameters, strict=True):
+        fields = {"test": function, **setting}
+        if has_groups:
+            fields = {"group": test.group or function} | fields
+        series.append(_series(test, fields))
+    if any(measured.summary for measured in series):
         notices.append(summarised(str(path), "Save with --benchmark-json or --benchmark-save-data."))
-    return Sheet(str(path), series, [*["test"] * grouped, *worded(parameters)], notices)
+    rivals_differ_in = worded(parameters)
+    if has_groups:
+        rivals_differ_in.insert(0, "test")
+    return Sheet(str(path), series, rivals_differ_in, notices)
+
+
+def _function_names(tests: list[_Test]) -> list[str]:
+    """A name is given with its module only where several modules have it."""
+    names = [(test.name.partition("[")[0], test.fullname.partition("[")[0]) for test in tests]
+    modules_with = Counter(short for short, _ in set(names))
+    return [short if modules_with[short] == 1 else full for short, full in names]
+
+
+def _series(test: _Test, fields: dict[str, str]) -> Series:
+    stats = test.stats
+    times = [time for time in stats.data if not isinstance(time, str)]
+    if len(times) == stats.rounds:
+        return Series(fields, as_times(times), label=test.name)
+    return Series(fields, as_times([stats.mean]), label=test.name, summary={"median": stats.median, "min": stats.min})
 
 
 def _parameters(test: _Test) -> dict[str, str]:
     """Old files have them only in the name, and a function is saved with its address, which differs between runs."""
-    if test.params is None:
-        return {"param": test.name.partition("[")[2].removesuffix("]")} if "[" in test.name else {}
-    return {name: _ADDRESS.sub(r"\1", str(value)) for name, value in test.params.items()}
+    if test.params is not None:
+        return {name: _ADDRESS.sub(r"\1", str(value)) for name, value in test.params.items()}
+    if "[" in test.name:
+        return {"param": test.name.partition("[")[2].removesuffix("]")}
+    return {}

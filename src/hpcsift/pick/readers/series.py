@@ -53,11 +53,13 @@ class Sheet:
     def __post_init__(self) -> None:
         if not self.series:
             raise InputError("holds no timings.", self.origin)
-        for one in self.series:
-            name = one.label or one.problem or ", ".join(one.fields.values())
-            if (one.times < 0).any() or np.isinf(one.times).any() or np.isnan(one.times).all(axis=1).any() > one.failed:
+        for series in self.series:
+            name = series.label or series.problem or ", ".join(series.fields.values())
+            times = series.times
+            a_rank_has_none = not series.failed and np.isnan(times).all(axis=1).any()
+            if (times < 0).any() or np.isinf(times).any() or a_rank_has_none:
                 raise InputError(f"a time of {name} is negative or not a number.", self.origin)
-            check_measurable(name, one.times, self.origin)
+            check_measurable(name, times, self.origin)
 
 
 def as_times(values: Sequence[float], seconds_per_unit: float = 1.0) -> Floats:
@@ -70,9 +72,10 @@ def summarised(origin: str, remedy: str) -> Notice:
 
 def number_in(text: str) -> float | None:
     try:
-        return value if math.isfinite(value := float(text)) else None
+        value = float(text)
     except ValueError:
         return None
+    return value if math.isfinite(value) else None
 
 
 def is_size(name: str) -> bool:
@@ -81,7 +84,8 @@ def is_size(name: str) -> bool:
 
 def worded(parameters: Sequence[Mapping[str, str]]) -> list[str]:
     """The parameters that are not numbers. Those tell rivals apart, while numbers are taken for sizes."""
-    names = dict.fromkeys(name for own in parameters for name in own)
-    return [
-        name for name in names if any(number_in(own.get(name, "0")) is None for own in parameters) and not is_size(name)
-    ]
+    is_worded: dict[str, bool] = {}
+    for setting in parameters:
+        for name, value in setting.items():
+            is_worded[name] = is_worded.get(name, False) or number_in(value) is None
+    return [name for name in is_worded if is_worded[name] and not is_size(name)]

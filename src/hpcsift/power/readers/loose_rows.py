@@ -26,7 +26,7 @@ def rows_among(lines: pl.Series, is_row: pl.Series, expected: str, path: Path, n
     return numbered.filter(is_row)
 
 
-def number(cells: pl.Expr) -> pl.Expr:
+def to_number(cells: pl.Expr) -> pl.Expr:
     """Null where a tool wrote a dash or a word."""
     return cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
 

@@ -1,6 +1,7 @@
 """nvidia-smi's CSV, with or without units, header or index, and its dmon."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import polars as pl
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
+from hpcsift.core.tables.columns import Column
 from hpcsift.core.tables.frames import FrameTable
 from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.sources import open_table
@@ -17,7 +19,7 @@ from hpcsift.core.tables.table import LINE, Kind, Table
 from hpcsift.core.words import plural
 from hpcsift.power.readers import clock
 from hpcsift.power.readers.log import Log, Meaning, Readings, Request
-from hpcsift.power.readers.loose_rows import from_cells, number, rows_among
+from hpcsift.power.readers.loose_rows import from_cells, rows_among, to_number
 
 _DRAW = re.compile(r"(?i)(module.)?power.draw(.instant|.average)?")
 _WATTS = r"([\d.]+) W"
@@ -25,103 +27,166 @@ _STAMP = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d"
 # Lines of one cell, such as a job script echoes, are no header of rows that have nvidia-smi's time stamp.
 _HEADERLESS = re.compile(rf"(?m)\A\s*(?:(?:[^,\n]*(?:, *)*\n){{1,20}}(?=.*{_STAMP}))?(?:[^,\n]*, )*{_WATTS} *(,|$)")
 _DMON = r"^#\s*(Date\s+)?(Time\s+)?gpu\s.*\bpwr\b"
+# No node has more.
 _MOST_GPUS = 16
+# The header, or the first row, lies within this much of the start.
+_START_CHARACTERS = 4096
 
 
 def sniff(head: Head) -> bool:
-    return bool(_DRAW.search(head.text[:4096]) or _HEADERLESS.match(head.text[:4096]))
+    return bool(_DRAW.search(head.text[:_START_CHARACTERS])) or _has_no_header(head)
 
 
 def read(path: Path, request: Request) -> Log:
-    bare = _HEADERLESS.match(Head.of(path, request.hints.encoding).text[:4096])
-    table = _named(path, request) if bare else open_table(path, request.hints)
+    if _has_no_header(Head.of(path, request.hints.encoding)):
+        table = _with_titles(path, request)
+    else:
+        table = open_table(path, request.hints)
     draws = [column for column in table.columns if _DRAW.fullmatch(column.label)]
     if not draws:
         raise table.error(f"no column is power.draw (found: {table.titles()}). Try --format table.")
-    gpu = table.find("channel", "index gpu gpu_id uuid gpu_uuid pci.bus_id serial")
-    wanted = clock.wanted(table, request.interval_s) | ({"gpu": (gpu, Kind.LABEL)} if gpu else {})
-    rows = table.complete(table.read(wanted | {column.label: (column, Kind.NUMBER) for column in draws}), list(wanted))
-    if "time" in wanted:
-        rows = rows.with_columns(time=clock.seconds(table, wanted["time"][0], rows))
-    if gpu is None:
-        times = rows["time"].to_numpy() if "time" in wanted else np.arange(rows.height, dtype=float)
-        rows = rows.with_columns(gpu=gpu_of_rows(times, rows[draws[0].label].fill_null(0).to_numpy()))
-        if (lost := rows.filter(pl.col("gpu") < 0)).height:
-            table.warn("lost_rows", f"left out {plural(lost.height, 'row')} of polls that lack a GPU", lost[LINE][0])
-        rows = rows.filter(pl.col("gpu") >= 0)
-    readings = []
-    for place, ((name,), own) in enumerate(rows.partition_by("gpu", as_dict=True, maintain_order=True).items()):
-        own = own if "time" in wanted else own.with_columns(time=pl.int_range(pl.len()) * request.interval_s)
-        for column in draws:
-            title, present = (
-                f"gpu{name if str(name).isdecimal() else place}:{column.label.lower()}",
-                own.drop_nulls(column.label),
-            )
-            if present.is_empty() and column is not draws[0] and "module" in title:
-                continue  # only a superchip has a module
-            if 0 < present.height < own.height:
-                gaps = own.filter(pl.col(column.label).is_null())
-                table.warn("missing_values", f"{title} lacks {plural(gaps.height, 'reading')}", gaps[LINE][0])
-            readings.append(Readings.of(title, Meaning.POWER, present, column.label))
+    rows = _rows(table, draws, request)
+    readings: list[Readings] = []
+    by_gpu = rows.partition_by("gpu", as_dict=True, maintain_order=True)
+    for position, ((name,), gpu_rows) in enumerate(by_gpu.items()):
+        if "time" not in gpu_rows:
+            gpu_rows = gpu_rows.with_columns(time=pl.int_range(pl.len()) * request.interval_s)
+        number = name if str(name).isdecimal() else position
+        readings += _readings(table, f"gpu{number}", gpu_rows, draws)
     return Log(str(path), readings, table.notices)
 
 
-def _named(path: Path, request: Request) -> Table:
-    """A log with no header. Its draw is the first column of watts that is not a limit, which hardly varies."""
+def _has_no_header(head: Head) -> bool:
+    return bool(_HEADERLESS.match(head.text[:_START_CHARACTERS]))
+
+
+def _rows(table: Table, draws: list[Column], request: Request) -> pl.DataFrame:
+    """The draws, with each row's `gpu`, and its `time` if the log has a clock."""
+    gpu = table.find("channel", "index gpu gpu_id uuid gpu_uuid pci.bus_id serial")
+    required = clock.wanted(table, request.interval_s)
+    if gpu:
+        required["gpu"] = (gpu, Kind.LABEL)
+    measured = {column.label: (column, Kind.NUMBER) for column in draws}
+    rows = table.complete(table.read(required | measured), list(required))
+    if "time" in required:
+        time_column, _ = required["time"]
+        rows = rows.with_columns(time=clock.seconds(table, time_column, rows))
+    if gpu:
+        return rows
+    times = rows["time"].to_numpy() if "time" in rows else np.arange(rows.height, dtype=float)
+    watts = rows[draws[0].label].fill_null(0).to_numpy()
+    rows = rows.with_columns(gpu=gpu_of_rows(times, watts))
+    lost = rows.filter(pl.col("gpu") < 0)
+    if lost.height:
+        table.warn("lost_rows", f"left out {plural(lost.height, 'row')} of polls that lack a GPU", lost[LINE][0])
+    return rows.filter(pl.col("gpu") >= 0)
+
+
+def _readings(table: Table, gpu: str, rows: pl.DataFrame, draws: list[Column]) -> Iterator[Readings]:
+    for column in draws:
+        name = f"{gpu}:{column.label.lower()}"
+        present = rows.drop_nulls(column.label)
+        if present.is_empty() and column is not draws[0] and "module" in name:
+            # Only a superchip has a module.
+            continue
+        if 0 < present.height < rows.height:
+            gaps = rows.filter(pl.col(column.label).is_null())
+            table.warn("missing_values", f"{name} lacks {plural(gaps.height, 'reading')}", gaps[LINE][0])
+        yield Readings.of(name, Meaning.POWER, present, column.label)
+
+
+def _with_titles(path: Path, request: Request) -> Table:
+    """A log with no header, as a table of its draw and its time stamp."""
     notices: list[Notice] = []
     lines = Lines(path, notices, request.hints.encoding).series()
     widths = lines.str.count_matches(",") + 1
-    first = lines.str.contains(rf"(^|, )\s*{_WATTS} *(,|$)").arg_true()
-    if first.is_empty():
+    lines_with_watts = lines.str.contains(rf"(^|, )\s*{_WATTS} *(,|$)").arg_true()
+    if lines_with_watts.is_empty():
         raise InputError("holds no whole row of readings.", path)
-    width = widths[first[0]]
-    rows = rows_among(lines, (widths == width) & lines.str.contains(r"\d W|\[.*\]|N/A"), "^#", path, notices)
+    width = widths[lines_with_watts[0]]
+    is_row = (widths == width) & lines.str.contains(r"\d W|\[.*\]|N/A")
+    rows = rows_among(lines, is_row, "^#", path, notices)
     cells = rows["text"].str.split(",")
-    columns = [cells.list.get(at).str.strip_chars() for at in range(width)]
-    watts = [own.str.extract(f"^{_WATTS}$").cast(pl.Float64, strict=False) for own in columns]
-    watts = [own for own in watts if own.null_count() < len(own)] or watts
-    named = {
-        "power.draw [W]": next(
-            (own for own in watts if own.n_unique() > _MOST_GPUS), max(watts, key=pl.Series.n_unique)
-        )
-    }
-    if stamps := [own for own in columns if own.head(1).str.contains(_STAMP).all()]:
-        named["timestamp"] = stamps[0]
-    table = FrameTable(pl.LazyFrame(named), str(path), request.hints, rows[LINE])
+    columns = [cells.list.get(index).str.strip_chars() for index in range(width)]
+    titled = {"power.draw [W]": _draw_among(columns)}
+    stamps = [column for column in columns if column.head(1).str.contains(_STAMP).all()]
+    if stamps:
+        titled["timestamp"] = stamps[0]
+    table = FrameTable(pl.LazyFrame(titled), str(path), request.hints, rows[LINE])
     table.notices += notices
     return table
+
+
+def _draw_among(columns: list[pl.Series]) -> pl.Series:
+    """The first column of watts that is not a limit, which has at most one value for each GPU."""
+    as_watts = [column.str.extract(f"^{_WATTS}$").cast(pl.Float64, strict=False) for column in columns]
+    candidates = [watts for watts in as_watts if watts.count()] or as_watts
+    for watts in candidates:
+        if watts.n_unique() > _MOST_GPUS:
+            return watts
+    return max(candidates, key=pl.Series.n_unique)
 
 
 def gpu_of_rows(times: Floats, watts: Floats) -> Ints:
     """Each row's GPU, or -1 in a poll that lost a row.
 
-    Pauses split the rows into polls, whose usual size is the number of GPUs. A stall may cut a poll into pieces, so
-    pieces are joined until they make whole polls; one that meets a whole poll first has lost a row.
+    Pauses split the rows into polls, whose usual size is the number of GPUs.
     """
-    steps = np.abs(np.diff(times))
-    ordered = np.sort(steps)[: max(1, int(0.98 * len(steps)))]
-    pause = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)] if len(steps) else 0
-    sizes = np.diff([0, *np.flatnonzero(steps > pause / 2) + 1, len(times)])
-    count = int(np.bincount(sizes).argmax())
+    sizes = _poll_sizes(times)
+    gpus = int(np.bincount(sizes).argmax())
     # A clock of whole seconds makes polls of one GPU look like those of several.
-    if count == 1 or count > _MOST_GPUS or not ((times % 1).any() or _repeats_after(watts, count, 1)):
-        count = next((lag for lag in range(2, _MOST_GPUS + 1) if _repeats_after(watts, lag, 0.2)), 1)
-        return np.arange(len(times)) % count
-    gpus, start, held = np.full(len(times), -1), 0, 0
+    has_fine_clock = (times % 1).any()
+    if 1 < gpus <= _MOST_GPUS and (has_fine_clock or _repeats_after(watts, gpus, 1)):
+        return _gpus_by_poll(sizes, gpus)
+    for lag in range(2, _MOST_GPUS + 1):
+        if _repeats_after(watts, lag, 0.2):
+            return np.arange(len(times)) % lag
+    return np.zeros(len(times), np.int64)
+
+
+def _poll_sizes(times: Floats) -> Ints:
+    """The usual pause is the step below which half of all time passes, leaving aside the longest 2% as stalls."""
+    steps = np.abs(np.diff(times))
+    if not len(steps):
+        return np.array([len(times)])
+    ordered = np.sort(steps)[: max(1, int(0.98 * len(steps)))]
+    pause = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
+    starts = np.flatnonzero(steps > pause / 2) + 1
+    return np.diff([0, *starts, len(times)])
+
+
+def _gpus_by_poll(sizes: Ints, gpus: int) -> Ints:
+    """A stall may cut a poll into pieces, so pieces are joined until they make whole polls.
+
+    One that meets a whole poll first has lost a row.
+    """
+    gpu_of_row = np.full(sizes.sum(), -1)
+    start = 0
+    joined = 0
     for size in sizes.tolist():
-        if held and (size % count == 0 or held + size > count):
-            start, held = start + held, 0
-        if (held := held + size) % count == 0:
-            gpus[start : start + held], start, held = np.arange(held) % count, start + held, 0
-    return gpus
+        if joined and (size % gpus == 0 or joined + size > gpus):
+            start += joined
+            joined = 0
+        joined += size
+        if joined % gpus == 0:
+            gpu_of_row[start : start + joined] = np.arange(joined) % gpus
+            start += joined
+            joined = 0
+    return gpu_of_row
 
 
 def _repeats_after(watts: Floats, lag: int, share: float) -> bool:
     """Whether rows so far apart are much closer than neighbours are, as they would be if GPUs take turns."""
     if len(watts) < 10 * lag:
         return False
-    near, far = (np.mean(np.sort(np.abs(watts[gap:] - watts[:-gap]))[: int(0.9 * len(watts))]) for gap in (1, lag))
-    return bool(far < share * near and near > 1)
+    between_neighbours = _usual_difference(watts, 1)
+    return _usual_difference(watts, lag) < share * between_neighbours and between_neighbours > 1
+
+
+def _usual_difference(watts: Floats, lag: int) -> float:
+    """The mean, less the largest tenth."""
+    differences = np.sort(np.abs(watts[lag:] - watts[:-lag]))
+    return float(np.mean(differences[: int(0.9 * len(watts))]))
 
 
 def sniff_dmon(head: Head) -> bool:
@@ -131,24 +196,22 @@ def sniff_dmon(head: Head) -> bool:
 def read_dmon(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
     lines = Lines(path, notices, request.hints.encoding).series()
-    titles = next(iter(lines.filter(lines.str.contains(_DMON))), "").lstrip("# ").split()
-    if not {"gpu", "pwr"} <= set(titles):
+    headers = lines.filter(lines.str.contains(_DMON))
+    titles = headers[0].lstrip("# ").split() if len(headers) else []
+    if "gpu" not in titles or "pwr" not in titles:
         raise InputError("has no header with gpu and pwr, as nvidia-smi dmon prints it.", path)
     # A row that lacks a cell may have its watts in another place.
-    widths, numeric = lines.str.count_matches(r"\S+"), lines.str.contains(r"^\s*\d")
-    usual = max([*widths.filter(numeric).mode(), titles.index("gpu") + 1, titles.index("pwr") + 1])
-    rows = rows_among(lines, numeric & (widths == usual), "^#", path, notices)
-    whole = rows["text"].str.extract_all(r"\S+")
-    frame = pl.DataFrame(
-        {
-            title: whole.list.get(titles.index(title))
-            for title in ("Date", "Time", "gpu", "pwr")
-            if title in titles[:usual]
-        }
-    )
-    frame = frame.with_columns(gpu="gpu" + pl.col("gpu"), pwr=number(pl.col("pwr"))).rename({"pwr": "pwr [W]"})
+    widths = lines.str.count_matches(r"\S+")
+    is_numeric = lines.str.contains(r"^\s*\d")
+    usual_width = max([*widths.filter(is_numeric).mode(), titles.index("gpu") + 1, titles.index("pwr") + 1])
+    rows = rows_among(lines, is_numeric & (widths == usual_width), "^#", path, notices)
+    cells = rows["text"].str.extract_all(r"\S+")
+    present = [title for title in ("Date", "Time", "gpu", "pwr") if title in titles[:usual_width]]
+    frame = pl.DataFrame({title: cells.list.get(titles.index(title)) for title in present})
+    frame = frame.with_columns(gpu="gpu" + pl.col("gpu"), pwr=to_number(pl.col("pwr"))).rename({"pwr": "pwr [W]"})
     log = from_cells(path, frame, rows[LINE], request, notices)
-    return replace(
-        log,
-        readings=[replace(one, name=f"{one.name}:pwr" if "gpu" in one.name else "gpu0:pwr") for one in log.readings],
-    )
+    readings = []
+    for channel in log.readings:
+        gpu = channel.name if "gpu" in channel.name else "gpu0"
+        readings.append(replace(channel, name=f"{gpu}:pwr"))
+    return replace(log, readings=readings)

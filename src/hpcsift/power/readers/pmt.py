@@ -10,7 +10,7 @@ from hpcsift.core.files.formats import Head
 from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.table import LINE
 from hpcsift.power.readers.log import Log, Request
-from hpcsift.power.readers.loose_rows import from_cells, number, rows_among
+from hpcsift.power.readers.loose_rows import from_cells, rows_among, to_number
 
 
 def sniff(head: Head) -> bool:
@@ -22,13 +22,17 @@ def read(path: Path, request: Request) -> Log:
     notices: list[Notice] = []
     lines = Lines(path, notices, request.hints.encoding).series()
     names = lines[0].split()[1:]
-    rows = rows_among(lines, lines.str.contains(r"^\d"), "^M |^timestamp ", path, notices)
-    cells = rows["text"].str.extract_all(r"\S+")
-    if (uneven := lines.str.contains(r"^\d") & (lines.str.count_matches(r"\S+") != len(names) + 1)).any():
+    is_row = lines.str.contains(r"^\d")
+    uneven = is_row & (lines.str.count_matches(r"\S+") != len(names) + 1)
+    if uneven.any():
         raise InputError(f"this row does not have the header's {len(names) + 1} cells.", path, uneven.arg_true()[0] + 1)
-    # Each socket has a dram of its own, under the same name.
-    unique = [name if names.count(name) == 1 else f"{name}-{names[:at].count(name)}" for at, name in enumerate(names)]
-    frame = pl.DataFrame(
-        {title: cells.list.get(at) for at, title in enumerate(["time [s]", *(f"{name} [W]" for name in unique)])}
-    )
-    return from_cells(path, frame.select(number(pl.all())), rows[LINE], request, notices)
+    rows = rows_among(lines, is_row, "^M |^timestamp ", path, notices)
+    cells = rows["text"].str.extract_all(r"\S+")
+    titles = ["time [s]"]
+    for index, name in enumerate(names):
+        # Each socket has a dram of its own, under the same name.
+        if names.count(name) > 1:
+            name = f"{name}-{names[:index].count(name)}"
+        titles.append(f"{name} [W]")
+    frame = pl.DataFrame({title: cells.list.get(index) for index, title in enumerate(titles)})
+    return from_cells(path, frame.select(to_number(pl.all())), rows[LINE], request, notices)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError, Notice, UsageError
@@ -39,8 +40,8 @@ def head_text(head: bytes, encoding: str | None = None) -> str:
     encoding = encoding or _detected(head)
     if encoding is None:
         return ""
-    text = head.decode(encoding, "replace").removeprefix("\N{BYTE ORDER MARK}")
-    return _plain(text.encode(errors="replace")).decode()
+    text = head.decode(encoding, "replace").removeprefix("\N{BYTE ORDER MARK}").replace("\0", "")
+    return _with_newlines(text.encode(errors="replace")).decode()
 
 
 def read_text(path: Path, most_bytes: int, notices: list[Notice], encoding: str | None = None) -> str:
@@ -55,7 +56,7 @@ def read_text(path: Path, most_bytes: int, notices: list[Notice], encoding: str 
         pieces.append(piece)
     encoding = encoding or _chosen(b"".join(pieces), path, notices)
     text = b"".join(_as_utf8(pieces, encoding, path))
-    return _plain(text).rstrip(_END_OF_TEXT).decode()
+    return _with_newlines(text).rstrip(_END_OF_TEXT).decode()
 
 
 def line_blocks(
@@ -71,7 +72,7 @@ def line_blocks(
     waiting_bytes = 0
     for piece in _as_utf8(pieces, encoding, path):
         if waiting_bytes + len(piece) >= size and (end := _end_of_last_line(piece)):
-            yield _plain(b"".join([*waiting, memoryview(piece)[:end]]))
+            yield _with_newlines(b"".join([*waiting, memoryview(piece)[:end]]))
             waiting.clear()
             waiting_bytes = 0
             piece = piece[end:]
@@ -79,7 +80,7 @@ def line_blocks(
         waiting_bytes += len(piece)
         if waiting_bytes > MAX_LINE_BYTES + size:
             raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.", path)
-    rest = _plain(b"".join(waiting)).rstrip(_END_OF_TEXT)
+    rest = _with_newlines(b"".join(waiting)).rstrip(_END_OF_TEXT)
     if rest:
         yield rest
 
@@ -123,8 +124,9 @@ def _as_utf8(pieces: Iterable[bytes], encoding: str, path: Path) -> Iterator[byt
         for piece in pieces:
             unfinished_character, _ = decoder.getstate()
             # Traces of gigabytes are ASCII, and pass as they are.
-            if not (is_utf8 and piece.isascii() and not unfinished_character):
-                piece = decoder.decode(piece).encode()
+            if not (is_utf8 and _is_ascii_without_nul(piece) and not unfinished_character):
+                # A crash leaves runs of NUL in a log.
+                piece = decoder.decode(piece).replace("\0", "").encode()
             if at_start:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
                 at_start = False
@@ -135,6 +137,11 @@ def _as_utf8(pieces: Iterable[bytes], encoding: str, path: Path) -> Iterator[byt
     except UnicodeError:
         problem = f"this line is not {codecs.lookup(encoding).name.upper()}. {_REMEDY}"
         raise InputError(problem, path, _first_line_that_is_not(encoding, path)) from None
+
+
+def _is_ascii_without_nul(piece: bytes) -> bool:
+    """In one pass, and at twice the speed of `bytes.isascii`."""
+    return bool(np.frombuffer(piece, np.int8).min() > 0)
 
 
 def _first_line_that_is_not(encoding: str, path: Path) -> int:
@@ -160,10 +167,7 @@ def _end_of_last_line(piece: bytes) -> int:
     return piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
 
 
-def _plain(text: bytes) -> bytes:
-    # A crash leaves runs of NUL in a log.
-    if b"\0" in text:
-        text = text.replace(b"\0", b"")
+def _with_newlines(text: bytes) -> bytes:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return text

@@ -64,11 +64,6 @@ def check_version(found: object, kind: str, known: int, path: Path | None = None
         raise InputError(f"{problem} Install a newer hpcsift.", path, line)
 
 
-def newer_version(kind: str, found: int, known: int, path: Path) -> InputError:
-    message = f"is version {found} of {kind}, and this hpcsift reads up to version {known}. Install a newer hpcsift."
-    return InputError(message, path)
-
-
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about an unknown name, or nothing if no name is close."""
     by_lower = {name.lower(): name for name in known}

@@ -7,7 +7,6 @@ module's code is kept in a folder named for the processor and for the sources of
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 import re
 from collections.abc import Callable
@@ -18,7 +17,9 @@ import numba
 from numba.core import config, event, serialize
 
 from hpcsift.core.compute import processor, progress
+from hpcsift.core.errors import OutputError
 from hpcsift.core.files.cache import cache_folder
+from hpcsift.core.files.staging import replacing_files
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -83,13 +84,9 @@ class _Shelf:
         return code if stored == key else None
 
     def save(self, key: Any, code: Any) -> None:
-        content, draft = serialize.dumps((key, code)), self._folder / f"{os.urandom(8).hex()}.draft"
-        with contextlib.suppress(OSError):
-            try:
-                draft.write_bytes(hashlib.sha256(content).digest() + content)
-                draft.replace(self._path(key))
-            finally:
-                draft.unlink(missing_ok=True)
+        content = serialize.dumps((key, code))
+        with contextlib.suppress(OutputError), replacing_files(self._path(key)) as (draft,):
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
 
     def flush(self) -> None:
         for path in self._folder.glob(f"{self._name}.*"):

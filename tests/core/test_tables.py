@@ -28,6 +28,7 @@ SAVED = {
     "UTF-16": CLEAN.encode("utf-16"),
     "Latin-1": CLEAN.encode("latin-1"),
     "title and comments": "Results of 3 March\n\n# by a script\n" + CLEAN,
+    "a form feed above": "\f\n" + CLEAN.replace(",", " ").replace("\n", "\n\f\n", 1),
     "header in capitals": CLEAN.replace("name,time_ms", "NAME,Time [ms]"),
     "units in the cells": "name,time\n" + "".join(f"{name},{time} ms\n" for name, time in ROWS),
     "empty rows": "".join([*LINES[:4], "\n,\n", *LINES[4:]]),

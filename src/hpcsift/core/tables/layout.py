@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hpcsift.core.errors import InputError
 from hpcsift.core.tables.cells import digits_of, is_missing, is_value, unit_of
@@ -15,11 +16,28 @@ BLANKS = " "
 # In order of precedence: a comma or a blank often stands inside a cell, a tab or a semicolon hardly ever.
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 MAX_COLUMNS = 20_000
-# Lines, and cells, that decide the layout.
+# The layout is decided by this many lines.
 _SAMPLE_LINES = 400
+# Of a wide table, fewer lines are taken, once they hold this many cells.
 _SAMPLE_CELLS = 20_000
+# But never fewer than this, since they may all be preamble.
+_LEAST_SAMPLE_LINES = 40
+# It stands in no text, so splitting by it leaves one column.
+_NO_SEPARATOR = "\x1f"
+_CONTENT = re.compile(r"[^\s,;|]")
 
-Row = tuple[int, list[str]]
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class _Header(NamedTuple):
+    first_line: int
+    # A row of units may follow the titles.
+    last_line: int
+    titles: list[str]
+    units: list[str]
 
 
 @dataclass(frozen=True)
@@ -33,31 +51,41 @@ class Layout:
 
 def split_line(line: str, separator: str) -> list[str]:
     if '"' not in line:
-        return line.split() if separator == BLANKS else [cell.strip() for cell in line.split(separator)]
-    line = line.replace("\t", " ").strip() if separator == BLANKS else line
+        if separator == BLANKS:
+            return line.split()
+        return [cell.strip() for cell in line.split(separator)]
+    if separator == BLANKS:
+        line = line.replace("\t", " ").strip()
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return [line]
+    return [cell.strip() for cell in cells]
 
 
 def find_layout(lines: list[str], path: Path) -> Layout:
     """The reading of the first lines under which the most cells are values below a header."""
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,;|")][:_SAMPLE_LINES]
-    found = [layout for separator in SEPARATORS if (layout := _layout(numbered, separator, path))]
-    if found:
-        return max(found, key=_merit)
-    if single := _layout(numbered, "\x1f", path):
-        return single
-    if not numbered:
+    filled = [(number, line) for number, line in enumerate(lines, 1) if _CONTENT.search(line)][:_SAMPLE_LINES]
+    if not filled:
         raise InputError("the file is empty.", path)
-    number, line = next(((number, line) for number, line in numbered if line[0] != "#"), numbered[0])
-    if any(_mostly_values(split_line(line, separator)) for separator in SEPARATORS):
+    layouts = []
+    for separator in SEPARATORS:
+        layout = _layout(_split(filled, separator, path), separator)
+        if layout and len(layout.columns) > 1:
+            layouts.append(layout)
+    if layouts:
+        return max(layouts, key=_merit)
+    if one_column := _layout(_split(filled, _NO_SEPARATOR, path), _NO_SEPARATOR):
+        return one_column
+    uncommented = [(number, line) for number, line in filled if not line.startswith("#")]
+    number, line = (uncommented or filled)[0]
+    if any(_looks_like_data(split_line(line, separator)) for separator in SEPARATORS):
         raise InputError("the table has no header. Add a first line that names the columns.", path, number)
     raise InputError(f"no rows of numbers under a header were found. This line is {line[:60]!r}.", path, number)
 
 
-def _mostly_values(cells: list[str]) -> bool:
+def _looks_like_data(cells: list[str]) -> bool:
+    """A third of the cells or more are values."""
     return 3 * sum(map(is_value, cells)) >= len(cells) > 0
 
 
@@ -66,92 +94,135 @@ def _merit(layout: Layout) -> tuple[bool, int]:
     return layout.separator != BLANKS, len(layout.sample)
 
 
-def _layout(numbered: list[tuple[int, str]], separator: str, path: Path) -> Layout | None:
-    rows: list[Row] = []
-    cells = 0
-    for number, line in numbered:
-        rows.append((number, split_line(line, separator)))
-        cells += len(rows[-1][1])
-        if len(rows[-1][1]) > MAX_COLUMNS and separator != BLANKS:
+def _split(lines: list[tuple[int, str]], separator: str, path: Path) -> list[_Row]:
+    rows = []
+    cell_count = 0
+    for number, line in lines:
+        cells = split_line(line, separator)
+        if len(cells) > MAX_COLUMNS and separator != BLANKS:
             raise InputError(f"has more than {MAX_COLUMNS:,} columns, which is the limit.", path, number)
-        if cells > _SAMPLE_CELLS and len(rows) > 40:
+        rows.append(_Row(number, cells))
+        cell_count += len(cells)
+        if cell_count > _SAMPLE_CELLS and len(rows) > _LEAST_SAMPLE_LINES:
             break
-    data = [row for row in rows if row[1] and not row[1][0].startswith("#") and any(map(is_value, row[1]))]
+    return rows
+
+
+def _layout(rows: list[_Row], separator: str) -> Layout | None:
+    """The table starts at the first row of values that has a header above it."""
+    data = _of_the_usual_width([row for row in rows if _has_a_value(row.cells)])
     if not data:
         return None
-    # Later rows weigh more, so that a long preamble over a short table does not decide.
-    widths: Counter[int] = Counter()
-    for position, (_, row) in enumerate(data):
-        widths[len(row)] += position + 1
-    width = widths.most_common(1)[0][0]
-    data = [row for row in data if len(row[1]) == width]
-    valued = _valued_columns([row for _, row in data[len(data) // 2 :]], width)
-    if not valued:
+    width = len(data[0].cells)
+    value_columns = _value_columns(data[len(data) // 2 :], width)
+    if not value_columns:
         return None
-    labels = {(i, row[i]) for _, row in data for i in range(width) if i not in valued and row[i]}
-    for start, row in data:
-        if _is_data(row, valued) and (header := _header([r for r in rows if r[0] < start], width, valued, labels)):
-            first_line, last_line, titles, units = header
-            if len(titles) < 2 and separator in SEPARATORS:
-                return None
-            sample = [row for number, row in data if number >= start]
-            columns = [_column(i, title, units, sample) for i, title in enumerate(titles)]
-            return Layout(separator, first_line, last_line + 1, columns, sample)
+    labels = set()
+    for index in set(range(width)).difference(value_columns):
+        labels |= {(index, row.cells[index]) for row in data if row.cells[index]}
+    for position, first in enumerate(data):
+        if not _is_data(first.cells, value_columns):
+            continue
+        above = [row for row in rows if row.line < first.line]
+        if header := _header(above, width, value_columns, labels):
+            sample = [row.cells for row in data[position:]]
+            columns = [_column(index, header, sample) for index in range(len(header.titles))]
+            return Layout(separator, header.first_line, header.last_line + 1, columns, sample)
     return None
 
 
-def _valued_columns(rows: list[list[str]], width: int) -> list[int]:
-    filled = [[row[i] for row in rows if not is_missing(row[i])] for i in range(width)]
-    return [i for i, cells in enumerate(filled) if cells and 2 * sum(map(is_value, cells)) >= len(cells)]
+def _has_a_value(cells: list[str]) -> bool:
+    return any(map(is_value, cells)) and not cells[0].startswith("#")
 
 
-def _is_data(row: list[str], valued: list[int]) -> bool:
-    filled = [row[i] for i in valued if i < len(row) and not is_missing(row[i])]
+def _of_the_usual_width(rows: list[_Row]) -> list[_Row]:
+    """Later rows weigh more, so that a long preamble over a short table does not decide."""
+    if not rows:
+        return []
+    weights: Counter[int] = Counter()
+    for weight, row in enumerate(rows, 1):
+        weights[len(row.cells)] += weight
+    ((width, _),) = weights.most_common(1)
+    return [row for row in rows if len(row.cells) == width]
+
+
+def _value_columns(rows: list[_Row], width: int) -> list[int]:
+    """Those in which half of the filled cells or more are values."""
+    columns = []
+    for index in range(width):
+        filled = [row.cells[index] for row in rows if not is_missing(row.cells[index])]
+        if filled and 2 * sum(map(is_value, filled)) >= len(filled):
+            columns.append(index)
+    return columns
+
+
+def _is_data(cells: list[str], value_columns: list[int]) -> bool:
+    filled = [cells[index] for index in value_columns if not is_missing(cells[index])]
     return bool(filled) and all(map(is_value, filled))
 
 
-def _header(
-    above: list[Row], width: int, valued: list[int], labels: set[tuple[int, str]]
-) -> tuple[int, int, list[str], list[str]] | None:
-    """The nearest line above the data that names its columns: its number, the header's last line, titles, units."""
+def _header(above: list[_Row], width: int, value_columns: list[int], labels: set[tuple[int, str]]) -> _Header | None:
+    """The nearest line above the data that names its columns. `labels` are the data's words, with their columns."""
     units: list[str] = []
-    last_line = 0
-    for number, row in reversed(above):
-        row = [row[0].lstrip("#").strip(), *row[1:]] if row[0] != "#" or len(row) == width else row[1:]
-        named = [row[i] for i in valued if i < len(row) and row[i]]
-        if len(row) < valued[-1] + 1 or len(named) < len(valued) - 1 or not named:
+    units_line = 0
+    for position in reversed(range(len(above))):
+        line, cells = above[position]
+        earlier = above[:position]
+        cells = _uncommented(cells, width)
+        titles = _titles_of_values(cells, value_columns)
+        if not titles:
             continue
-        values = sum(map(is_value, named))
         # Titles may be numbers, but below a better header a line with values, or with the data's labels, is bad data.
-        like_data = values or (len(row) == width and not labels.isdisjoint(enumerate(row)))
-        if values == len(named) or (like_data and any(at < number and _has_words(r, valued) for at, r in above)):
+        has_a_label = len(cells) == width and not labels.isdisjoint(enumerate(cells))
+        is_like_data = has_a_label or any(map(is_value, titles))
+        if is_like_data and any(_has_words(row.cells, value_columns) for row in earlier):
             continue
-        if all(re.fullmatch(r"[-=:+]+", cell) for cell in named):
+        if not units and _is_unit_row(cells) and any(len(row.cells) == len(cells) for row in earlier):
+            units = [cell.strip("()[] ") for cell in cells]
+            units_line = line
             continue
-        if not units and _is_unit_row(row) and any(len(other) == len(row) and at < number for at, other in above):
-            units, last_line = [cell.strip("()[] ") for cell in row], number
-            continue
-        while len(row) > width and not row[-1]:
-            row = row[:-1]
-        if len(row) == width or (len(row) < width and len(row) > valued[-1]):
-            return number, last_line or number, row, units
+        while len(cells) > width and not cells[-1]:
+            cells = cells[:-1]
+        if len(cells) <= width:
+            return _Header(line, units_line or line, cells, units)
     return None
 
 
-def _has_words(row: list[str], valued: list[int]) -> bool:
-    return all(i < len(row) and row[i] and not is_value(row[i]) for i in valued)
+def _uncommented(cells: list[str], width: int) -> list[str]:
+    """A header may be written as a comment. A lone # is a title only if the width needs it."""
+    if cells[0] == "#" and len(cells) != width:
+        return cells[1:]
+    return [cells[0].lstrip("#").strip(), *cells[1:]]
 
 
-def _is_unit_row(row: list[str]) -> bool:
-    filled = [cell for cell in row if cell and cell != "-"]
+def _titles_of_values(cells: list[str], value_columns: list[int]) -> list[str]:
+    """Empty, unless the line could be a header: it reaches every column of values, and names all but one at most."""
+    if len(cells) <= value_columns[-1]:
+        return []
+    titles = [cells[index] for index in value_columns if cells[index]]
+    is_a_rule = all(re.fullmatch(r"[-=:+]+", title) for title in titles)
+    if len(titles) < len(value_columns) - 1 or is_a_rule or all(map(is_value, titles)):
+        return []
+    return titles
+
+
+def _has_words(cells: list[str], value_columns: list[int]) -> bool:
+    return all(index < len(cells) and cells[index] and not is_value(cells[index]) for index in value_columns)
+
+
+def _is_unit_row(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell and cell != "-"]
     units = [cell for cell in filled if is_unit(cell.strip("()[] ")) or cell[0] in "([%"]
     return bool(units) and 2 * len(units) >= len(filled)
 
 
-def _column(index: int, title: str, units: list[str], sample: list[list[str]]) -> Column:
+def _column(index: int, header: _Header, sample: list[list[str]]) -> Column:
+    """Its unit is that of the row of units, or else of the title, or else of the first cell that has one."""
+    title = header.titles[index]
     cells = [row[index] for row in sample if not is_missing(row[index])]
     label, unit = split_title(title)
-    if index < len(units) and is_unit(units[index]):
-        unit = units[index]
-    numeric = 2 * sum(digits_of(cell) is not None for cell in cells) >= len(cells)
-    return Column(index, title, label, unit or next(filter(None, map(unit_of, cells)), None), numeric)
+    if index < len(header.units) and is_unit(header.units[index]):
+        unit = header.units[index]
+    unit = unit or next(filter(None, map(unit_of, cells)), None)
+    numbers = [cell for cell in cells if digits_of(cell) is not None]
+    return Column(index, title, label, unit, numeric=2 * len(numbers) >= len(cells))

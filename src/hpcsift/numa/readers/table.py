@@ -55,12 +55,15 @@ def from_table(table: Table, request: Request) -> PageCounts:
 
 def _addresses(table: Table, reader: Integers, batch: pl.DataFrame, are_pages: bool) -> pl.DataFrame:
     """The rows with an address in user space, as Int64."""
-    batch = table.complete(batch.with_columns(address=reader.of(batch["address"], batch[LINE])), ["address"])
-    user = batch["address"] < 2 ** (63 - _TABLE_PAGE_BITS * are_pages)
-    if not user.all():
-        table.warn("kernel_addresses", f"left out {(~user).sum():,} kernel addresses", batch.filter(~user)[LINE][0])
-        batch = batch.filter(user)
-    return batch.with_columns(pl.col("address").cast(pl.Int64) * 2 ** (_TABLE_PAGE_BITS * are_pages))
+    batch = batch.with_columns(address=reader.of(batch["address"], batch[LINE]))
+    batch = table.complete(batch, ["address"])
+    shift = _TABLE_PAGE_BITS if are_pages else 0
+    in_kernel = batch["address"] >= 2 ** (63 - shift)
+    if in_kernel.any():
+        first_line = batch.filter(in_kernel)[LINE][0]
+        table.warn("kernel_addresses", f"left out {in_kernel.sum():,} kernel addresses", first_line)
+        batch = batch.filter(~in_kernel)
+    return batch.with_columns(pl.col("address").cast(pl.Int64) * 2**shift)
 
 
 def _by_access(
@@ -68,29 +71,33 @@ def _by_access(
 ) -> PageCounts:
     operation = table.find("operation", _OPERATION)
     count = table.find("count", "count accesses samples events misses")
-    home = table.find("destination", "destination dest dst destination_node") if by_node else None
+    destination = table.find("destination", "destination dest dst destination_node") if by_node else None
     in_order = count is None and not are_pages and not by_node
     simulate = request.events == "misses" or (request.events is None and in_order and operation is not None)
     _check_view(table, request, can_simulate=in_order, has_order=count is None, whole_pages=are_pages)
     if simulate and operation is None:
         table.notices.append(Notice("no_writes", f"{table.origin} has no operations, so all count as reads."))
     wanted = {"address": (address, Kind.RAW), "thread": (who, Kind.LABEL if table.header_line else Kind.RAW)}
-    wanted |= {"operation": (operation, Kind.RAW)} if operation and simulate else {}
-    wanted |= {"count": (count, Kind.NUMBER)} if count else {}
-    wanted |= {"destination": (home, Kind.RAW)} if home else {}
-    tally, reader, any_local = Tally(table.origin, request, simulate), Integers(table, address), False
+    if operation and simulate:
+        wanted["operation"] = (operation, Kind.RAW)
+    if count:
+        wanted["count"] = (count, Kind.NUMBER)
+    if destination:
+        wanted["destination"] = (destination, Kind.RAW)
+    tally = Tally(table.origin, request, simulate)
+    reader = Integers(table, address)
+    has_local_accesses = False
     for batch in filter(len, table.batches(wanted)):
         batch = table.complete(_addresses(table, reader, batch, are_pages), list(wanted))
         writes = _writes(table, batch) if "operation" in wanted else np.zeros(batch.height, bool)
         weights = _counts(table, count, batch, "count").to_numpy() if count else None
         tally.add(batch["thread"], batch["address"].to_numpy(), writes, weights)
-        any_local |= home is None or bool(
-            (batch["destination"].cast(pl.String) == batch["thread"].cast(pl.String)).any()
-        )
-    if not any_local:
+        if destination is None or (batch["destination"].cast(pl.String) == batch["thread"].cast(pl.String)).any():
+            has_local_accesses = True
+    if not has_local_accesses:
         message = "holds remote accesses only. A plan would move pages away from owners whose accesses it cannot see."
         table.notices.append(Notice("remote_only", f"{table.origin} {message}"))
-    return tally.finish(table.notices, knows_first=count is None and any_local, by_node=by_node)
+    return tally.finish(table.notices, knows_first=count is None and has_local_accesses, by_node=by_node)
 
 
 def _check_view(table: Table, request: Request, can_simulate: bool, has_order: bool, whole_pages: bool) -> None:
@@ -129,24 +136,41 @@ def _by_page(table: Table, request: Request, address: Column, are_pages: bool, c
     if len(columns) > MAX_THREADS:
         raise table.error(f"the table has {len(columns):,} threads. The limit is {MAX_THREADS:,}.")
     first = table.find("first", "first_thread firsttouch_thread first_touch first_node")
-    wanted = {"address": (address, Kind.RAW), **({"first": (first, Kind.NUMBER)} if first else {})}
-    wanted |= {str(at): (columns[at], Kind.NUMBER) for at in np.argsort(numbers)}
-    names = [str(at) for at in np.argsort(numbers)]
-    reader, parts = Integers(table, address), []
+    by_thread = {str(index): columns[index] for index in np.argsort(numbers)}
+    rows = _pages_with_events(table, address, are_pages, first, by_thread)
+    totals = [pl.sum(*by_thread)]
+    if first:
+        stray = rows.filter(~pl.col("first").is_in(numbers.astype(float).tolist()))
+        if stray.height:
+            message = f"{first.title} is {stray['first'][0]:g}, and no column counts that thread."
+            raise table.error(message, stray[LINE][0])
+        # Of the small pages that make up a large one, the lowest is taken to be touched first.
+        totals.append(pl.first("first"))
+    merged = rows.sort("address").group_by(pl.col("address") // request.page_size, maintain_order=True).agg(totals)
+    pages = merged["address"].to_numpy()
+    counts = np.ascontiguousarray(merged.select(list(by_thread)).to_numpy())
+    toucher = np.searchsorted(np.sort(numbers), merged["first"].to_numpy()) if first else None
+    by_node = columns[0].key.startswith("n")
+    return PageCounts(table.origin, pages, counts, toucher, request.page_size, "accesses", by_node, None, table.notices)
+
+
+def _pages_with_events(
+    table: Table, address: Column, are_pages: bool, first: Column | None, by_thread: dict[str, Column]
+) -> pl.DataFrame:
+    wanted = {"address": (address, Kind.RAW)}
+    if first:
+        wanted["first"] = (first, Kind.NUMBER)
+    wanted |= {name: (column, Kind.NUMBER) for name, column in by_thread.items()}
+    reader = Integers(table, address)
+    batches = []
+    cells = 0
     for batch in filter(len, table.batches(wanted)):
         batch = table.complete(_addresses(table, reader, batch, are_pages), list(wanted))
-        parts.append(batch.with_columns(_counts(table, wanted[name][0], batch, name) for name in names))
-        if sum(map(len, parts)) * len(columns) > MAX_CELLS:
+        batch = batch.with_columns(_counts(table, column, batch, name) for name, column in by_thread.items())
+        cells += batch.height * len(by_thread)
+        if cells > MAX_CELLS:
             raise table.error(f"the table has more than {MAX_CELLS:,} pages times threads, which is the limit.")
-    rows = pl.concat(parts).filter(pl.sum_horizontal(names) > 0) if parts else pl.DataFrame()
-    if rows.is_empty():
+        batches.append(batch.filter(pl.sum_horizontal(*by_thread) > 0))
+    if not any(batch.height for batch in batches):
         raise table.error("the table holds no events.")
-    if first and (stray := rows.filter(~pl.col("first").is_in(numbers.astype(float).tolist()))).height:
-        raise table.error(f"{first.title} is {stray['first'][0]:g}, and no column counts that thread.", stray[LINE][0])
-    # Of the small pages that make up a large one, the lowest is taken to be touched first.
-    by_page = rows.sort("address").group_by(pl.col("address") // request.page_size, maintain_order=True)
-    merged = by_page.agg(pl.sum(*names), *[pl.first("first")] * bool(first))
-    toucher = np.searchsorted(np.sort(numbers), merged["first"].to_numpy()) if first else None
-    counts, by_node = np.ascontiguousarray(merged.select(names).to_numpy()), columns[0].key.startswith("n")
-    pages = merged["address"].to_numpy()
-    return PageCounts(table.origin, pages, counts, toucher, request.page_size, "accesses", by_node, None, table.notices)
+    return pl.concat(batches)

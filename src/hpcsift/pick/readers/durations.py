@@ -16,13 +16,24 @@ def mark_durations(table: Table, time: Column | None) -> None:
     """Makes numbers of the column of the time, or with none, of each that can only hold durations."""
     for column in [time] if time else list(table.columns):
         cells = [cell for cell in table.sample(column) if not is_missing(cell)]
-        parted = [cell for cell in cells if ":" in cell or cell[-1].isalpha() if duration_in(cell, 1) is not None]
-        if time and parted:
-            _check_meaning(table, column, cells)
-        elif not parted or is_identifier(column) or all(map(_TIME_OF_DAY.fullmatch, parted)):
+        durations = list(filter(_has_several_parts, cells))
+        if not durations:
             continue
-        if time or 2 * (len(parted) + sum(digits_of(cell) is not None for cell in cells)) >= len(cells):
+        if time:
+            _check_meaning(table, column, cells)
+        if time or _can_only_hold_durations(column, cells, durations):
             table.columns[column.index] = replace(column, numeric=True, unit=column.unit or "s", durations=True)
+
+
+def _has_several_parts(cell: str) -> bool:
+    return (":" in cell or cell[-1].isalpha()) and duration_in(cell, 1) is not None
+
+
+def _can_only_hold_durations(column: Column, cells: list[str], durations: list[str]) -> bool:
+    if is_identifier(column) or all(map(_TIME_OF_DAY.fullmatch, durations)):
+        return False
+    numbers = [cell for cell in cells if digits_of(cell) is not None]
+    return 2 * (len(durations) + len(numbers)) >= len(cells)
 
 
 def _check_meaning(table: Table, column: Column, cells: list[str]) -> None:

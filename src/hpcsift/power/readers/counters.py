@@ -33,6 +33,9 @@ def read(path: Path, request: Request) -> Log:
 def read_power_gadget(path: Path, request: Request) -> Log:
     """Its counters start from nothing at 0 s, before the first row."""
     log = read(path, request)
-    return replace(
-        log, readings=[replace(one, start=0.0) if one.meaning is Meaning.COUNTER else one for one in log.readings]
-    )
+    readings = []
+    for channel in log.readings:
+        if channel.meaning is Meaning.COUNTER:
+            channel = replace(channel, start=0.0)
+        readings.append(channel)
+    return replace(log, readings=readings)

@@ -31,12 +31,12 @@ def read(path: Path, request: Request) -> Log:
     if rows.is_empty():
         raise InputError("no event is in joules. Run perf stat -a -I 100 -e power/energy-pkg/,power/energy-ram/.", path)
     readings = []
-    for (who, event), own in rows.partition_by("who", "event", as_dict=True, maintain_order=True).items():
+    for (who, event), counts in rows.partition_by("who", "event", as_dict=True, maintain_order=True).items():
         # RAPL's gpu is the graphics inside the package.
         name = re.sub(r"^\w+/|/\w*$", "", str(event)).replace("energy-gpu", "energy-gfx")
         if who:
             name = f"{who}:{name}"
-        readings.append(Readings.of(name, Meaning.INTERVAL, own.drop_nulls("value"), "value", start=0.0))
+        readings.append(Readings.of(name, Meaning.INTERVAL, counts.drop_nulls("value"), "value", start=0.0))
     return Log(str(path), readings, notices)
 
 

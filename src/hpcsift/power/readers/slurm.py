@@ -24,10 +24,33 @@ def sniff_sacct(head: Head) -> bool:
 def read_sacct(path: Path, request: Request) -> Log:
     """The jobs follow each other, each at its mean power. A job's steps are inside it."""
     table = open_table(path, request.hints)
-    energy, elapsed = table.find("energy", "ConsumedEnergyRaw"), table.find("time", "ElapsedRaw")
-    job, name, state = (
-        table.find(role, names) for role, names in (("job", "JobID JobIDRaw"), ("name", "JobName"), ("state", "State"))
-    )
+    rows = _jobs_and_steps(table)
+    # Without -P, a line of dashes gives each column's width, and a longer cell is cut to end in a plus.
+    is_rule = pl.col("job").str.contains(r"^\s*-+\s*$")
+    is_step = pl.col("job").str.contains(".", literal=True)
+    rules = rows.filter(is_rule)
+    jobs = rows.filter(~is_rule & ~is_step)
+    cut = jobs.filter(pl.col("job").str.ends_with("+"))
+    if cut.height:
+        message = "the JobID is cut off, so a job cannot be told from its steps. Run sacct with -P."
+        raise InputError(message, path, cut[LINE][0])
+    jobs = _completed(table, jobs)
+    if rules.height:
+        jobs = _cut_names_apart(table, jobs, len(rules["name"][0] or ""))
+    ends = jobs["seconds"].cum_sum().to_numpy()
+    stretches = []
+    for name, seconds, end in zip(jobs["name"], jobs["seconds"], ends, strict=True):
+        stretches.append(Stretch(str(name), end - seconds, end))
+    readings = Readings("nodes", Meaning.INTERVAL, ends, jobs["joules"].to_numpy(), jobs[LINE].to_numpy(), start=0.0)
+    return Log(str(path), [readings], table.notices, stretches)
+
+
+def _jobs_and_steps(table: Table) -> pl.DataFrame:
+    energy = table.find("energy", "ConsumedEnergyRaw")
+    elapsed = table.find("time", "ElapsedRaw")
+    job = table.find("job", "JobID JobIDRaw")
+    name = table.find("name", "JobName")
+    state = table.find("state", "State")
     if energy is None or elapsed is None or job is None:
         raise table.error("a column is missing. Run sacct -P -o JobID,JobName,State,ElapsedRaw,ConsumedEnergyRaw.")
     wanted = {
@@ -36,36 +59,25 @@ def read_sacct(path: Path, request: Request) -> Log:
         "job": (job, Kind.RAW),
         "name": (name or job, Kind.RAW),
     }
-    rows = table.read(wanted | ({"state": (state, Kind.LABEL)} if state else {})).with_columns(
-        pl.col("job", "name").cast(pl.String)
-    )
-    # Without -P, a line of dashes gives each column's width, and a longer cell is cut to end in a plus.
-    is_rule = pl.col("job").str.contains(r"^\s*-+\s*$")
-    rule, jobs = rows.filter(is_rule), rows.filter(~is_rule & ~pl.col("job").str.contains(".", literal=True))
-    if (cut := jobs.filter(pl.col("job").str.ends_with("+"))).height:
-        raise InputError(
-            "the JobID is cut off, so a job cannot be told from its steps. Run sacct with -P.", path, cut[LINE][0]
-        )
+    if state:
+        wanted["state"] = (state, Kind.LABEL)
+    return table.read(wanted).with_columns(pl.col("job", "name").cast(pl.String))
+
+
+def _completed(table: Table, jobs: pl.DataFrame) -> pl.DataFrame:
+    """The jobs that completed and have an energy. The others are counted in a warning."""
     usable = pl.col("joules").is_between(0, _NO_VALUE, "none") & (pl.col("seconds") > 0)
-    usable = (usable & (pl.col("state").str.to_uppercase() == "COMPLETED") if state else usable).fill_null(False)
-    if (lost := jobs.filter(~usable)).height:
+    if "state" in jobs:
+        usable &= pl.col("state").str.to_uppercase() == "COMPLETED"
+    usable = usable.fill_null(False)
+    lost = jobs.filter(~usable)
+    if lost.height:
         has = "has" if lost.height == 1 else "have"
-        table.warn(
-            "jobs_left_out",
-            f"left out {plural(lost.height, 'job')} that did not complete or {has} no energy",
-            lost[LINE][0],
-        )
-    if (jobs := jobs.filter(usable)).is_empty():
+        what = f"left out {plural(lost.height, 'job')} that did not complete or {has} no energy"
+        table.warn("jobs_left_out", what, lost[LINE][0])
+    if lost.height == jobs.height:
         raise table.error("no completed job has an energy. Slurm counts it only where AcctGatherEnergyType is set.")
-    if rule.height:
-        jobs = _cut_names_apart(table, jobs, len(rule["name"][0] or ""))
-    ends = jobs["seconds"].cum_sum().to_numpy()
-    stretches = [
-        Stretch(str(title), end - seconds, end)
-        for title, seconds, end in zip(jobs["name"], jobs["seconds"], ends, strict=True)
-    ]
-    readings = Readings("nodes", Meaning.INTERVAL, ends, jobs["joules"].to_numpy(), jobs[LINE].to_numpy(), start=0.0)
-    return Log(str(path), [readings], table.notices, stretches)
+    return jobs.filter(usable)
 
 
 def _cut_names_apart(table: Table, jobs: pl.DataFrame, width: int) -> pl.DataFrame:
@@ -99,8 +111,7 @@ def read_series(path: Path, request: Request) -> Log:
     if absolute is None and rows["step"].n_unique() > 1:
         raise table.error("each step has a clock of its own. Extract one step, with sh5util -j JOB.STEP.")
     rows = rows.with_columns(time=clock.seconds(table, time, rows, known_unit=True)).sort("time")
-    readings = [
-        Readings.of("node", Meaning.POWER, own, "watts", host=str(node))
-        for (node,), own in rows.partition_by("node", as_dict=True, maintain_order=True).items()
-    ]
+    readings = []
+    for (node,), node_rows in rows.partition_by("node", as_dict=True, maintain_order=True).items():
+        readings.append(Readings.of("node", Meaning.POWER, node_rows, "watts", host=str(node)))
     return Log(str(path), readings, table.notices)

@@ -34,7 +34,9 @@ class Labels:
     def counter(self, event_type: int) -> str:
         """NAME, from a label like `(NAME) text`, `NAME [text]` or `NAME ([text])`."""
         match = re.match(r"\(([^\s)]+)\)|\S+", self.types.get(event_type, ""))
-        return (match[1] or match[0]) if match else PRESETS.get(event_type, str(event_type))
+        if match is None:
+            return PRESETS.get(event_type, str(event_type))
+        return match[1] or match[0]
 
     def source_line(self, event_type: int, value: int) -> str | None:
         """`balance.F90:71`, from `71 (balance.F90, epoch2d)`. A shortened label has its long form in brackets."""
@@ -49,21 +51,26 @@ def read_labels(trace: Path, notices: list[Notice], encoding: str | None) -> Lab
     if path is None or not path.stat().st_size:
         return Labels()
     labels = Labels(found=True)
-    section, group = "", dict[int, str]()
+    section = ""
+    # The types of one section share the values that follow them.
+    values: dict[int, str] = {}
     for line in map(str.strip, read_text(path, MAX_LABEL_BYTES, notices, encoding).split("\n")):
         if re.fullmatch(r"[A-Z_]+", line):
             section = line
-            group = {} if line != "VALUES" else group
+            if section != "VALUES":
+                values = {}
         elif section == "EVENT_TYPE" and (match := _TYPE.match(line)):
             labels.types[int(match[1])] = match[2]
-            labels.values[int(match[1])] = group
+            labels.values[int(match[1])] = values
         elif section == "VALUES" and (match := _VALUE.match(line)):
-            group[int(match[1])] = match[2]
+            values[int(match[1])] = match[2]
     return labels
 
 
 def read_node_names(trace: Path, notices: list[Notice], encoding: str | None) -> list[str]:
     path = beside(trace, ".row")
-    text = read_text(path, MAX_LABEL_BYTES, notices, encoding) if path and path.stat().st_size else ""
+    if path is None:
+        return []
+    text = read_text(path, MAX_LABEL_BYTES, notices, encoding)
     match = re.search(r"(?mi)^LEVEL NODE SIZE \d+ *\n((?:(?!LEVEL ).+\n?)*)", text)
     return [name.strip() for name in match[1].splitlines()] if match else []

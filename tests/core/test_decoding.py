@@ -95,6 +95,18 @@ def test_a_byte_after_the_first_block_that_does_not_fit_is_an_error_with_its_lin
     assert whole(path) == (text, ["encoding_assumed"])
 
 
+@pytest.mark.parametrize("length", [10, 996, 5000])
+def test_nul_amid_the_text_is_reported_and_a_tail_of_it_is_not(saved, read, length):
+    assert read(saved("a,1\n" + "\0" * length + "b,2\n")) == ("a,1\nb,2\n", ["skipped_bytes"])
+    assert read(saved("a,1\n" + "\0" * length)) == ("a,1\n", [])
+
+
+def test_utf16_with_no_byte_order_mark_is_a_warning_until_it_is_named(saved, read):
+    path = saved("Замер,1\n".encode("utf-16-le"))
+    assert read(path)[1] == ["skipped_bytes"]
+    assert read(path, "utf-16-le") == ("Замер,1\n", [])
+
+
 def test_text_that_fits_none_of_our_encodings_asks_for_its_own(saved, read):
     path = saved("a、b,1\n".encode("shift_jis"))
     with pytest.raises(Error, match="--encoding"):

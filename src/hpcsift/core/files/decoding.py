@@ -55,7 +55,7 @@ def read_text(path: Path, most_bytes: int, notices: list[Notice], encoding: str 
         memory.check(_PARSED_BYTES * size, f"{size:,} bytes and more", path)
         pieces.append(piece)
     encoding = encoding or _chosen(b"".join(pieces), path, notices)
-    text = b"".join(_as_utf8(pieces, encoding, path))
+    text = b"".join(_as_utf8(pieces, encoding, path, notices))
     return _with_newlines(text).rstrip(_END_OF_TEXT).decode()
 
 
@@ -70,7 +70,7 @@ def line_blocks(
         pieces = itertools.chain(first, pieces)
     waiting: list[bytes] = []
     waiting_bytes = 0
-    for piece in _as_utf8(pieces, encoding, path):
+    for piece in _as_utf8(pieces, encoding, path, notices):
         if waiting_bytes + len(piece) >= size and (end := _end_of_last_line(piece)):
             yield _with_newlines(b"".join([*waiting, memoryview(piece)[:end]]))
             waiting.clear()
@@ -116,27 +116,36 @@ def _chosen(start: bytes, path: Path, notices: list[Notice]) -> str:
     return encoding
 
 
-def _as_utf8(pieces: Iterable[bytes], encoding: str, path: Path) -> Iterator[bytes]:
+def _as_utf8(pieces: Iterable[bytes], encoding: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
+    """A crash leaves runs of NUL in a log. At its end they hide nothing, but amid the text they are reported."""
     decoder = codecs.getincrementaldecoder(encoding)()
     is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    at_start = True
+    has_a_hole = False
+    text = ""
     try:
-        for piece in pieces:
+        for number, piece in enumerate(pieces):
             unfinished_character, _ = decoder.getstate()
-            # Traces of gigabytes are ASCII, and pass as they are.
-            if not (is_utf8 and _is_ascii_without_nul(piece) and not unfinished_character):
-                # A crash leaves runs of NUL in a log.
-                piece = decoder.decode(piece).replace("\0", "").encode()
-            if at_start:
-                piece = piece.removeprefix(codecs.BOM_UTF8)
-                at_start = False
-            yield piece
+            follows_nul = text.endswith("\0")
+            if is_utf8 and not unfinished_character and not follows_nul and _is_ascii_without_nul(piece):
+                # Traces of gigabytes pass as they are.
+                yield piece
+                continue
+            text = decoder.decode(piece)
+            if number == 0:
+                text = text.removeprefix("\N{BYTE ORDER MARK}")
+            content = text.rstrip("\0")
+            if "\0" in content or (follows_nul and content):
+                has_a_hole = True
+            yield content.replace("\0", "").encode()
         # Half a character at the very end belongs to a line that was cut off.
         decoder.errors = "replace"
         yield decoder.decode(b"", final=True).encode()
     except UnicodeError:
         problem = f"this line is not {codecs.lookup(encoding).name.upper()}. {_REMEDY}"
         raise InputError(problem, path, _first_line_that_is_not(encoding, path)) from None
+    if has_a_hole:
+        finding = f"{path}: skipped NUL bytes amid the text, as a crash leaves them, so lines may be missing or joined."
+        notices.append(Notice("skipped_bytes", f"{finding} If the file is UTF-16, give --encoding utf-16-le."))
 
 
 def _is_ascii_without_nul(piece: bytes) -> bool:

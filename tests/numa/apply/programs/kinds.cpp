@@ -20,7 +20,8 @@ struct alignas(256) Block {
 
 struct Field {
     std::vector<double> values;
-    explicit Field(long count) : values(count) {}  // site: member
+    explicit Field(long count) : values(count) { // site: member
+    }
 };
 
 static std::atomic<long> total;
@@ -46,14 +47,14 @@ static void use(const char *name, double *values) {
 
 int main() {
     use("global", grids::global);
-    use("new", new double[COUNT]);  // site: new
-    use("aligned new", (new Block[COUNT / 32])->values);  // site: aligned new
-    std::vector<double> made(COUNT, 1.0);  // site: vector
+    use("new", new double[COUNT]);                       // site: new
+    use("aligned new", (new Block[COUNT / 32])->values); // site: aligned new
+    std::vector<double> made(COUNT, 1.0);                // site: vector
     use("vector", made.data());
     std::vector<double> grown;
-    grown.resize(COUNT);  // site: resize
+    grown.resize(COUNT); // site: resize
     use("resize", grown.data());
-    auto unique = std::make_unique<double[]>(COUNT);  // site: make_unique
+    auto unique = std::make_unique<double[]>(COUNT); // site: make_unique
     use("make_unique", unique.get());
     auto field = std::make_shared<Field>(COUNT);
     use("member", field->values.data());

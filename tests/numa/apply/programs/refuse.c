@@ -10,7 +10,7 @@
 int main(int count, char **words) {
     if (count < 3)
         return 2;
-    int call = !strcmp(words[1], "mbind") ? SYS_mbind
+    int call = !strcmp(words[1], "mbind")        ? SYS_mbind
                : !strcmp(words[1], "move_pages") ? SYS_move_pages
                                                  : SYS_sched_setaffinity;
     struct sock_filter steps[] = {

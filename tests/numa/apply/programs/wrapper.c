@@ -1,6 +1,10 @@
 #include <stdlib.h>
 
 /* Optimised, both are jumps. */
-__attribute__((noinline)) static void *get(size_t bytes) { return malloc(bytes); }
+__attribute__((noinline)) static void *get(size_t bytes) {
+    return malloc(bytes);
+}
 
-double *from_wrapper(size_t bytes) { return get(bytes); }
+double *from_wrapper(size_t bytes) {
+    return get(bytes);
+}

@@ -8,7 +8,9 @@
 
 struct Shape {
     virtual ~Shape() = default;
-    virtual int corners() const { return 4; }
+    virtual int corners() const {
+        return 4;
+    }
 };
 
 template <typename Number> void exercise() {
@@ -28,8 +30,18 @@ template <typename Number> void exercise() {
         thread.join();
     Number wrong = 1, plain = 0x0F;
     bool strong = bits.compare_exchange_strong(wrong, 2);
-    long results[] = {added, swapped, strong, wrong, bits.fetch_or(0x0F), bits.fetch_and(0x3C), bits.fetch_xor(0x7F),
-                      bits.exchange(9), __atomic_fetch_nand(&plain, 0x3C, __ATOMIC_RELAXED), plain, bits = 5, bits};
+    long results[] = {added,
+                      swapped,
+                      strong,
+                      wrong,
+                      bits.fetch_or(0x0F),
+                      bits.fetch_and(0x3C),
+                      bits.fetch_xor(0x7F),
+                      bits.exchange(9),
+                      __atomic_fetch_nand(&plain, 0x3C, __ATOMIC_RELAXED),
+                      plain,
+                      bits = 5,
+                      bits};
     std::atomic_thread_fence(std::memory_order_seq_cst);
     for (long result : results)
         std::printf("%ld ", result);

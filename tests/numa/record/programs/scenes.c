@@ -50,7 +50,9 @@ static void *take_turns(void *number) {
     return NULL;
 }
 
-static void *only_the_fourth(void *number) { return (long)number == 4 ? own_page(number) : NULL; }
+static void *only_the_fourth(void *number) {
+    return (long)number == 4 ? own_page(number) : NULL;
+}
 
 int main(int count, char **words) {
     const char *scene = count > 1 ? words[1] : "";

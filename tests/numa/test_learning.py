@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hpcsift.numa import analyze
+from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.placing import patterns
 from hpcsift.numa.placing.budget import LEAST_RULE_GAIN, best_offers
 from hpcsift.numa.placing.rules import in_words
@@ -99,3 +101,26 @@ def test_only_a_cyclic_pattern_has_a_period(best_nodes, period):
 )
 def test_a_rule_is_said_as_a_person_would(arguments, words):
     assert in_words(*arguments) == words
+
+
+def wrapped_arrays(owners_by_caller):
+    """A trace of arrays that thread 0 filled, all from one wrapper. Each page is then used by one of two threads."""
+    owners = np.concatenate(owners_by_caller)
+    counts = np.zeros((len(owners), 2), np.int64)
+    counts[np.arange(len(owners)), owners] = 1000
+    sizes = np.array([len(own) for own in owners_by_caller]) * 4096
+    names = [f"util.c:8 from grid.c:{line}" for line in range(1, len(sizes) + 1)]
+    table = pl.DataFrame({"kind": "heap", "site": names, "base": np.cumsum(sizes) - sizes, "size": sizes})
+    first = np.zeros(len(owners), np.int64)
+    return PageCounts("", np.arange(len(owners)), counts, first, 4096, "accesses", allocations=table)
+
+
+def test_one_rule_serves_a_wrappers_callers_that_are_alike():
+    result = analyze(wrapped_arrays([np.repeat([0, 1], 50)] * 30), nodes=2, max_rules=4)
+    assert [(rule.site, rule.nodes, rule.gain) for rule in result.rules] == [("util.c:8", (0, 1), 30 * 50 * 1000)]
+    assert "1 rule brings that to 0%" in result.summary
+
+
+def test_a_wrappers_callers_that_differ_get_rules_of_their_own():
+    result = analyze(wrapped_arrays([np.repeat([0, 1], 50), np.repeat([1, 0], 50)]), nodes=2)
+    assert {rule.site for rule in result.rules} == {"util.c:8 from grid.c:1", "util.c:8 from grid.c:2"}

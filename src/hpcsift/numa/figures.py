@@ -15,6 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
 from hpcsift.core.words import percent, shorten
+from hpcsift.numa.placing.rules import ruled_sites
 from hpcsift.numa.result import NumaResult
 from hpcsift.numa.wording import POLICY_NAMES
 from hpcsift.report import style
@@ -112,7 +113,7 @@ def _site_map(axes: Axes, stretches: pl.DataFrame, result: NumaResult) -> AxesIm
     )
 
     marks = {"before": _BASELINE_HOME}
-    if any(rule.site == site for rule in result.rules):
+    if ruled_sites(result.rules, pl.Series([site])):
         marks["by_rules"] = _RULED_HOME
     middles = starts + length / 2
     for column, mark in marks.items():

@@ -17,6 +17,7 @@ from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.features import features
 from hpcsift.numa.placing.findings import Findings
 from hpcsift.numa.placing.granularity import EVERYTHING
+from hpcsift.numa.placing.rules import ruled_sites
 from hpcsift.numa.placing.study import Study
 from hpcsift.numa.plan import MAX_NODES
 from hpcsift.numa.result import Score
@@ -129,7 +130,9 @@ def traffic(findings: Findings) -> pl.DataFrame:
 
 def maps(findings: Findings, site_table: pl.DataFrame) -> pl.DataFrame:
     """Which node uses which pages, for the sites that have rules, and then for the busiest."""
-    ruled = [rule.site for rule in findings.rules if rule.site != EVERYTHING]
+    site_rules = [rule for rule in findings.rules if rule.site != EVERYTHING]
+    # Of a wrapper's callers, the busiest come first.
+    ruled = ruled_sites(site_rules, pl.concat([site_table["site"], findings.pages["site"]]))
     busiest = [site for site in site_table["site"] if site != EVERYTHING]
     mapped_sites = list(dict.fromkeys(ruled + busiest))[:_MOST_MAPS]
     rows = []

@@ -10,6 +10,7 @@ from hpcsift.numa.machine.target import Target
 from hpcsift.numa.machine.topology import Topology
 from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.placing.granularity import EVERYTHING
+from hpcsift.numa.placing.rules import ruled_sites
 from hpcsift.numa.plan import Rule
 
 
@@ -80,10 +81,9 @@ def of_independence(
     trace: PageCounts, pages: pl.DataFrame, rules: Sequence[Rule], is_same_trace: bool
 ) -> Iterator[Notice]:
     """Why a run that was given for validation says nothing about the rules."""
-    ruled_sites = {rule.site for rule in rules}
-    present_sites = {EVERYTHING, *pages["site"].unique()}
+    applies = any(rule.site == EVERYTHING for rule in rules) or bool(ruled_sites(rules, pages["site"]))
     if is_same_trace:
         message = f"{trace.origin} has the same pages and counts as the trace, so it validates nothing."
         yield Notice("same_trace", message)
-    elif ruled_sites and ruled_sites.isdisjoint(present_sites):
+    elif rules and not applies:
         yield Notice("no_site_matches", f"{trace.origin} has none of the rules' sites, so it validates nothing.")

@@ -16,6 +16,8 @@ NAME = "plan.json"
 ALONG = ("offset", "position", "cycle")
 BINDINGS = ("close", "spread")
 
+# Joins a wrapper's line to its caller's in the name of a site, as in `util.c:8 from grid.c:31`.
+CALLED_FROM = " from "
 MAX_THREADS = 4096
 # Linux's own limit.
 MAX_NODES = 1024

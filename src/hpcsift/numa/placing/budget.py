@@ -31,6 +31,10 @@ def best_offers(offers_by_site: Sequence[Sequence[Offer]], most: int) -> list[Of
     return best[most].offers
 
 
+def worth_of(offers: Sequence[Offer]) -> float:
+    return sum(_worth(offer) for offer in offers)
+
+
 def _best_of_each_size(offers: Sequence[Offer]) -> dict[int, _Choice]:
     """Of two that are worth the same, the earlier offer is kept."""
     ranked = sorted(offers, key=_worth, reverse=True)

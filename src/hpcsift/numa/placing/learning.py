@@ -17,10 +17,10 @@ from hpcsift.core.compute import workers as pool
 from hpcsift.core.compute.workers import Workers
 from hpcsift.numa.machine.nodes import Machine
 from hpcsift.numa.placing import patterns
-from hpcsift.numa.placing.budget import LEAST_RULE_GAIN, Offer, best_offers
+from hpcsift.numa.placing.budget import LEAST_RULE_GAIN, Offer, best_offers, worth_of
 from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.rules import blocks, coordinate, in_words
-from hpcsift.numa.plan import Rule
+from hpcsift.numa.plan import CALLED_FROM, Rule
 
 # The tree is grown for at least this many rules, so that a smaller budget can choose among its leaves.
 _LEAST_TREE_RULES = 8
@@ -39,6 +39,7 @@ class _Site:
     trace_events: int
     page_size: int
     machine: Machine
+    has_callers: bool  # it is a wrapper's line, and stands for the sites of all its callers
 
     @property
     def allocations(self) -> int:
@@ -82,9 +83,10 @@ class _Coordinate:
 
 def learn(pages: pl.DataFrame, demand: Demand, most: int, workers: Workers) -> tuple[Rule, ...]:
     """At most `most` rules. Those of the site that gains the most come first."""
-    sites = _sites_that_could_gain(pages, demand)
-    offers_by_site = pool.map(partial(_offers, most=most), sites, workers, "Learning rules")
-    taken = best_offers(offers_by_site, most)
+    wrappers = _sites_that_could_gain(_as_wrappers(pages), demand, has_callers=True)
+    sites = [*_sites_that_could_gain(pages, demand, has_callers=False), *wrappers]
+    offers = pool.map(partial(_offers, most=most), sites, workers, "Learning rules")
+    taken = _best_with_wrappers(list(zip(sites, offers, strict=True)), most)
 
     rules: list[Rule] = []
     for offer in sorted(taken, key=_total_gain, reverse=True):
@@ -92,11 +94,45 @@ def learn(pages: pl.DataFrame, demand: Demand, most: int, workers: Workers) -> t
     return tuple(rules)
 
 
+def _wrapper_of(site: str) -> str:
+    return site.partition(CALLED_FROM)[0]
+
+
+def _as_wrappers(pages: pl.DataFrame) -> pl.DataFrame:
+    """The pages of wrappers' callers, as if each wrapper were one site."""
+    called = pages.filter(pl.col("site").str.contains(rf"^[^ ]+:\d+{CALLED_FROM}"))
+    allocation = pl.struct("site", "order")
+    return called.with_columns(
+        site=pl.col("site").str.split(CALLED_FROM).list.first(),
+        order=allocation.rank("dense").cast(pl.Int64) - 1,
+    ).with_columns(allocations=pl.col("order").n_unique().over("site"))
+
+
+def _best_with_wrappers(offered: Sequence[tuple[_Site, list[Offer]]], most: int) -> list[Offer]:
+    """One rule for a wrapper serves all of its callers. They get rules of their own only where that is worth more."""
+
+    def best(whole: set[str]) -> list[Offer]:
+        chosen = []
+        for site, offers in offered:
+            if site.has_callers == (_wrapper_of(site.name) in whole):
+                chosen.append(offers)
+        return best_offers(chosen, most)
+
+    whole = {site.name for site, _ in offered if site.has_callers}
+    taken = best(whole)
+    for wrapper in sorted(whole):
+        with_callers = best(whole - {wrapper})
+        if worth_of(with_callers) > worth_of(taken):
+            whole.remove(wrapper)
+            taken = with_callers
+    return taken
+
+
 def _total_gain(offer: Offer) -> int:
     return sum(rule.gain for rule in offer)
 
 
-def _sites_that_could_gain(pages: pl.DataFrame, demand: Demand) -> list[_Site]:
+def _sites_that_could_gain(pages: pl.DataFrame, demand: Demand, has_callers: bool) -> list[_Site]:
     events = demand.total
     local_before = demand.local(demand.unplaced)
     possible_gain = demand.counts.max(axis=1) - local_before
@@ -114,6 +150,7 @@ def _sites_that_could_gain(pages: pl.DataFrame, demand: Demand) -> list[_Site]:
             trace_events=events,
             page_size=demand.trace.page_size,
             machine=demand.machine,
+            has_callers=has_callers,
         )
         sites.append(site)
     return sites
@@ -129,7 +166,7 @@ def _offers(site: _Site, most: int) -> list[Offer]:
 
 def _coordinates(site: _Site) -> Iterator[_Coordinate]:
     yield _Coordinate(site, "offset")
-    if site.allocations > 1:
+    if site.allocations > 1 and not site.has_callers:
         yield _Coordinate(site, "position")
     period_bytes = patterns.period_bytes(site.pages, site.counts, site.page_size)
     if period_bytes is not None:

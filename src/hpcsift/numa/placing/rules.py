@@ -9,7 +9,7 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.words import binary, percent
 from hpcsift.numa.placing.demand import Demand
 from hpcsift.numa.placing.granularity import EVERYTHING
-from hpcsift.numa.plan import Rule
+from hpcsift.numa.plan import CALLED_FROM, Rule
 
 # The ends of a range up to this wide are given to a hundredth of a percent, or they might read the same.
 _NARROW_RANGE = 0.03
@@ -30,6 +30,24 @@ def blocks(places: Floats, start: float, end: float, count: int) -> Ints:
     return np.where(inside, block, -1)
 
 
+def is_under(rule: Rule) -> pl.Expr:
+    """Whether the column `site` is the rule's, or one of its callers if that is a wrapper."""
+    site = pl.col("site")
+    # The positions of a caller's pages run through its own allocations only.
+    if rule.along == "position":
+        return site == rule.site
+    return (site == rule.site) | site.str.starts_with(rule.site + CALLED_FROM)
+
+
+def ruled_sites(rules: Sequence[Rule], sites: pl.Series) -> list[str]:
+    """Those of `sites` that are under a rule, in the order of the rules."""
+    distinct = pl.DataFrame({"site": sites.unique(maintain_order=True)})
+    found: list[str] = []
+    for rule in rules:
+        found += distinct.filter(is_under(rule))["site"].to_list()
+    return list(dict.fromkeys(found))
+
+
 def apply(rules: Sequence[Rule], pages: pl.DataFrame, demand: Demand) -> Ints:
     """Each page's node. A page that no rule covers stays where it would be."""
     homes = demand.unplaced.copy()
@@ -37,7 +55,7 @@ def apply(rules: Sequence[Rule], pages: pl.DataFrame, demand: Demand) -> Ints:
         if rule.site == EVERYTHING:
             homes[:] = rule.nodes[0]
             continue
-        site_pages = pages.filter(pl.col("site") == rule.site)
+        site_pages = pages.filter(is_under(rule))
         places = coordinate(site_pages, rule.along, rule.period_bytes)
         block = blocks(places, rule.start, rule.end, len(rule.nodes))
         covered = block >= 0

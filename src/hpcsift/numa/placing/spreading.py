@@ -7,7 +7,7 @@ import polars as pl
 
 from hpcsift.core.arrays import Ints
 from hpcsift.numa.placing.demand import Demand
-from hpcsift.numa.placing.rules import apply, node_list
+from hpcsift.numa.placing.rules import apply, node_list, ruled_sites
 from hpcsift.numa.plan import Rule
 
 # A rule must take this share of its load off the busiest node.
@@ -51,7 +51,7 @@ def _busy_sites_without_rules(
     rules: Sequence[Rule], pages: pl.DataFrame, demand: Demand, page_events: Ints
 ) -> pl.DataFrame:
     """Each site that has enough events to relieve a node, with the rows of its pages. The busiest comes first."""
-    is_ruled = pl.col("site").is_in([rule.site for rule in rules])
+    is_ruled = pl.col("site").is_in(ruled_sites(rules, pages["site"]))
     is_bindable = pl.col("size") >= demand.trace.page_size
     candidates = pages.filter(~is_ruled, is_bindable)
     candidates = candidates.with_columns(events=page_events[candidates["row"].to_numpy()])

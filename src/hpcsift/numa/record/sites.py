@@ -8,18 +8,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from hpcsift.numa.plan import CALLED_FROM
 from hpcsift.recording.symbols.compile_units import Chain, SourceFrame
 from hpcsift.recording.symbols.entries import Entry, declaration_of
 from hpcsift.recording.symbols.signatures import hands_out_memory
 
 # A name has the allocating line and three callers at most. Longer ones could not be read in a table.
 MOST_LINES = 4
-_JOINT = " from "
-_BETWEEN_LINES = re.compile(rf"(?<=\d){_JOINT}")
+_BETWEEN_LINES = re.compile(rf"(?<=\d){CALLED_FROM}")
 
 
 def name_of(chain: Chain) -> str:
-    return _JOINT.join(chain)
+    return CALLED_FROM.join(chain)
 
 
 def chain_of(site: str) -> Chain:

@@ -48,9 +48,7 @@ def in_guest(folder, commands, nodes, scratch, timeout=420):
     shutil.copytree(folder, root / "work")
     for name in ("bin", "commands", "dev", "proc", "sys"):
         (root / name).mkdir()
-    # An exported script needs cksum, which Debian's busybox lacks.
-    for name in ("busybox", "cksum"):
-        shutil.copy(program(name), root / "bin")
+    shutil.copy(program("busybox"), root / "bin")
     for number, command in enumerate(commands.values()):
         (root / "commands" / f"{number:03}").write_text(command)
     (root / "init").write_text(INIT)

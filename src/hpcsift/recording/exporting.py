@@ -17,7 +17,7 @@ here=$(dirname -- "$(readlink -f -- "$0")")
 case $here in *[:\\;\\ \\$]*)
     links=${{HPCSIFT_CACHE:-${{XDG_CACHE_HOME:-$HOME/.cache}}/hpcsift}}
     case $links in *[:\\;\\ \\$]* | [!/]*) links=/tmp/hpcsift-$(id -u) ;; esac
-    link=$links/export-$(printf %s "$here" | cksum | tr ' ' -)
+    link=$links/export-$(printf %s "$here" | md5sum | cut -c 1-16)
     (umask 077 && mkdir -p "$links" && [ -O "$links" ] && ln -sn "$here" "$link") 2>/dev/null
     if [ ! -O "$links" ] || [ "$(readlink "$link")" != "$here" ]; then
         echo "warning: the program runs without hpcsift, since $link cannot be made. Move $here to a plain path." >&2

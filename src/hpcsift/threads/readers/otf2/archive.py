@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcsift.core.arrays import Floats
 from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError, Notice, missing_extra
 from hpcsift.core.files.formats import Head
@@ -32,10 +34,11 @@ def read(path: Path, request: Request) -> Run:
         with _quietly():
             opened = otf2.reader.open(str(path))
         with opened as trace:
-            threads = [one for one in trace.definitions.locations if one.type == otf2.LocationType.CPU_THREAD]
+            locations = trace.definitions.locations
+            threads = [location for location in locations if location.type == otf2.LocationType.CPU_THREAD]
             if not 0 < len(threads) <= MAX_THREADS:
                 raise InputError(f"has {len(threads):,} threads. From 1 to {MAX_THREADS:,} can be read.", path)
-            threads.sort(key=lambda one: (one.group._ref, one._ref))
+            threads.sort(key=lambda thread: (thread.group._ref, thread._ref))
             sites: dict[str, int] = {"": 0}
             events = list(_events(trace, threads, sites))
             return _run(path, request, trace.definitions.clock_properties, threads, events, list(sites))
@@ -53,19 +56,15 @@ def _regions(definitions: Any, sites: dict[str, int]) -> dict[int, Region]:
     from otf2 import Paradigm, RegionRole
 
     barriers = (RegionRole.BARRIER, RegionRole.IMPLICIT_BARRIER, RegionRole.TASK_WAIT, RegionRole.THREAD_WAIT)
+    not_the_programs = (Paradigm.MPI, Paradigm.SHMEM, Paradigm.MEASUREMENT_SYSTEM)
     regions = {}
-    for one in definitions.regions:
-        place = (
-            f" ({PurePath(one.source_file).name}:{one.begin_line_number})"
-            if one.begin_line_number and one.source_file
-            else ""
-        )
-        waits = (
-            one.paradigm in (Paradigm.MPI, Paradigm.SHMEM, Paradigm.MEASUREMENT_SYSTEM) or one.region_role in barriers
-        )
-        regions[one._ref] = Region(
-            sites.setdefault(one.name + place, len(sites)), waits, one.region_role == RegionRole.PARALLEL
-        )
+    for region in definitions.regions:
+        name = region.name
+        if region.begin_line_number and region.source_file:
+            name += f" ({PurePath(region.source_file).name}:{region.begin_line_number})"
+        site = sites.setdefault(name, len(sites))
+        waits = region.paradigm in not_the_programs or region.region_role in barriers
+        regions[region._ref] = Region(site, waits, parallel=region.region_role == RegionRole.PARALLEL)
     return regions
 
 
@@ -73,25 +72,37 @@ def _metrics(definitions: Any) -> dict[int, list[Member]]:
     from otf2 import MetricMode, Type
 
     fields = {Type.DOUBLE: "floating_point", Type.INT64: "signed_int"}
-    return {
-        metric._ref: [
-            Member(
-                one.name, fields.get(one.value_type, "unsigned_int"), one.metric_mode == MetricMode.ACCUMULATED_START
-            )
-            for one in metric.members
-        ]
-        for metric in definitions.metrics
-    }
+    metrics: dict[int, list[Member]] = {}
+    for metric in definitions.metrics:
+        metrics[metric._ref] = []
+        for member in metric.members:
+            field = fields.get(member.value_type, "unsigned_int")
+            accumulated = member.metric_mode == MetricMode.ACCUMULATED_START
+            metrics[metric._ref].append(Member(member.name, field, accumulated))
+    return metrics
+
+
+def _rank_count(threads: Sequence[Any]) -> int:
+    return len({thread.group._ref for thread in threads})
+
+
+def _communicators_of_all_ranks(definitions: Any, ranks: int) -> set[int]:
+    communicators = set()
+    for communicator in definitions.comms:
+        # An intercommunicator has no single group.
+        group = getattr(communicator, "group", None)
+        if len(getattr(group, "members", ())) == ranks:
+            communicators.add(communicator._ref)
+    return communicators
 
 
 def _events(trace: Any, threads: Sequence[Any], sites: dict[str, int]) -> Iterator[Location]:
     import _otf2
 
-    ranks = len({one.group._ref for one in threads})
-    world = {
-        one._ref for one in trace.definitions.comms if len(getattr(getattr(one, "group", None), "members", ())) == ranks
-    }
-    regions, metrics, handle = _regions(trace.definitions, sites), _metrics(trace.definitions), trace.handle
+    world = _communicators_of_all_ranks(trace.definitions, _rank_count(threads))
+    regions = _regions(trace.definitions, sites)
+    metrics = _metrics(trace.definitions)
+    handle = trace.handle
     for thread in threads:
         _otf2.Reader_SelectLocation(handle, thread._ref)
     # An archive need not have local definitions.
@@ -132,62 +143,82 @@ def _read_location(handle: Any, thread: Any, location: Location) -> None:
 def _run(
     path: Path, request: Request, clock: Any, threads: Sequence[Any], events: list[Location], sites: list[str]
 ) -> Run:
-    notices, kind = [], request.samples or "bursts"
-    samples: list[Samples] = [one.bursts() for one in events] if kind == "bursts" else []
-    bursts = sum(len(one.sites) for one in samples)
-    if request.samples is None and bursts < FEW_BURSTS_PER_THREAD * len(events):
-        kind = "readings"
-        notices.append(
-            Notice(
-                "readings_used", f"{path} has only {plural(bursts, 'burst')}, so its samples are the counter readings."
-            )
-        )
-    samples = samples if kind == "bursts" else [one.readings() for one in events]
-    names = list(dict.fromkeys(name for one in samples for name in one.counters))
-    if not names:
+    notices: list[Notice] = []
+    kind, samples = _samples(path, request, events, notices)
+    counters = _counters(samples)
+    if not counters:
         raise InputError("the trace has no counters. Set SCOREP_METRIC_PAPI or SCOREP_METRIC_PERF, and rerun.", path)
-    if resets := sum(one.resets for one in events):
-        notices.append(
-            Notice("impossible_values", f"{path}: dropped {plural(resets, 'reading')} in which a counter fell.")
-        )
+    if resets := sum(location.resets for location in events):
+        message = f"{path}: dropped {plural(resets, 'reading')} in which a counter fell."
+        notices.append(Notice("impossible_values", message))
     return Run(
         origin=str(path),
         threads=_names(threads),
-        offsets=offsets_of([len(one.sites) for one in samples]),
-        counters={
-            n: np.concatenate([one.counters.get(n, np.full(len(one.sites), np.nan)) for one in samples]) for n in names
-        },
+        offsets=offsets_of([len(of_thread.sites) for of_thread in samples]),
+        counters=counters,
         sample_kind=kind,
-        nodes=[getattr(one.group.system_tree_parent, "name", "") for one in threads],
-        sites=np.concatenate([one.sites for one in samples]),
+        nodes=[getattr(thread.group.system_tree_parent, "name", "") for thread in threads],
+        sites=np.concatenate([of_thread.sites for of_thread in samples]),
         site_names=sites,
         timeline=_timeline(clock, threads, events),
         notices=notices,
     )
 
 
+def _samples(path: Path, request: Request, events: list[Location], notices: list[Notice]) -> tuple[str, list[Samples]]:
+    """Their kind, and each thread's. Unless the user chose, they are the bursts if there are enough of those."""
+    if request.samples != "readings":
+        bursts = [location.bursts() for location in events]
+        count = sum(len(of_thread.sites) for of_thread in bursts)
+        if request.samples == "bursts" or count >= FEW_BURSTS_PER_THREAD * len(events):
+            return "bursts", bursts
+        message = f"{path} has only {plural(count, 'burst')}, so its samples are the counter readings."
+        notices.append(Notice("readings_used", message))
+    return "readings", [location.readings() for location in events]
+
+
+def _counters(samples: list[Samples]) -> dict[str, Floats]:
+    """Each counter's values over all threads, with NaN where a thread lacks it."""
+    names = dict.fromkeys(itertools.chain.from_iterable(of_thread.counters for of_thread in samples))
+    counters = {}
+    for name in names:
+        parts = []
+        for of_thread in samples:
+            unknown = np.full(len(of_thread.sites), np.nan)
+            parts.append(of_thread.counters.get(name, unknown))
+        counters[name] = np.concatenate(parts)
+    return counters
+
+
 def _names(threads: Sequence[Any]) -> list[str]:
     """Every rank has a Master thread, so the rank is part of the name, and all of it where it has no other."""
-    alone = len({one.group._ref for one in threads}) == len(threads)
-    names = [one.group.name if alone else f"{one.group.name}.{one.name}" for one in threads]
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name} #{one._ref}" for name, one in zip(names, threads, strict=True)]
+    if _rank_count(threads) == len(threads):
+        names = [thread.group.name for thread in threads]
+    else:
+        names = [f"{thread.group.name}.{thread.name}" for thread in threads]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} #{thread._ref}" for name, thread in zip(names, threads, strict=True)]
 
 
 def _timeline(clock: Any, threads: Sequence[Any], events: list[Location]) -> Timeline | None:
-    _, masters, task = np.unique([one.group._ref for one in threads], return_index=True, return_inverse=True)
+    _, masters, task = np.unique([thread.group._ref for thread in threads], return_index=True, return_inverse=True)
 
     def seconds(ticks: Sequence[int]) -> Any:
         return (np.array(ticks, np.int64) - clock.global_offset) / clock.timer_resolution
 
     def marks(kind: str) -> Marks:
         times = [seconds(getattr(events[master], kind)) for master in masters]
-        return Marks(np.repeat(np.arange(len(masters)), [len(own) for own in times]), np.concatenate(times))
+        tasks = np.repeat(np.arange(len(masters)), list(map(len, times)))
+        return Marks(tasks, np.concatenate(times))
 
-    edges = [seconds(one.edges[: len(one.edges) // 2 * 2]).reshape(-1, 2) for one in events]
-    begin, end = np.concatenate(edges).T
+    bursts = []
+    for location in events:
+        # A burst that is still open when the trace ends is left out.
+        paired = len(location.edges) // 2 * 2
+        bursts.append(seconds(location.edges[:paired]).reshape(-1, 2))
+    begin, end = np.concatenate(bursts).T
     if not len(begin):
         return None
     elapsed = max(clock.trace_length / clock.timer_resolution, float(end.max()))
-    offsets = offsets_of([len(own) for own in edges])
+    offsets = offsets_of(list(map(len, bursts)))
     return Timeline(elapsed, task, offsets, begin, end, marks("opens"), marks("closes"), marks("collectives"))

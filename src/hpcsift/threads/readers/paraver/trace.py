@@ -33,6 +33,8 @@ _SENT_BLOCKS = 4
 _READINGS_PER_BURST = 20
 # Reading again for the time shares keeps no samples, and runs beside the analysis' own tables.
 _TIMING_BYTES = 2**25
+# The values of source lines index a table, so absurd ones in a .pcf are ignored.
+_MAX_LINE_VALUE = 2**24
 
 
 def sniff(head: Head) -> bool:
@@ -53,7 +55,8 @@ def read(path: Path, request: Request) -> Run:
     labels = read_labels(path, notices, request.hints.encoding)
     names = _counter_names(collector.types, labels)
     notices += _notices(path, collector, labels, names)
-    store, header = collector.store, collector.header
+    store = collector.store
+    header = collector.header
     order, burst_offsets = records.by_thread(store.bursts[: store.used[records.BURSTS]], header.first_thread[-1])
     offsets = burst_offsets
     sites, begin_s, end_s = _columns(store.bursts[:, 1:], order, request.workers)
@@ -110,7 +113,8 @@ def _collect(
 
 
 def _is_sampled(collector: Collector) -> bool:
-    bursts, readings = collector.burst_count, collector.store.used[records.READINGS_SEEN]
+    bursts = collector.burst_count
+    readings = collector.store.used[records.READINGS_SEEN]
     threads = np.count_nonzero(collector.store.threads[:, records.READ_AT] >= 0)
     return bool(readings > _READINGS_PER_BURST * bursts and bursts < FEW_BURSTS_PER_THREAD * threads)
 
@@ -165,27 +169,27 @@ def _nodes(header: Header, names: list[str]) -> list[str] | None:
 
 def _with_sites(run: Run, codes: Floats, labels: Labels) -> Run:
     """A code is twice a caller line's value, or twice a region line's plus one."""
-    known = [
-        (2 * value + is_region, line)
-        for is_region, event_type in enumerate((records.CALLER_LINE, records.REGION_LINE))
-        for value in labels.values.get(event_type, ())
-        if 0 < value < 2**24 and (line := labels.source_line(event_type, value))
-    ]
-    if not known:
+    line_of_code = {}
+    for is_region, event_type in enumerate((records.CALLER_LINE, records.REGION_LINE)):
+        for value in labels.values.get(event_type, ()):
+            if 0 < value < _MAX_LINE_VALUE and (line := labels.source_line(event_type, value)):
+                line_of_code[2 * value + is_region] = line
+    if not line_of_code:
         return run
-    index = {"": 0}
-    lookup = np.zeros(max(code for code, _ in known) + 2, np.int32)
-    for code, line in known:
-        lookup[code] = index.setdefault(line, len(index))
-    return replace(
-        run, sites=lookup.take(codes.clip(0, len(lookup) - 1, out=codes).astype(np.int32)), site_names=list(index)
-    )
+    site_of_line = {"": 0}
+    # The last entry stands for every larger code, which has no line.
+    site_of_code = np.zeros(max(line_of_code) + 2, np.int32)
+    for code, line in line_of_code.items():
+        site_of_code[code] = site_of_line.setdefault(line, len(site_of_line))
+    codes.clip(0, len(site_of_code) - 1, out=codes)
+    return replace(run, sites=site_of_code.take(codes.astype(np.int32)), site_names=list(site_of_line))
 
 
 def _whole(path: Path, collector: Collector, names: list[str], request: Request) -> Whole | None:
     if collector.folds is None or collector.folds.ledger is None:
         return None
-    ledger, stretches = collector.folds.ledger, collector.folds.stretches
+    ledger = collector.folds.ledger
+    stretches = collector.folds.stretches
 
     def seconds(threads: Ints) -> Seconds | None:
         if stretches.unsorted:
@@ -194,7 +198,9 @@ def _whole(path: Path, collector: Collector, names: list[str], request: Request)
         if plan.equals(stretches.plan):
             return stretches.seconds()
         folds = _collect(path, False, replace(request, sample_memory=_TIMING_BYTES), [], plan).folds
-        return None if folds is None or folds.stretches.unsorted else folds.stretches.seconds()
+        if folds is None or folds.stretches.unsorted:
+            return None
+        return folds.stretches.seconds()
 
     return Whole(
         threads=np.arange(len(ledger.samples)),
@@ -214,14 +220,19 @@ def _timeline(collector: Collector, offsets: Ints, begin_s: Floats, end_s: Float
         return None
     marks = collector.store.marks[: collector.store.used[records.MARKS]]
     order = records.by_thread(marks, header.first_thread[-1])[0]
-    marks = marks.take(order[marks_that_count(marks, header, collector.communicators)[order]], axis=0)
+    counts = marks_that_count(marks, header, collector.communicators)
+    marks = marks.take(order[counts[order]], axis=0)
     task = header.task_of_thread[marks[:, records.THREAD]]
-    kind, value = marks[:, records.MARK_TYPE], marks[:, records.MARK_VALUE]
+    kind = marks[:, records.MARK_TYPE]
+    value = marks[:, records.MARK_VALUE]
 
     def chosen(rows: Array) -> Marks:
-        times, tasks = marks[:, records.MARK_TIME][rows] * header.tick_s, task[rows]
+        times = marks[:, records.MARK_TIME][rows] * header.tick_s
+        tasks = task[rows]
         in_order = ((np.diff(times) >= 0) | (np.diff(tasks) > 0)).all()
-        order = slice(None) if in_order else np.lexsort((times, tasks))
+        if in_order:
+            return Marks(tasks, times)
+        order = np.lexsort((times, tasks))
         return Marks(tasks[order], times[order])
 
     in_region = kind == records.PARALLEL_REGION

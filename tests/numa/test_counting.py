@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpcsift import Error
-from hpcsift.core.tables import frames
+from hpcsift.core.tables import dataframes
 from hpcsift.numa import analyze, read
 from hpcsift.numa.machine.caches import Caches, Geometry
 from hpcsift.numa.machine.nodes import Machine
@@ -112,7 +112,7 @@ def test_counts_do_not_depend_on_the_batches(monkeypatch):
     writes = rng.random(1000) < 0.3
     source = (threads, addresses, writes)
     whole = read(source, phase="parallel")
-    monkeypatch.setattr(frames, "_BATCH_ROWS", 37)
+    monkeypatch.setattr(dataframes, "_BATCH_ROWS", 37)
     parts = read(source, phase="parallel")
     assert np.array_equal(whole.counts, parts.counts)
     for name in ("first", "next", "accesses"):

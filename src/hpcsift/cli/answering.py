@@ -29,9 +29,9 @@ def working(common: Common, kind: str | None = None, inputs: Iterable[Path | str
         if common.scheduler is None:
             yield common.workers
         else:
-            from hpcsift.core.compute import dask_cluster as cluster
+            from hpcsift.core.compute import dask_cluster
 
-            yield stack.enter_context(cluster.connected(common.scheduler))
+            yield stack.enter_context(dask_cluster.connected(common.scheduler))
 
 
 def answer(result: "ShownResult", common: Common) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 _COMMANDS = {
-    "threads": ("threads.analyze:analyze", "Which threads behave alike, by their hardware counters?"),
+    "threads": ("threads.analyze:analyze_command", "Which threads behave alike, by their hardware counters?"),
     "pick": ("pick.verbs:app", "Which implementation is fastest, from noisy timings?"),
     "power": ("power.verbs:app", "Where do the joules go, and at what rhythm?"),
     "numa": ("numa.verbs:app", "On which node should each page live?"),

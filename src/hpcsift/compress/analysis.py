@@ -10,14 +10,13 @@ import numpy as np
 from hpcsift.compress import frames, notices, wording
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
-from hpcsift.compress.measurements import Stream
+from hpcsift.compress.measurements import SiteStream, Stream
 from hpcsift.compress.prediction import traffic, whole_run
 from hpcsift.compress.prediction.best_codec import judge_stream
 from hpcsift.compress.prediction.codec_speeds import ChunkCosts, measure_for_node
 from hpcsift.compress.prediction.network import Network
 from hpcsift.compress.prediction.off_host import lay_out
 from hpcsift.compress.prediction.traffic import Traffic
-from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.reading import read
 from hpcsift.compress.result import BEST, CompressResult, LinkResult
 from hpcsift.core.compute import processor

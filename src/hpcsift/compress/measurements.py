@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcsift.compress.coding.chunks import CHUNK_BYTES, bytes_of, check_plain, is_fortran, whole_items
 from hpcsift.core.arrays import Array, Bytes
 
+if TYPE_CHECKING:
+    from hpcsift.compress.record.recording import Recording
+
 # Each stream keeps up to 4 MiB of samples, and takes about a second to time.
 MAX_STREAMS = 1000
 # Of a message with more chunks, this many are measured: 4 MiB, which pin down a ratio to a few percent.
 MOST_CHUNKS = 32
+# Timing the codecs takes a third of a second or more for each site of a recording.
+MOST_MEASURED_SITES = 200
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,16 @@ class Stream:
         check_plain(array.dtype)
         sample = [_chunk_at(array, start) for start in sampled_starts(array.nbytes)]
         return cls(name, "the arrays", array.dtype, array.nbytes, sample)
+
+
+@dataclass(frozen=True)
+class SiteStream(Stream):
+    """`bytes` are those of all its messages, and `size_classes` says of each chunk which messages it stands for."""
+
+    recording: "Recording"
+    site: int
+    messages: int
+    size_classes: Sequence[int]
 
 
 def _chunk_at(array: Array, start: int) -> Bytes:

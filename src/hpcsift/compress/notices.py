@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
-from hpcsift.compress.measurements import Stream
+from hpcsift.compress.measurements import SiteStream, Stream
 from hpcsift.compress.prediction.network import Network
 from hpcsift.compress.prediction.off_host import HostLayout
-from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.record.recording import Recording
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import binary, listing, percent

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from hpcsift.compress.coding.chunks import as_array
-from hpcsift.compress.measurements import MAX_STREAMS, Stream
+from hpcsift.compress.measurements import MAX_STREAMS, SiteStream, Stream
 from hpcsift.compress.readers import numpy_files
-from hpcsift.compress.readers.recorded import SiteStream, streams_of
+from hpcsift.compress.readers.recorded import streams_of
 from hpcsift.compress.record import recording
 from hpcsift.compress.record.layout import HEADER
 from hpcsift.core.errors import InputError, UsageError
-from hpcsift.core.files.formats import Format, detect
+from hpcsift.core.files.formats import Format, UnknownFormatError, detect
 from hpcsift.core.files.opening import checked
-from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import paths_in
 
 FORMATS: tuple[Format[Callable[[Path, np.dtype[Any] | None], list[Stream]]], ...] = (
@@ -79,9 +79,11 @@ def _read_file(path: Path, raw_dtype: np.dtype[Any] | None, format_name: str | N
     try:
         found = detect(path, FORMATS, format_name)
     except InputError as error:
+        if raw_dtype is None and isinstance(error, UnknownFormatError):
+            raise InputError(f"{error} For raw bytes, give --dtype.") from error
+        # Raw bytes may also look like damaged gzip, or be all zeros.
         if raw_dtype is None:
-            hint = " For raw bytes, give --dtype." if "formats" in str(error) else ""
-            raise InputError(f"{error}{hint}") from error
+            raise
         found = FORMATS[-1]
     return found.read(path, raw_dtype)
 

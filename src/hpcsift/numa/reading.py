@@ -13,7 +13,7 @@ from hpcsift.core.files.formats import Format, Head, detect, is_table
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.numa.machine.caches import Geometry, power_of_two

@@ -8,7 +8,7 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
 from hpcsift.pick.grouping.groups import WHOLE, to_timings
 from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurable, checked_times

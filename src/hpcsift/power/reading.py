@@ -11,7 +11,7 @@ from hpcsift.core.errors import InputError, UsageError
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import checked, files_in
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.energy.cleaning import to_trace

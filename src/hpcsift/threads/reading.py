@@ -8,7 +8,7 @@ from hpcsift.core.compute.workers import Workers
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import PathLike, checked
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.frames import is_frame
+from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.threads.measurements import Run

@@ -10,7 +10,7 @@ from hpcsift.cli.answering import answer, working
 from hpcsift.core.keywords import Keywords
 
 
-def analyze(
+def analyze_command(
     data: list[Path],
     /,
     *,
@@ -33,7 +33,7 @@ def analyze(
             of a recording are spread over hosts, this many to each.
         dtype: The type of raw bytes, such as float64.
     """
-    keywords = Keywords(analyze, locals())
+    keywords = Keywords(analyze_command, locals())
     options.check_verbs("compress", ["record", "bench", "model", "simulate"], data)
     with working(common, "hpcsift.compress", [*data, model]) as workers:
         from hpcsift.compress import analysis

@@ -16,7 +16,7 @@ from hpcsift.core.keywords import Keywords
 _KIND = "hpcsift.compress.bench"
 
 
-def bench(
+def bench_command(
     *,
     quick: Annotated[bool, Parameter(show_default=False)] = False,
     network: Annotated[bool, Parameter(show_default=False)] = False,
@@ -30,7 +30,7 @@ def bench(
         quick: Take seconds: time the smallest size, and let it stand for all.
         network: Time the link too. Start it with mpiexec, with one rank on each of two nodes.
     """
-    keywords = Keywords(bench, locals())
+    keywords = Keywords(bench_command, locals())
     if not network:
         _run(keywords, common)
         return 0

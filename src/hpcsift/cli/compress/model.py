@@ -10,7 +10,7 @@ from hpcsift.core.compute import libraries
 from hpcsift.core.keywords import Keywords
 
 
-def model(
+def model_command(
     start: str = "cloud",
     /,
     *,
@@ -26,7 +26,7 @@ def model(
         form: Write a page that works offline, draws the cluster as you edit it, and saves the model.
         metrics: Take the link from this metrics.json of `hpcsift compress bench --network`.
     """
-    keywords = Keywords(model, locals())
+    keywords = Keywords(model_command, locals())
     libraries.prepare()
     from hpcsift.compress.cluster import describing
 

@@ -10,7 +10,7 @@ from hpcsift.cli import options
 from hpcsift.cli.remarks import tell, warn
 
 
-def record(
+def record_command(
     *command: str,
     output: Annotated[Path, Parameter(["--output", "-o"], metavar="DIR")],
     mpicc: Annotated[str | None, Parameter(metavar="PATH")] = None,

@@ -10,7 +10,7 @@ from hpcsift.cli.answering import answer, working
 from hpcsift.core.keywords import Keywords
 
 
-def simulate(
+def simulate_command(
     *,
     model: Annotated[str, Parameter(metavar="MODEL")],
     metrics: Annotated[Path | None, Parameter(metavar="FILE")] = None,
@@ -32,7 +32,7 @@ def simulate(
         load: The load that the verdict is about, such as 30%. By default none.
         ranks_per_link: Processes on a node, in place of the model's.
     """
-    keywords = Keywords(simulate, locals())
+    keywords = Keywords(simulate_command, locals())
     with working(common, "hpcsift.compress.simulate", [model, metrics, workload]) as workers:
         from hpcsift.compress.simulation import analysis
 

@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from hpcsift.cli.compress.analyze import analyze
+from hpcsift.cli.compress.analyze import analyze_command
 
 _VERBS = {
     "record": "Record the messages of an unmodified MPI program.",
@@ -11,6 +11,6 @@ _VERBS = {
     "simulate": "Simulate a workload on a cluster, with and without compression.",
 }
 
-app = App(name="compress", default_command=analyze)
+app = App(name="compress", default_command=analyze_command)
 for position, (verb, purpose) in enumerate(_VERBS.items()):
-    app.command(f"hpcsift.cli.compress.{verb}:{verb}", name=verb, help=purpose, sort_key=position)
+    app.command(f"hpcsift.cli.compress.{verb}:{verb}_command", name=verb, help=purpose, sort_key=position)

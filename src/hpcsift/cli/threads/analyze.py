@@ -13,7 +13,7 @@ from hpcsift.core.keywords import Keywords
 _PAPER = Group("The publication's method", sort_key=0)
 
 
-def analyze(
+def analyze_command(
     run: Path,
     /,
     *,
@@ -70,7 +70,7 @@ def analyze(
         maxneighbor: The failed swaps that end a search. By default from 250 to 2,500, or 100 for the dearer costs.
         cost: What clarans improves.
     """
-    keywords = Keywords(analyze, locals())
+    keywords = Keywords(analyze_command, locals())
     columns = options.pairs("--column", "ROLE=NAME", column)
     if representatives and common.output and representatives.resolve().is_relative_to(common.output.resolve()):
         raise UsageError("--representatives must lie outside the folder of -o, which is replaced as a whole.")

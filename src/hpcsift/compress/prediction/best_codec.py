@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.measurements import SiteStream
 from hpcsift.compress.prediction import transfer
 from hpcsift.compress.prediction.traffic import CHOICES, Traffic
-from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.result import CodecResult, StreamResult
 
 

@@ -9,10 +9,9 @@ import polars as pl
 
 from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.criteria.thresholds import PAYS, SMALLEST_BYTES
-from hpcsift.compress.measurements import Stream
+from hpcsift.compress.measurements import SiteStream, Stream
 from hpcsift.compress.prediction import transfer
 from hpcsift.compress.prediction.codec_speeds import ChunkCosts
-from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.core.arrays import Floats, Ints
 
 # Raw comes first, so that index 0 means no compression.

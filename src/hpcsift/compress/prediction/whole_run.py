@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.measurements import SiteStream
 from hpcsift.compress.prediction.off_host import HostLayout
 from hpcsift.compress.prediction.traffic import CHOICES, Traffic
-from hpcsift.compress.readers.recorded import SiteStream
 from hpcsift.compress.record.ranks import UNKNOWN_PEER
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.result import RunResult, StreamResult

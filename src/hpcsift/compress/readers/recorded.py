@@ -2,33 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from hpcsift.compress.measurements import MOST_CHUNKS, Stream
+from hpcsift.compress.measurements import MOST_CHUNKS, MOST_MEASURED_SITES, SiteStream, Stream
 from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.record.samples import Sample
 from hpcsift.core.errors import InputError
 
-# Timing a chunk with every codec takes about 40 ms, so only this many sites are measured.
-MOST_MEASURED_SITES = 200
-# The run's chunks are shared out among its sites by their bytes.
+# Timing a chunk with every codec takes about 40 ms, so a run gets this many. Its sites share them by their bytes.
 _RUN_CHUNKS = 256
-# Even a site that sends little gets this many.
+# A site that sends little still gets enough for a fair mean.
 _LEAST_CHUNKS = 8
-
-
-@dataclass(frozen=True)
-class SiteStream(Stream):
-    """`bytes` are those of all its messages, and `size_classes` says of each chunk which messages it stands for."""
-
-    recording: Recording
-    site: int
-    messages: int
-    size_classes: Sequence[int]
 
 
 def streams_of(recording: Recording) -> list[Stream]:
@@ -38,27 +24,29 @@ def streams_of(recording: Recording) -> list[Stream]:
         raise InputError("the program sent no messages. Did it run on more than one rank?", recording.origin)
     by_site = classes.sort("size_class").group_by("site", "dtype")
     sites = by_site.agg(pl.sum("messages", "bytes"), "size_class", class_bytes=pl.col("bytes"))
-    sites = sites.sort(-pl.col("bytes"), "site", "dtype")
+    largest_first = sites.sort(-pl.col("bytes"), "site", "dtype")
+    types_of_site = Counter(sites["site"])
+    run_bytes = max(int(sites["bytes"].sum()), 1)
     samples: dict[tuple[int, str, int], list[Sample]] = defaultdict(list)
     for sample in recording.samples:
         samples[sample.site, sample.dtype.name, sample.size_class].append(sample)
-    types_at_site = Counter(sites["site"])
-    run_bytes = max(int(sites["bytes"].sum()), 1)
+
     streams: list[Stream] = []
-    for site, dtype, messages, site_bytes, size_classes, class_bytes in sites.rows():
+    for site, dtype, messages, site_bytes, size_classes, class_bytes in largest_first.rows():
         taken: list[Sample] = []
         if len(streams) < MOST_MEASURED_SITES and not recording.sites[site].reduces:
-            site_chunks = min(max(_RUN_CHUNKS * site_bytes / run_bytes, _LEAST_CHUNKS), MOST_CHUNKS)
-            for size_class, sent in zip(size_classes, class_bytes, strict=True):
-                class_chunks = math.ceil(site_chunks * sent / max(site_bytes, 1))
-                taken += samples[site, dtype, size_class][:class_chunks]
+            allowed = min(max(_RUN_CHUNKS * site_bytes / run_bytes, _LEAST_CHUNKS), MOST_CHUNKS)
+            for size_class, sent_bytes in zip(size_classes, class_bytes, strict=True):
+                count = math.ceil(allowed * sent_bytes / max(site_bytes, 1))
+                taken += samples[site, dtype, size_class][:count]
         name = recording.sites[site].name
-        if types_at_site[site] > 1:
+        if types_of_site[site] > 1:
             name += f" {dtype}"
         chunks = [sample.data for sample in taken]
-        classes_of_chunks = [sample.size_class for sample in taken]
-        stream = SiteStream(
-            name, recording.origin, np.dtype(dtype), site_bytes, chunks, recording, site, messages, classes_of_chunks
+        chunk_classes = [sample.size_class for sample in taken]
+        streams.append(
+            SiteStream(
+                name, recording.origin, np.dtype(dtype), site_bytes, chunks, recording, site, messages, chunk_classes
+            )
         )
-        streams.append(stream)
     return streams

@@ -51,9 +51,9 @@ def readers(workers: Workers, sources: Sequence[Any]) -> Workers:
     paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
     if not isinstance(workers, Client) or not paths:
         return workers
-    from hpcsift.core.compute import dask_cluster as cluster
+    from hpcsift.core.compute import dask_cluster
 
-    if cluster.sees(workers, paths):
+    if dask_cluster.sees(workers, paths):
         return workers
     progress.note("The Dask workers do not find the same files at these paths, so they are read here.")
     return None
@@ -65,9 +65,9 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
     For a cluster the function is sent once, so large arrays belong in it, by `functools.partial`, and not in the items.
     """
     if isinstance(workers, Client):
-        from hpcsift.core.compute import dask_cluster as cluster
+        from hpcsift.core.compute import dask_cluster
 
-        yield from cluster.stream(function, items, workers)
+        yield from dask_cluster.stream(function, items, workers)
         return
     threads = count(workers)
     if threads == 1:

@@ -33,6 +33,10 @@ _KNOWN = {
 }
 
 
+class UnknownFormatError(InputError):
+    """None of an analysis' formats recognises the file."""
+
+
 @dataclass(frozen=True)
 class Head:
     """The start of a file after decompression: as bytes, and as text, which is empty if no encoding fits."""
@@ -73,7 +77,7 @@ def detect(
         if known.sniff(head):
             return known
     kind = known_kind(head) or "a file of an unknown kind"
-    raise InputError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
+    raise UnknownFormatError(f"this is {kind}. The formats read here are: {', '.join(by_name)}.", path)
 
 
 def check_name(path: Path) -> None:

@@ -11,7 +11,7 @@ from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import check_name
 from hpcsift.core.files.opening import open_bytes, read_head
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.frames import FrameTable, as_polars, is_frame
+from hpcsift.core.tables.dataframes import FrameTable, as_polars, is_frame
 from hpcsift.core.tables.table import Table
 from hpcsift.core.tables.text import TextTable
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from hpcsift.core.errors import InputError, Notice
-from hpcsift.core.tables.frames import FrameTable
+from hpcsift.core.tables.dataframes import FrameTable
 from hpcsift.core.tables.table import LINE
 from hpcsift.core.words import plural
 from hpcsift.power.readers.log import Log, Meaning, Request

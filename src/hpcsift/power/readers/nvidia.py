@@ -12,7 +12,7 @@ from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
 from hpcsift.core.tables.columns import Column
-from hpcsift.core.tables.frames import FrameTable
+from hpcsift.core.tables.dataframes import FrameTable
 from hpcsift.core.tables.lines import Lines
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import LINE, Kind, Table

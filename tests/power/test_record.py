@@ -151,6 +151,14 @@ def test_a_recording_is_never_overwritten(root, saved, tmp_path, variables):
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
 
 
+def test_the_analysis_too_says_that_ranks_may_have_run_on_hosts_that_were_not_measured(root, saved, tmp_path):
+    launcher = saved("#!/bin/sh\nsleep 0.5\n", "flux")
+    launcher.chmod(0o700)
+    code, _, err = finish(start(root, tmp_path / "out", "--idle", 0, "--", launcher, "run", "./app"))
+    assert (code, err.startswith("warning: only this host")) == (0, True)
+    assert "other_hosts" in [warning.code for warning in analyze(tmp_path / "out").warnings]
+
+
 def test_a_newer_recording_is_refused_by_name(saved):
     with pytest.raises(Error, match=r"version 2 of hpcsift\.power\.record"):
         read(saved('{"format": "hpcsift.power.record", "format_version": 2}\n'))

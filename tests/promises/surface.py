@@ -1,6 +1,7 @@
 """What a program can rely on, one promise to a line. `python -m tests.promises.surface` adds the new ones."""
 
 import dataclasses
+import importlib.metadata
 import inspect
 import tempfile
 from pathlib import Path
@@ -39,6 +40,12 @@ def _described(title, thing):
                     yield from _described(f"{title}.{name}", member if inspect.isfunction(member) else None)
 
 
+def commands():
+    for entry in importlib.metadata.distribution("hpcsift").entry_points.select(group="console_scripts"):
+        assert callable(entry.load())
+        yield f"command {entry.name}"
+
+
 def flags(app=None, words="hpcsift"):
     app = build() if app is None else app
     if app.default_command:
@@ -72,5 +79,5 @@ def _paths(prefix, value):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        found = {*names(), *flags(), *keys(results(Path(folder)))}
+        found = {*names(), *commands(), *flags(), *keys(results(Path(folder)))}
     LIST.write_text("".join(f"{line}\n" for line in sorted(found | set(LIST.read_text().splitlines()))))

@@ -21,6 +21,7 @@ def test_the_public_names_and_their_arguments():
 
 
 def test_the_commands_and_their_flags():
+    check(set(surface.commands()), "command")
     check(set(surface.flags()), "flag")
 
 

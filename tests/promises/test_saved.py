@@ -60,6 +60,15 @@ def test_a_recording_of_pages(mode, least, most, tmp_path):
     assert (site["site"], site["pages"], least <= site["events"] <= most) == ("grid.c:4", 8, True)
 
 
+def test_a_recording_and_a_plan_whose_sites_are_a_wrappers_callers(tmp_path):
+    """Of a program whose two threads use two arrays from opposite ends, and which then calls exec."""
+    result = hpcsift.numa.analyze(unpacked("pages_wrapper", tmp_path), nodes=2, events="accesses")
+    sites = {"grid.c:3 from grid.c:5", "grid.c:3 from grid.c:6"}
+    assert sites <= set(result.sites["site"])
+    assert "called_exec" in [warning.code for warning in result.warnings]
+    assert {rule.site for rule in read_plan(SAVED / "plan_wrapper.json").rules} == sites
+
+
 def test_a_recording_of_messages(tmp_path):
     """Of two ranks that send each other 2,000 rising integers three times."""
     (stream,) = hpcsift.compress.analyze(unpacked("messages", tmp_path), link="10Mb/s", ranks_per_link=1).streams

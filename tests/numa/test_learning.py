@@ -1,5 +1,6 @@
 """The steps by which rules are learned, each on its own."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -124,3 +125,12 @@ def test_one_rule_serves_a_wrappers_callers_that_are_alike():
 def test_a_wrappers_callers_that_differ_get_rules_of_their_own():
     result = analyze(wrapped_arrays([np.repeat([0, 1], 50), np.repeat([1, 0], 50)]), nodes=2)
     assert {rule.site for rule in result.rules} == {"util.c:8 from grid.c:1", "util.c:8 from grid.c:2"}
+
+
+def test_a_run_that_does_not_name_the_wrappers_callers_validates_nothing():
+    trace = wrapped_arrays([np.repeat([0, 1], 50), np.repeat([1, 0], 50)])
+    other = wrapped_arrays([np.repeat([0, 1], 60), np.repeat([1, 0], 60)])
+    other = replace(other, allocations=other.allocations.with_columns(site=pl.lit("util.c:8")))
+    result = analyze(trace, nodes=2, validate=[other])
+    assert [run.independent for run in result.validation] == [False]
+    assert "callers_differ" in [warning.code for warning in result.warnings]

@@ -11,7 +11,7 @@ from hpcsift.numa.machine.topology import Topology
 from hpcsift.numa.measurements import PageCounts
 from hpcsift.numa.placing.granularity import EVERYTHING
 from hpcsift.numa.placing.rules import ruled_sites
-from hpcsift.numa.plan import Rule
+from hpcsift.numa.plan import CALLED_FROM, Rule
 
 
 def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[Notice]:
@@ -85,5 +85,23 @@ def of_independence(
     if is_same_trace:
         message = f"{trace.origin} has the same pages and counts as the trace, so it validates nothing."
         yield Notice("same_trace", message)
+    elif wrapper := _wrapper_named_otherwise(rules, pages["site"].unique().to_list()):
+        message = (
+            f"{trace.origin} and the trace do not name the same callers of the wrapper `{wrapper}`, so it validates "
+            "nothing. Record both with this version of hpcsift, on inputs that use the same arrays."
+        )
+        yield Notice("callers_differ", message)
     elif rules and not applies:
         yield Notice("no_site_matches", f"{trace.origin} has none of the rules' sites, so it validates nothing.")
+
+
+def _wrapper_named_otherwise(rules: Sequence[Rule], sites: Sequence[str]) -> str | None:
+    """A wrapper's callers are named only in a run in which several called it. Rules would then miss their pages."""
+    for rule in rules:
+        for site in sites:
+            if rule.site.startswith(site + CALLED_FROM):
+                return site
+            # Positions run through the allocations of one site, so such a rule cannot serve a wrapper's callers.
+            if rule.along == "position" and site.startswith(rule.site + CALLED_FROM):
+                return rule.site
+    return None

@@ -53,7 +53,7 @@ class Validation:
         events: How many events it has.
         pages: How many pages it uses.
         policies: The score of each policy, by name.
-        independent: False for the trace itself, and for one that has none of the rules' sites.
+        independent: False for the trace itself, and for one that lacks the rules' sites or names them otherwise.
     """
 
     trace: str

@@ -2,9 +2,10 @@
 
 import pytest
 
+import hpcsift
 from hpcsift.core.tables import lines, text
 from hpcsift.core.tables.columns import Hints
-from hpcsift.core.tables.last_line import LOG, RECORDS
+from hpcsift.core.tables.last_line import LOG, RECORDS, is_cut
 from hpcsift.core.tables.sources import open_table
 from hpcsift.core.tables.table import Kind
 
@@ -65,3 +66,14 @@ def test_a_table_may_be_typed_so_a_short_last_number_takes_more_evidence(saved, 
 def test_a_footer_is_found_though_it_is_a_block_of_its_own(saved, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 1)
     assert times_and_codes(saved("name,time\na,1\nb,2\nTotal,3")) == ([1, 2], ["skipped_lines"])
+
+
+def test_a_last_line_that_ends_in_a_missing_value_is_whole():
+    above = ["00:00:01, 0, 150.00 W, 400.00 W"] * 6
+    assert not is_cut("00:00:02, 1, 20.00 W, [N/A]", above, LOG)
+    assert is_cut("00:00:02, 1, 20.00 W, [N/", above, LOG)
+
+
+def test_a_remark_below_a_table_is_no_cut_row(saved):
+    timings = hpcsift.pick.read(saved("name,size,time_s\n" + "a,1,1.5\nb,1,2.5\n" * 5 + "# Took 12s"))
+    assert [notice.code for notice in timings.notices] == ["skipped_lines"]

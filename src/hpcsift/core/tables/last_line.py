@@ -13,6 +13,8 @@ from hpcsift.core.tables.layout import Layout, split_line
 LINES_COMPARED = 200
 
 _LOG_CELL = re.compile(r"[^\s,;|]+")
+# As nvidia-smi and others write one. It has no unit after it, so its line has fewer cells than the others.
+_ENDS_IN_A_MISSING_VALUE = re.compile(r"(N/A|\[[A-Za-z/ ]+\])\s*$")
 _DECIMALS = re.compile(r"[.,]\d*")
 
 
@@ -53,14 +55,16 @@ def is_cut(line: str, lines_above: Sequence[str], rows: Rows) -> bool:
         return False
     if rows.always_ended:
         return True
+    if line.startswith("#"):
+        # A remark holds no measurement that could be misread.
+        return False
     above = [rows.cells(other) for other in lines_above if not other.startswith("#")]
     last_cells = [other[-1] for other in above if len(other) == len(cells) and other[-1]]
     if rows.layout is not None:
         columns = rows.layout.columns
         if len(cells) != len(columns) or not columns[-1].numeric:
             return len(cells) < len(columns)
-    elif line.startswith("#") or not re.search(r"\d", line):
-        # A remark holds no measurement that could be misread.
+    elif not re.search(r"\d", line) or _ENDS_IN_A_MISSING_VALUE.search(line):
         return False
     elif not last_cells:
         return any(len(other) > len(cells) for other in above)

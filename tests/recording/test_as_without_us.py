@@ -14,6 +14,7 @@ import pytest
 
 from tests.recording.plans import plan_for
 from tests.rigs import native, sysfs
+from tests.rigs.confinement import after
 from tests.rigs.programs import SCRIPTS, program
 
 OBSERVER = Path(__file__).parent / "programs" / "observer.c"
@@ -191,7 +192,41 @@ RUN = "import sys; from hpcsift.recording.running import run; sys.exit(run(sys.a
 def test_a_program_that_takes_a_process_group_of_its_own_still_gets_the_groups_signal(observer, tmp_path):
     leave = [sys.executable, "-c", "import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])"]
     words = [sys.executable, "-c", RUN, *leave, observer]
-    assert "received 10: 1" in observe(words, tmp_path / "run", os.environ, [(to_the_group, signal.SIGUSR1)]).out
+    signals = [(to_the_group, signal.SIGUSR1), (after_a_while(to_each_process), signal.SIGUSR2)]
+    assert {"received 10: 1", "received 12: 1"} <= set(observe(words, tmp_path / "run", os.environ, signals).out)
+
+
+def after_a_while(send):
+    return lambda leader, number: (time.sleep(2), send(leader, number))
+
+
+def test_a_signal_to_our_children_does_not_swallow_the_next_one_to_us(observer, tmp_path):
+    def to_the_children(leader, number):
+        for thread in Path(f"/proc/{leader}/task").iterdir():
+            for child in (thread / "children").read_text().split():
+                os.kill(int(child), number)
+
+    signals = [(to_the_children, signal.SIGUSR1), (after_a_while(to_the_process), signal.SIGUSR1)]
+    assert "received 10: 2" in observe([sys.executable, "-c", RUN, observer], tmp_path / "run", os.environ, signals).out
+
+
+@pytest.mark.parametrize("no_threads", [False, True])
+def test_a_program_runs_under_limits_that_leave_little_room_for_a_thread(no_threads):
+    refuse = "import threading\ndef refuse(_): raise RuntimeError\nthreading.Thread.start = refuse\n"
+    script = refuse + RUN if no_threads else RUN
+    ran = after("ulimit -s 4000000; ulimit -v 4000000", sys.executable, "-c", script, "sh", "-c", "sleep 0.3; echo end")
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "end\n", "")
+
+
+@pytest.mark.parametrize("command", ["power record", "numa record", "numa run", "compress record"])
+def test_no_numerical_library_is_loaded_beside_the_program(observer, tmp_path, command):
+    """Their pools are sized by the node's cores, and would abort under `ulimit -v`."""
+    script = "import sys; from hpcsift.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    (tmp_path / "done").touch()
+    with wrapped(command, observer, tmp_path) as words:
+        loaded = native.call(sys.executable, "-c", script, *words[1:], cwd=tmp_path).stdout.splitlines()[-1].split()
+    assert "hpcsift.recording.running" in loaded
+    assert not {"numpy", "polars", "numba"} & set(loaded)
 
 
 def test_killing_us_kills_the_program():

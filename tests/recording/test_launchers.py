@@ -4,12 +4,15 @@ import os
 import shlex
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from hpcsift.recording.launchers import task
 from hpcsift.recording.launchers.forwarding import forwarded
 from hpcsift.recording.launchers.hosts import Spread, spread_of
+from hpcsift.recording.preloading import Preload
+from hpcsift.recording.running import Launch
 from tests.rigs import native
 from tests.rigs.cluster import on_two_hosts
 from tests.rigs.programs import program
@@ -48,6 +51,17 @@ def test_open_mpi_keeps_the_list_in_the_users_file_of_parameters(saved, tmp_path
     saved("mca_base_env_list = THEIRS\n", ".openmpi/mca-params.conf")
     command = [program("mpiexec.openmpi"), "-H", "10.9.0.1", *SHOW]
     assert printed_on_another_host(*command, HOME=tmp_path) == ["1/2/libm.so.6"]
+
+
+def test_open_mpi_keeps_the_variables_of_a_tune_file(saved):
+    command = [program("mpiexec.openmpi"), "--tune", saved("-x THEIRS=3\n", "tune"), "-H", "10.9.0.1", *SHOW]
+    assert printed_on_another_host(*command) == ["1/3/libm.so.6"]
+
+
+def test_a_script_for_one_host_may_name_variables_to_open_mpi_in_any_way(saved):
+    settings = saved("export OMPI_MCA_mca_base_env_list=THEIRS\n", "settings")
+    script = saved(f". {settings}\n{shlex.join([program('mpiexec.openmpi'), '-n', '1', *SHOW])}\n", "job.sh")
+    assert printed_on_another_host("sh", script) == ["1/2/libm.so.6"]
 
 
 def test_each_part_of_an_open_mpi_command_in_a_script_gets_our_variables(saved):
@@ -101,6 +115,31 @@ def test_the_list_that_sbatch_leaves_for_srun_gets_our_variables(bare):
     assert forwarded(["srun", "app"], {"A": "1"}).variables == {"SLURM_EXPORT_ENV": "A"}
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "srun -n 2 ./app --export out.vtk",
+        "srun --exclusive app --export=NONE",
+        "mpirun -n 2 ./app LD_PRELOAD=x -genvnone",
+        "mpirun -genv A=1 ./app -env LD_PRELOAD x",
+    ],
+)
+def test_a_programs_own_arguments_are_never_taken_for_the_launchers(bare, saved, command):
+    saved("#!/bin/sh\n", "app").chmod(0o700)
+    assert Launch.of(command.split(), {"A": "1"}, Preload(Path("ours.so"))).words == command.split()
+
+
+def test_a_library_that_env_preloads_does_not_displace_ours():
+    words = Preload(Path("ours.so")).kept_in(["env", "-i", "LD_PRELOAD=theirs.so", "./app", "LD_PRELOAD=argument"])
+    assert words == ["env", "-i", "LD_PRELOAD=ours.so:theirs.so", "./app", "LD_PRELOAD=argument"]
+
+
+def test_a_users_script_that_is_named_like_a_launcher_is_not_asked_for_its_version(bare, saved, tmp_path):
+    saved("#!/bin/sh\n: > asked\n", "mpirun.sh").chmod(0o700)
+    forwarded(["./mpirun.sh", "-H", "a,b"], {"A": "1"})
+    assert not (tmp_path / "asked").exists()
+
+
 DAEMON = "SLURM_PROCID=0 SLURM_LOCALID=0"
 
 
@@ -126,7 +165,8 @@ def test_a_task_takes_its_place_from_the_innermost_launcher(bare, assignments, l
     ("command", "assignments", "spread"),
     [
         ("./app -H a,b", "", (False, None)),
-        ("mpirun -n 4 ./app -f input", "", (False, None)),
+        ("mpirun -n 4 ./app -f input -H 512", "", (False, None)),
+        ("mpirun --mca plm_rsh_agent sh -H a ./app : -H b ./app", "", (True, 2)),
         (f"mpirun -H localhost:2,{socket.gethostname()} ./app", "", (False, 1)),
         ("mpirun -H a:2,b.example.org:2,b ./app", "", (True, 2)),
         ("mpirun --host=a ./app", "", (True, 1)),

@@ -62,12 +62,15 @@ def test_compress_record_sees_the_broadcast_between_the_hosts(job, tmp_path, sid
     assert "MPI_Bcast" in hpcsift.compress.analyze(tmp_path, link="1Gb/s").to_json()
 
 
-@pytest.mark.parametrize("way", ["before the launcher", "after it", "exported"])
+@pytest.mark.parametrize("way", ["before the launcher", "after it", "exported", "exported, with a list"])
 def test_numa_run_places_the_pages_of_both_ranks(job, tmp_path, way):
     plan = plan_for(RANKS, tmp_path)
-    if way == "exported":
+    if way.startswith("exported"):
         native.succeeded(native.numa("run", plan, "--export", tmp_path / "export", "--", *job.launcher, job.plain))
-        ran = ran_on_both("env", "HPCSIFT_PLACE_CHECK=1", tmp_path / "export" / "run", *job.launcher, job.plain)
+        variables = ["HPCSIFT_PLACE_CHECK=1"]
+        if way.endswith("list"):
+            variables.append("OMPI_MCA_mca_base_env_list=THEIRS=1")
+        ran = ran_on_both("env", *variables, tmp_path / "export" / "run", *job.launcher, job.plain)
     else:
         ran = ran_on_both(*on_side(way, job, ["numa", "run", plan, "--check"], job.plain))
     assert len(re.findall(r"all planned sites: (25\d) of \1 pages", ran.stderr)) == 2, ran.stderr

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hpcsift.core.errors import OutputError
 from hpcsift.core.files.staging import replacing_files
-from hpcsift.recording.launchers.forwarding import forwarded
+from hpcsift.recording.launchers.forwarding import OPEN_MPI_LIST_VARIABLE, forwarded
 
 SCRIPT = "run"
 _TEMPLATE = """#!/bin/sh
@@ -55,9 +55,8 @@ def export(
     exports = [f'export {variable}="$here/{name}"' for variable, name in file_variables.items()]
     exports += [f'export {variable}="${{{variable}:-}}"' for variable in user_variables]
     exports.append(f'export LD_PRELOAD="$here/{library.name}${{LD_PRELOAD:+:$LD_PRELOAD}}"')
-    needed = dict.fromkeys([*file_variables, *user_variables, "LD_PRELOAD"], "")
-    for variable, value in forwarded(command, needed).variables.items():
-        exports.append(f"export {variable}={shlex.quote(value)}")
+    needed = [*file_variables, *user_variables, "LD_PRELOAD"]
+    exports += _forwarding_lines(command, needed)
     script = _TEMPLATE.format(usage=usage, exports="\n".join(exports))
     try:
         found = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
@@ -72,3 +71,19 @@ def export(
         script_draft.write_text(script)
         script_draft.chmod(0o755)
     return folder / SCRIPT
+
+
+def _forwarding_lines(command: Sequence[str], names: Sequence[str]) -> list[str]:
+    """A later run may name variables to Open MPI in another way than `command` does, and the ways do not mix."""
+    for_launcher = forwarded(command, dict.fromkeys(names, "")).variables
+    if not for_launcher:
+        return []
+    assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in for_launcher.items())
+    theirs = OPEN_MPI_LIST_VARIABLE
+    return [
+        f'case "${{{theirs}:+listed}} $* " in',
+        f'listed*) export {theirs}="${theirs};{";".join(names)}" ;;',
+        "*mca_base_env_list* | *-tune\\ *) ;;",
+        f"*) export {assignments} ;;",
+        "esac",
+    ]

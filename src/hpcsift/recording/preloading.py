@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError
 from hpcsift.recording import environment
+from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, option_positions
 
 # After these flags of Hydra's, a variable's name and its value are two words.
 _TWO_WORD_FLAGS = ("-genv", "-env")
@@ -32,7 +33,8 @@ class Preload:
         """A command that sets the loader's variables itself, as by `mpirun -x LD_PRELOAD=...`, must not drop ours."""
         entries = self._entries()
         words = list(command)
-        for position, word in enumerate(command):
+        for position in [*option_positions(MPI_LAUNCHERS, command), *_assignments_of_env(command)]:
+            word = command[position]
             name, equals, theirs = word.partition("=")
             if equals and name in entries:
                 words[position] = f"{name}={self._joined(entries[name], theirs)}"
@@ -50,3 +52,15 @@ class Preload:
         if not theirs:
             return ours
         return f"{ours}:{theirs}" if self.first else f"{theirs}:{ours}"
+
+
+def _assignments_of_env(command: Sequence[str]) -> list[int]:
+    """Where the NAME=VALUE words of any `env` in the command stand."""
+    positions: list[int] = []
+    follows_env = False
+    for position, word in enumerate(command):
+        if follows_env and "=" in word:
+            positions.append(position)
+        elif not (follows_env and word.startswith("-")):
+            follows_env = Path(word).name == "env"
+    return positions

@@ -16,6 +16,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 # Those that users, launchers and batch systems send to end a program, or to make it write a checkpoint.
 PASSED_ON = (
@@ -33,6 +34,10 @@ PASSED_ON = (
 # A batch system signals a job's processes one after the other, so the witness may be reached a moment after us.
 _WITNESS_WAIT_S = 0.1
 _WITNESS_POLL_S = 0.005
+# So often the witness is looked at while no signal arrives.
+_IDLE_POLL_S = 0.5
+# A thread's usual stack is as large as `ulimit -s`, which jobs raise to gigabytes.
+_STACK_BYTES = 512 * 1024
 
 
 @contextlib.contextmanager
@@ -51,28 +56,56 @@ def caught(numbers: Iterable[int], handle: Callable[[int], object]) -> Iterator[
             signal.signal(number, handler)
 
 
+class _Arrival(NamedTuple):
+    number: int
+    time_s: float
+
+
 @contextlib.contextmanager
 def passed_on_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
     """For a child in our own process group. A thread does the work, since a handler may interrupt another."""
-    arrived: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    messenger = threading.Thread(target=_pass_on, args=(arrived, child), daemon=True)
-    with caught(PASSED_ON, arrived.put):
-        messenger.start()
+    arrivals: queue.SimpleQueue[_Arrival | None] = queue.SimpleQueue()
+    with caught(PASSED_ON, lambda number: arrivals.put(_Arrival(number, time.monotonic()))):
+        messenger = _started_thread(lambda: _pass_on(arrivals, child))
+        if messenger is None:
+            with caught(PASSED_ON, child.send_signal):
+                yield
+            return
         try:
             yield
         finally:
-            arrived.put(None)
+            arrivals.put(None)
             messenger.join()
 
 
-def _pass_on(arrived: queue.SimpleQueue[int | None], child: subprocess.Popen[bytes]) -> None:
+def _started_thread(work: Callable[[], None]) -> threading.Thread | None:
+    """None if a limit on memory or on processes leaves no room for one."""
+    thread = threading.Thread(target=work, daemon=True)
+    usual_stack_bytes = threading.stack_size(_STACK_BYTES)
+    try:
+        thread.start()
+    except RuntimeError:
+        return None
+    finally:
+        threading.stack_size(usual_stack_bytes)
+    return thread
+
+
+def _pass_on(arrivals: queue.SimpleQueue[_Arrival | None], child: subprocess.Popen[bytes]) -> None:
     # The witness inherits this thread's mask.
     signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON)
     witness = _Witness()
-    while (number := arrived.get()) is not None:
-        went_to_everybody = witness.saw(number)
-        if not went_to_everybody or _has_taken_a_group_of_its_own(child):
-            child.send_signal(number)
+    while True:
+        try:
+            arrival = arrivals.get(timeout=_IDLE_POLL_S)
+        except queue.Empty:
+            witness.keep_up(stand_apart=_has_taken_a_group_of_its_own(child))
+            continue
+        if arrival is None:
+            break
+        stands_like_the_child = witness.stands_apart == _has_taken_a_group_of_its_own(child)
+        if not (witness.saw(arrival) and stands_like_the_child):
+            child.send_signal(arrival.number)
     witness.dismiss()
 
 
@@ -88,18 +121,28 @@ class _Witness:
     """It is `cat` and no fork of ours, so that a signal sent to all processes named hpcsift or python misses it."""
 
     def __init__(self) -> None:
+        # Like a child that has left our group, it then gets only what is sent to every process.
+        self.stands_apart = False
         self._process = self._start()
-        self._seen: set[int] = set()
+        # For each signal that it got, the time up to which our own copies of that signal may arrive.
+        self._seen_until: dict[int, float] = {}
 
-    def saw(self, number: int) -> bool:
-        deadline = time.monotonic() + _WITNESS_WAIT_S
-        while number not in self._seen | self._pending() and time.monotonic() < deadline:
+    def saw(self, arrival: _Arrival) -> bool:
+        if arrival.time_s <= self._seen_until.get(arrival.number, 0):
+            return True
+        while arrival.number not in self._pending():
+            if time.monotonic() > arrival.time_s + _WITNESS_WAIT_S:
+                return False
             time.sleep(_WITNESS_POLL_S)
-        if number in self._pending():
+        self._replace()
+        self._seen_until[arrival.number] = time.monotonic()
+        return True
+
+    def keep_up(self, stand_apart: bool) -> None:
+        """A signal that reached the witness and not us must not be taken for the next one."""
+        if stand_apart != self.stands_apart or self._pending():
+            self.stands_apart = stand_apart
             self._replace()
-        saw_it = number in self._seen
-        self._seen.discard(number)
-        return saw_it
 
     def dismiss(self) -> None:
         if self._process is not None:
@@ -109,7 +152,8 @@ class _Witness:
     def _replace(self) -> None:
         """A pending signal cannot be cleared from outside, so a new witness takes over."""
         successor = self._start()
-        self._seen |= self._pending()
+        for number in self._pending():
+            self._seen_until[number] = time.monotonic() + _WITNESS_WAIT_S
         self.dismiss()
         self._process = successor
 
@@ -124,8 +168,7 @@ class _Witness:
         mask = int(found[1], 16) if found else 0
         return {number for number in PASSED_ON if mask >> (number - 1) & 1}
 
-    @staticmethod
-    def _start() -> subprocess.Popen[bytes] | None:
+    def _start(self) -> subprocess.Popen[bytes] | None:
         """It reads from a pipe of ours, and so ends with us. Without a witness every signal is passed on."""
         try:
             return subprocess.Popen(
@@ -134,6 +177,7 @@ class _Witness:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                process_group=0 if self.stands_apart else None,
             )
         except OSError:
             return None

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import charset_normalizer
-import numpy as np
 
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import InputError, Notice, UsageError
@@ -149,7 +148,11 @@ def _as_utf8(pieces: Iterable[bytes], encoding: str, path: Path, notices: list[N
 
 
 def _is_ascii_without_nul(piece: bytes) -> bool:
-    """In one pass, and at twice the speed of `bytes.isascii`."""
+    """Numpy tells in one pass, at twice the speed. But a command that only starts a program must not load it."""
+    if len(piece) < PIECE_BYTES:
+        return piece.isascii() and b"\0" not in piece
+    import numpy as np
+
     return bool(np.frombuffer(piece, np.int8).min() > 0)
 
 

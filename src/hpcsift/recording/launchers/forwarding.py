@@ -12,13 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcsift.core.errors import MissingToolError
-from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, position_of, words_with_scripts
+from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, option_positions, position_of, words_with_scripts
+from hpcsift.recording.launchers.hosts import spread_of
 from hpcsift.recording.tools import ask
 
 _OPEN_MPI_LIST = "mca_base_env_list"
-# Up to version 4, Open MPI refuses the list above beside any -x, even one in a script that we cannot see. This list,
-# which it fills from the -x lines of a --tune file, goes together with -x.
-_OPEN_MPI_4_LIST = "mca_base_env_list_internal"
+OPEN_MPI_LIST_VARIABLE = f"OMPI_MCA_{_OPEN_MPI_LIST}"
+# Up to version 4, Open MPI refuses the list above beside any -x. This other list goes together with -x. It is the one
+# that Open MPI fills from the -x lines of a --tune file.
+_OPEN_MPI_4_LIST_VARIABLE = "OMPI_MCA_mca_base_env_list_internal"
+_TUNE_VARIABLE = "OMPI_MCA_mca_base_envar_file_prefix"
 _HYDRA_RESTRICTIONS = ("-genvnone", "-envnone", "-genvlist", "-envlist")
 _SLURM_VARIABLES = ("SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV")
 _VERSION_TIMEOUT_S = 20
@@ -40,25 +43,45 @@ def forwarded(command: Sequence[str], variables: Mapping[str, str]) -> Forwarded
 
 
 def _through_open_mpi(command: Sequence[str], names: Collection[str]) -> Forwarded:
-    """Where the user or the site has a list already, ours are added to it."""
+    """Open MPI refuses most mixtures of its ways to name variables, so ours take the way that is in use."""
     words = list(command)
     all_words = words_with_scripts(command)
     position = position_of(MPI_LAUNCHERS, all_words)
-    version = None if position is None else _open_mpi_version(all_words[position])
-    if position is None or version is None:
+    is_in_a_script = position_of(MPI_LAUNCHERS, command) is None
+    # A script may choose its way where we cannot see it. So it is left alone if its ranks inherit everything anyway.
+    if position is None or (is_in_a_script and not spread_of(command).leaves_this_host):
         return Forwarded(words, {})
-    separator = os.environ.get(f"OMPI_MCA_{_OPEN_MPI_LIST}_delimiter", ";")
-    if _OPEN_MPI_LIST in words[:-1]:
-        value_at = words.index(_OPEN_MPI_LIST) + 1
-        words[value_at] = separator.join([words[value_at], *names])
+    version = _open_mpi_version(all_words[position])
+    if version is None:
         return Forwarded(words, {})
-    theirs = os.environ.get(f"OMPI_MCA_{_OPEN_MPI_LIST}") or _configured_list(all_words[position])
+
+    separator = os.environ.get(f"{OPEN_MPI_LIST_VARIABLE}_delimiter", ";")
+    options = option_positions(MPI_LAUNCHERS, command)
+    for option_at in options:
+        if words[option_at - 1] == _OPEN_MPI_LIST:
+            words[option_at] = separator.join([words[option_at], *names])
+            return Forwarded(words, {})
+    theirs = os.environ.get(OPEN_MPI_LIST_VARIABLE) or _configured_list(all_words[position])
     if theirs:
-        return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_LIST}": separator.join([theirs, *names])})
+        return Forwarded(words, {OPEN_MPI_LIST_VARIABLE: separator.join([theirs, *names])})
     script_has_a_list = any(_OPEN_MPI_LIST in word for word in all_words)
     if version >= 5 or script_has_a_list:
-        return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_LIST}": separator.join(names)})
-    return Forwarded(words, {f"OMPI_MCA_{_OPEN_MPI_4_LIST}": ";".join(names)})
+        return Forwarded(words, {OPEN_MPI_LIST_VARIABLE: separator.join(names)})
+    if _TUNE_VARIABLE in os.environ or any(word in ("-tune", "--tune") for word in all_words):
+        return Forwarded(_with_x_flags(words, names), {})
+    return Forwarded(words, {_OPEN_MPI_4_LIST_VARIABLE: ";".join(names)})
+
+
+def _with_x_flags(command: Sequence[str], names: Collection[str]) -> list[str]:
+    """Each of the launcher's programs has flags of its own."""
+    start = position_of(MPI_LAUNCHERS, command)
+    words: list[str] = []
+    for position, word in enumerate(command):
+        words.append(word)
+        if start is not None and (position == start or (position > start and word == ":")):
+            for name in names:
+                words += ["-x", name]
+    return words
 
 
 def _open_mpi_version(launcher: str) -> int | None:
@@ -93,16 +116,14 @@ def _configured_list(launcher: str) -> str:
 def _through_slurm(command: Sequence[str], names: Collection[str]) -> Forwarded:
     """srun takes its list from --export, else from a variable, which `sbatch --export=NONE` leaves behind."""
     words = list(command)
-    start = position_of(["srun"], words)
-    if start is not None:
-        for position in range(start + 1, len(words)):
-            flag, equals, value = words[position].partition("=")
-            if flag == "--export" and equals:
-                words[position] = f"--export={_slurm_list(value, names)}"
-                return Forwarded(words, {})
-            if words[position - 1] == "--export":
-                words[position] = _slurm_list(words[position], names)
-                return Forwarded(words, {})
+    for position in option_positions(["srun"], words):
+        flag, equals, value = words[position].partition("=")
+        if flag == "--export" and equals:
+            words[position] = f"--export={_slurm_list(value, names)}"
+            return Forwarded(words, {})
+        if words[position - 1] == "--export":
+            words[position] = _slurm_list(words[position], names)
+            return Forwarded(words, {})
     variables: dict[str, str] = {}
     for variable in _SLURM_VARIABLES:
         if os.environ.get(variable):
@@ -120,12 +141,13 @@ def _slurm_list(theirs: str, names: Collection[str]) -> str:
 
 def _through_hydra(command: Sequence[str], variables: Mapping[str, str]) -> list[str]:
     position = position_of(MPI_LAUNCHERS, command)
-    if position is None or not any(word in _HYDRA_RESTRICTIONS for word in command[position:]):
+    options = [command[option_at] for option_at in option_positions(MPI_LAUNCHERS, command)]
+    if position is None or not any(word in _HYDRA_RESTRICTIONS for word in options):
         return list(command)
     flags: list[str] = []
     for name, value in variables.items():
         # Hydra refuses a variable that is given twice.
-        if not any(word.partition("=")[0] == name for word in _values_of("-genv", command)):
+        if not any(word.partition("=")[0] == name for word in _values_of("-genv", options)):
             flags += ["-genv", name, value]
     return [*command[: position + 1], *flags, *command[position + 1 :]]
 

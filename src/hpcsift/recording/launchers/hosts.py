@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcsift.recording.launchers import task
-from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, position_of, words_with_scripts
+from hpcsift.recording.launchers.finding import (
+    MPI_LAUNCHERS,
+    launcher_name,
+    option_positions,
+    position_of,
+    words_with_scripts,
+)
 
 # These ask a scheduler for hosts, so their ranks may run anywhere.
 _SCHEDULER_LAUNCHERS = ("srun", "flux", "aprun", "jsrun", "ibrun", "mpirun_rsh")
@@ -26,11 +32,13 @@ class Spread(NamedTuple):
 
 def spread_of(command: Sequence[str]) -> Spread:
     words = words_with_scripts(command)
-    position = position_of([*MPI_LAUNCHERS, *_SCHEDULER_LAUNCHERS], words)
+    launchers = [*MPI_LAUNCHERS, *_SCHEDULER_LAUNCHERS]
+    position = position_of(launchers, words)
     if position is None:
         return Spread(False, None)
+    options = [words[option_at] for option_at in option_positions(launchers, words)]
     try:
-        hosts = {_short_name(name) for name in _named_hosts(words[position + 1 :])}
+        hosts = {_short_name(name) for name in _named_hosts(options)}
     except OSError:
         return Spread(True, None)
     if any("$" in name for name in hosts):
@@ -42,7 +50,7 @@ def spread_of(command: Sequence[str]) -> Spread:
         return Spread(True, count)
     # A batch script runs on one of its job's hosts. The shell of an interactive job need not.
     in_batch_script = "SLURMD_NODENAME" in os.environ
-    return Spread(Path(words[position]).stem in _SCHEDULER_LAUNCHERS and not in_batch_script, count)
+    return Spread(launcher_name(words[position]) in _SCHEDULER_LAUNCHERS and not in_batch_script, count)
 
 
 def _named_hosts(arguments: Sequence[str]) -> list[str]:
@@ -51,8 +59,7 @@ def _named_hosts(arguments: Sequence[str]) -> list[str]:
     for flag, value in _options(arguments):
         if flag in _LIST_FLAGS:
             names += value.split(",")
-        # Hydra's -f is also a flag of many programs, for a file of their own that has no line like a host's.
-        elif flag in _FILE_FLAGS and (flag != "f" or _is_host_file(value)):
+        elif flag in _FILE_FLAGS:
             names += _hosts_in(value)
     if names:
         return names
@@ -74,14 +81,6 @@ def _lines_of(file: str) -> list[str]:
     text = Path(file).read_text(errors="replace")
     lines = [line.partition("#")[0].strip() for line in text.splitlines()]
     return [line for line in lines if line]
-
-
-def _is_host_file(file: str) -> bool:
-    if "$" in file:
-        return True
-    if not Path(file).is_file() or Path(file).stat().st_size > 2**20:
-        return False
-    return all(re.fullmatch(r"[\w.-]+(:\d+)?(\s+\w+=\S+)*", line) for line in _lines_of(file))
 
 
 def _hosts_in(file: str) -> list[str]:

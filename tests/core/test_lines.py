@@ -74,6 +74,14 @@ def test_a_last_line_that_ends_in_a_missing_value_is_whole():
     assert is_cut("00:00:02, 1, 20.00 W, [N/", above, LOG)
 
 
+def test_a_table_whose_last_cell_is_missing_keeps_its_last_row(saved):
+    rows = [f"{second}, 150.00 W, 400.00 W" for second in range(9)]
+    trace = hpcsift.power.read(
+        saved("\n".join(["time_s, power.draw [W], power.limit [W]", *rows, "9, 150.00 W, [N/A]"]))
+    )
+    assert "cut_off" not in [notice.code for notice in trace.notices]
+
+
 def test_a_remark_below_a_table_is_no_cut_row(saved):
     timings = hpcsift.pick.read(saved("name,size,time_s\n" + "a,1,1.5\nb,1,2.5\n" * 5 + "# Took 12s"))
     assert [notice.code for notice in timings.notices] == ["skipped_lines"]

@@ -229,6 +229,20 @@ def test_no_numerical_library_is_loaded_beside_the_program(observer, tmp_path, c
     assert not {"numpy", "polars", "numba"} & set(loaded)
 
 
+def test_a_program_that_signals_its_group_as_its_first_act_gets_that_signal_once():
+    script = "trap 'echo signal' USR1; kill -USR1 0; for _ in 1 2 3 4 5; do sleep 0.1; done"
+    words = [sys.executable, "-c", RUN, "sh", "-c", script]
+    ran = subprocess.run(words, capture_output=True, text=True, start_new_session=True, timeout=60)
+    assert (ran.returncode, ran.stdout) == (0, "signal\n")
+
+
+@pytest.mark.parametrize(("script", "code"), [("kill -INT $$", -signal.SIGINT), ("exit 130", 130)])
+def test_we_end_by_ctrl_c_only_if_the_program_did(tmp_path, script, code):
+    """That is how a shell decides whether to go on with its loop."""
+    words = [program("hpcsift"), "numa", "record", "-o", tmp_path, "--", "sh", "-c", script]
+    assert subprocess.run(words, capture_output=True, preexec_fn=as_under_nohup, timeout=120).returncode == code
+
+
 def test_killing_us_kills_the_program():
     words = [sys.executable, "-c", RUN, "sh", "-c", "echo started; exec sleep 100"]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as wrapper:

@@ -62,6 +62,21 @@ def test_without_a_compiler_the_program_runs_unplaced_and_one_warning_says_why(p
     assert ("C compiler" in ran.stderr, ran.stderr.count("\n")) == (True, 1)
 
 
+def test_a_run_in_which_our_variables_did_not_reach_the_program_says_so(placed, saved):
+    plan, job = placed
+    script = saved('exec env -i "$1"\n', "remote.sh")
+    ran = native.succeeded(native.numa("run", plan, "--", "sh", script, job))
+    assert ran.stderr.startswith("warning: nothing was placed")
+    assert "put hpcsift after the launcher" in ran.stderr
+
+
+def test_a_program_with_a_sanitizer_runs_unplaced(placed, tmp_path):
+    plan, _ = placed
+    job = native.build(tmp_path / "job.c", tmp_path / "checked", "-fsanitize=address")
+    ran = native.succeeded(native.numa("run", plan, "--check", "--", job, ASAN_OPTIONS="detect_leaks=0"))
+    assert "built with AddressSanitizer" in ran.stderr
+
+
 @pytest.mark.parametrize("named_in", ["a definition", "the environment"])
 def test_cmake_builds_a_recordable_program_of_three_languages(saved, tmp_path, named_in):
     for compiler in ("gcc", "g++", "gfortran"):

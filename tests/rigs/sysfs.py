@@ -1,4 +1,4 @@
-"""A sysfs tree whose sensors a helper process updates: `python -m tests.rigs.sysfs ROOT`."""
+"""A sysfs tree whose sensors a helper process updates: `python -m tests.rigs.sysfs ROOT [cray]`."""
 
 import os
 import select
@@ -56,4 +56,4 @@ def update(root, sensors):
 
 
 if __name__ == "__main__":
-    update(Path(sys.argv[1]), SENSORS | (CRAY if sys.argv[2] else {}))
+    update(Path(sys.argv[1]), SENSORS | (CRAY if "cray" in sys.argv[2:] else {}))

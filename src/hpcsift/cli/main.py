@@ -11,6 +11,7 @@ from hpcsift.cli import remarks
 from hpcsift.core.compute import memory
 from hpcsift.core.errors import Error, UsageError, suggestion
 from hpcsift.recording import environment
+from hpcsift.recording.exit_codes import was_interrupted
 
 if TYPE_CHECKING:
     from cyclopts import App
@@ -112,6 +113,8 @@ def run() -> NoReturn:
         _flush_streams()
     if received and code == 130:
         code = 128 + received[0]
+    if was_interrupted(code):
+        signal.raise_signal(signal.SIGINT)
     sys.exit(code)
 
 

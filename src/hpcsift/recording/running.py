@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hpcsift.core.errors import MissingToolError, UsageError
 from hpcsift.recording import environment, signals
+from hpcsift.recording.exit_codes import exit_code
 from hpcsift.recording.launchers.forwarding import forwarded
 from hpcsift.recording.preloading import Preload
 
@@ -49,24 +50,22 @@ class Launch:
 
     def run(self) -> int:
         """Run it with our input and output, and return its exit code as a shell would give it."""
-        child = _start(self.words, self.variables)
-        with signals.passed_on_to(child):
-            code = child.wait()
-        return 128 - code if code < 0 else code
+        set_up = _child_setup()
+        return exit_code(signals.run_passing_on(lambda: _start(self.words, self.variables, set_up)))
 
 
 def run(command: Sequence[str], variables: Mapping[str, str] | None = None, preload: Preload | None = None) -> int:
     return Launch.of(command, variables or {}, preload).run()
 
 
-def _start(words: Sequence[str], variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _start(words: Sequence[str], variables: Mapping[str, str], set_up: Callable[[], None]) -> subprocess.Popen[bytes]:
     """Descriptors stay open, since a launcher talks to its ranks through one."""
     try:
-        return subprocess.Popen(words, env=variables, close_fds=False, preexec_fn=_child_setup())
+        return subprocess.Popen(words, env=variables, close_fds=False, preexec_fn=set_up)
     except OSError as error:
         if error.errno == errno.ENOEXEC and _is_script(words[0]):
             # Shells and launchers run a script that has no #! line with sh.
-            return _start(["/bin/sh", shutil.which(words[0]) or words[0], *words[1:]], variables)
+            return _start(["/bin/sh", shutil.which(words[0]) or words[0], *words[1:]], variables, set_up)
         raise MissingToolError(f"{words[0]} cannot be started: {error.strerror}.") from error
 
 
@@ -78,13 +77,13 @@ def _is_script(program: str) -> bool:
 def _child_setup() -> Callable[[], None]:
     """What the child does before it becomes the program. All is looked up here, since after a fork no lock is safe."""
     prctl = ctypes.CDLL(None).prctl
-    # Polars catches Ctrl-C even where it was ignored, as in a job that a script put in the background.
-    interrupt_was_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    ignored = {number for number in signals.PASSED_ON if signal.getsignal(number) == signal.SIG_IGN}
 
     def set_up() -> None:
         # SIGKILL is the one signal that we cannot pass on, so the kernel does.
         prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        if interrupt_was_ignored:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # Our handlers are in place by now, also for signals that were ignored, as under nohup.
+        for number in signals.PASSED_ON:
+            signal.signal(number, signal.SIG_IGN if number in ignored else signal.SIG_DFL)
 
     return set_up

@@ -61,18 +61,22 @@ class _Arrival(NamedTuple):
     time_s: float
 
 
-@contextlib.contextmanager
-def passed_on_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """For a child in our own process group. A thread does the work, since a handler may interrupt another."""
+def run_passing_on(start: Callable[[], subprocess.Popen[bytes]]) -> int:
+    """Start a child in our own process group, and wait for it. Returns Popen's exit code.
+
+    The handlers and the witness are there first, since a program may signal its group as its first act. A thread does
+    the work, since one handler may interrupt another.
+    """
     arrivals: queue.SimpleQueue[_Arrival | None] = queue.SimpleQueue()
-    with caught(PASSED_ON, lambda number: arrivals.put(_Arrival(number, time.monotonic()))):
-        messenger = _started_thread(lambda: _pass_on(arrivals, child))
+    with caught(PASSED_ON, lambda number: arrivals.put(_Arrival(number, time.monotonic()))), _Witness() as witness:
+        started_s = time.monotonic()
+        child = start()
+        messenger = _started_thread(lambda: _pass_on(arrivals, child, started_s, witness))
         if messenger is None:
             with caught(PASSED_ON, child.send_signal):
-                yield
-            return
+                return child.wait()
         try:
-            yield
+            return child.wait()
         finally:
             arrivals.put(None)
             messenger.join()
@@ -91,10 +95,9 @@ def _started_thread(work: Callable[[], None]) -> threading.Thread | None:
     return thread
 
 
-def _pass_on(arrivals: queue.SimpleQueue[_Arrival | None], child: subprocess.Popen[bytes]) -> None:
-    # The witness inherits this thread's mask.
-    signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON)
-    witness = _Witness()
+def _pass_on(
+    arrivals: queue.SimpleQueue[_Arrival | None], child: subprocess.Popen[bytes], started_s: float, witness: "_Witness"
+) -> None:
     while True:
         try:
             arrival = arrivals.get(timeout=_IDLE_POLL_S)
@@ -102,11 +105,11 @@ def _pass_on(arrivals: queue.SimpleQueue[_Arrival | None], child: subprocess.Pop
             witness.keep_up(stand_apart=_has_taken_a_group_of_its_own(child))
             continue
         if arrival is None:
-            break
+            return
         stands_like_the_child = witness.stands_apart == _has_taken_a_group_of_its_own(child)
-        if not (witness.saw(arrival) and stands_like_the_child):
+        child_has_it = witness.saw(arrival) and stands_like_the_child and arrival.time_s > started_s
+        if not child_has_it:
             child.send_signal(arrival.number)
-    witness.dismiss()
 
 
 def _has_taken_a_group_of_its_own(child: subprocess.Popen[bytes]) -> bool:
@@ -127,6 +130,12 @@ class _Witness:
         # For each signal that it got, the time up to which our own copies of that signal may arrive.
         self._seen_until: dict[int, float] = {}
 
+    def __enter__(self) -> "_Witness":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._dismiss()
+
     def saw(self, arrival: _Arrival) -> bool:
         if arrival.time_s <= self._seen_until.get(arrival.number, 0):
             return True
@@ -144,7 +153,7 @@ class _Witness:
             self.stands_apart = stand_apart
             self._replace()
 
-    def dismiss(self) -> None:
+    def _dismiss(self) -> None:
         if self._process is not None:
             self._process.kill()
             self._process.communicate()
@@ -154,7 +163,7 @@ class _Witness:
         successor = self._start()
         for number in self._pending():
             self._seen_until[number] = time.monotonic() + _WITNESS_WAIT_S
-        self.dismiss()
+        self._dismiss()
         self._process = successor
 
     def _pending(self) -> set[int]:
@@ -170,6 +179,8 @@ class _Witness:
 
     def _start(self) -> subprocess.Popen[bytes] | None:
         """It reads from a pipe of ours, and so ends with us. Without a witness every signal is passed on."""
+        # It inherits this thread's mask.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON)
         try:
             return subprocess.Popen(
                 ["cat"],
@@ -181,3 +192,5 @@ class _Witness:
             )
         except OSError:
             return None
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -31,11 +31,12 @@ def record(
     """
     from hpcsift.numa.record import recorder
     from hpcsift.recording.launchers import task
+    from hpcsift.recording.launchers.forwarding import IF_ON_OTHER_HOSTS
 
     code, parts, notices, failure = recorder.record(command, output, mode=mode, every=every)
     warnings = [notice.message for notice in notices]
     if not parts:
-        message = f"nothing was recorded in {output}. {failure}" if failure else _NO_HOOKS
+        message = f"nothing was recorded in {output}. {failure}" if failure else f"{_NO_HOOKS} {IF_ON_OTHER_HOSTS}"
         if not code:
             raise InputError(message)
         warnings.append(message)

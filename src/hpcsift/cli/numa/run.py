@@ -42,6 +42,7 @@ def run(
     from hpcsift.numa.apply import launching, measuring
     from hpcsift.recording import running
     from hpcsift.recording.launchers import task
+    from hpcsift.recording.launchers.forwarding import IF_ON_OTHER_HOSTS
 
     if measure is not None:
         check_range("--measure", measure, 1, measuring.MAX_ROUNDS)
@@ -67,7 +68,10 @@ def run(
         tell(f"Exported. Next: {shlex.join([str(script), *command])}")
         return 0
     if measure is None:
-        return launching.launch(text, command, check).code
+        launched = launching.launch(text, command, check)
+        if not launched.found and not launched.code and not task.rank():
+            warn(f"nothing was placed, since no process ran the plan's binaries with our library. {IF_ON_OTHER_HOSTS}")
+        return launched.code
     code, findings = measuring.measure(text, command, measure, check)
     tell(findings)
     return code

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from hpcsift.compress.record import layout
 from hpcsift.core.errors import Notice
 from hpcsift.core.words import listing, runs
+from hpcsift.recording.launchers.forwarding import IF_ON_OTHER_HOSTS
 from hpcsift.recording.notes import REMEDIES, error_notes
 
 _NOTHING_SEEN = (
     "no MPI program was seen. The recorder cannot see one that is linked statically, or that never calls MPI_Init. "
-    "All hosts must share the recording's folder."
+    f"All hosts must share the recording's folder. {IF_ON_OTHER_HOSTS}"
 )
 # What it means for the answer that a file is incomplete.
 _CONSEQUENCES = {

@@ -76,6 +76,8 @@ def cut_off(path: Path, line: int) -> Notice:
 
 
 def _is_short(cell: str, cells_above: list[str], rows: Rows) -> bool:
+    if _ENDS_IN_A_MISSING_VALUE.search(cell):
+        return False
     numbers = [other for other in cells_above if digits_of(other)]
     are_numbers = 2 * len(numbers) >= len(cells_above)
     if are_numbers:

@@ -4,12 +4,14 @@
  *   HPCSIFT_PLACE          The plan's file.
  *   HPCSIFT_PLACE_CHECK    1, to report at exit where the planned sites' pages were.
  *   HPCSIFT_PLACE_POLICY   first-touch or interleave, in place of the rules, with the threads pinned alike.
- *   HPCSIFT_PLACE_STATUS   A file that is made if the plan is applied.
+ *   HPCSIFT_PLACE_STATUS   A folder. It gets a file `found` if a process has one of the plan's modules, and `applied`
+ * if that process could follow the plan.
  */
 #include "placement/placer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,9 +27,10 @@ static enum {
 size_t page_size = 4096;
 bool checking;
 
-static void note_applied(void) {
-    const char *path = setting("HPCSIFT_PLACE_STATUS");
-    if (!*path)
+static void note_status(const char *name) {
+    const char *folder = setting("HPCSIFT_PLACE_STATUS");
+    char path[PATH_MAX];
+    if (!*folder || snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
         return;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor >= 0)
@@ -35,11 +38,12 @@ static void note_applied(void) {
 }
 
 static void start_placing(void) {
+    note_status("found");
     if (!fit_machine() || !can_bind() || !start_pinning()) {
         STORE(state, OFF);
         return;
     }
-    note_applied();
+    note_status("applied");
     const char *policy = setting("HPCSIFT_PLACE_POLICY");
     if (!strcmp(policy, "interleave")) {
         interleave_everything();

@@ -18,7 +18,8 @@ _PLACEMENT = "placement.txt"
 class Launched(NamedTuple):
     code: int
     time_s: float
-    applied: bool  # the library found its program, and the plan fitted the machine
+    found: bool  # some process had the library, and one of the plan's binaries
+    applied: bool  # and the plan fitted its machine
 
 
 def preload() -> Preload:
@@ -30,17 +31,17 @@ def launch(placement: str, command: Sequence[str], check: bool = False, policy: 
     # Beside the library, since ranks on other hosts must see both.
     with scratch_in(placer.library.parent) as scratch:
         (scratch / _PLACEMENT).write_bytes(os.fsencode(placement))
-        status = scratch / "applied"
         variables = {
             "HPCSIFT_PLACE": str(scratch / _PLACEMENT),
             "HPCSIFT_PLACE_CHECK": str(int(check)),
             "HPCSIFT_PLACE_POLICY": policy,
-            "HPCSIFT_PLACE_STATUS": str(status),
+            "HPCSIFT_PLACE_STATUS": str(scratch),
         }
         ready = Launch.of(command, variables, placer)
         started = perf_counter()
         code = ready.run()
-        return Launched(code, perf_counter() - started, status.exists())
+        time_s = perf_counter() - started
+        return Launched(code, time_s, found=(scratch / "found").exists(), applied=(scratch / "applied").exists())
 
 
 def export(placement: str, folder: Path, command: Sequence[str] = ()) -> Path:

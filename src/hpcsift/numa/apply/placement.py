@@ -41,6 +41,9 @@ def mapped(plan: Plan, command: Sequence[str], programs: Sequence[Path] = ()) ->
     found = search(sites, command, programs)
     if found.program is not None and found.program.is_static:
         return Placement(None, [f"{found.program.path} is static and loads no library, so it runs unplaced."])
+    if found.program is not None and found.program.sanitizer:
+        reason = f"{found.program.path} was built with {found.program.sanitizer}, which allocates in its own way"
+        return Placement(None, [f"{reason}, so it runs unplaced."])
     present = [site for site in sites if site not in found.missing]
     if not present:
         return Placement(None, [f"{_why_missing(found, command)} The program runs unplaced."])

@@ -25,6 +25,7 @@ class Module(NamedTuple):
     build_id: str | None
     has_debug_information: bool
     is_static: bool
+    sanitizer: str | None
     code: list[Code]
     globals: list[Span[str]]
     held: set[str]  # The sites' lines and globals that are in it.
@@ -94,6 +95,7 @@ def _searched(path: Path, wanted_lines: set[str], own_globals: list[Span[str]]) 
             build_id=binaries.build_id(binary),
             has_debug_information=bool(lines),
             is_static=binaries.is_static(binary),
+            sanitizer=binaries.sanitizer_of(binary),
             code=code,
             globals=own_globals,
             held=(lines_in(code) & wanted_lines) | {span.label for span in own_globals},

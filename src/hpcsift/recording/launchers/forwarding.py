@@ -16,6 +16,12 @@ from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, option_positions,
 from hpcsift.recording.launchers.hosts import spread_of
 from hpcsift.recording.tools import ask
 
+# For a message that says that our library saw no program.
+IF_ON_OTHER_HOSTS = (
+    "If a script starts ranks on other hosts, our variables may not have reached them: "
+    "put hpcsift after the launcher, as in `mpirun ... hpcsift ... -- PROGRAM`."
+)
+
 _OPEN_MPI_LIST = "mca_base_env_list"
 OPEN_MPI_LIST_VARIABLE = f"OMPI_MCA_{_OPEN_MPI_LIST}"
 # Up to version 4, Open MPI refuses the list above beside any -x. This other list goes together with -x. It is the one

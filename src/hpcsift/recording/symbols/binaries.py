@@ -24,6 +24,7 @@ _UNREADABLE = (ELFError, DWARFError, ConstructError, struct.error, zlib.error, A
 _ELF_MAGIC = b"\x7fELF"
 # ldd prints "libm.so.6 => /lib/libm.so.6 (0x7f...)", or the path alone.
 _LISTED_LIBRARY = re.compile(r"^\t(?:.*? => )?(.*/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
+_SANITIZERS = {b"__asan_init": "AddressSanitizer", b"__tsan_init": "ThreadSanitizer", b"__msan_init": "MemorySanitizer"}
 
 
 def is_binary(path: Path) -> bool:
@@ -68,6 +69,18 @@ def is_static(binary: Binary) -> bool:
     is_library = binary["e_type"] == "ET_DYN" and not binary["e_entry"]
     needs_libraries = any(list(segment.iter_tags("DT_NEEDED")) for segment in binary.iter_segments("PT_DYNAMIC"))
     return not is_library and not needs_libraries
+
+
+def sanitizer_of(binary: Binary) -> str | None:
+    """The name of the sanitizer that it was built with, if that is one with an allocator of its own."""
+    # The names alone are searched, since parsing every symbol of a large program takes seconds.
+    if not binary.has_section(".dynstr"):
+        return None
+    names = binary.get_section_by_name(".dynstr").data()
+    for entry_point, sanitizer in _SANITIZERS.items():
+        if entry_point + b"\0" in names:
+            return sanitizer
+    return None
 
 
 def libraries(path: Path) -> list[Path]:

@@ -54,7 +54,7 @@ def variables_for(observer):
 def wrapped(command, observer, folder):
     """The words that start the observer under the command."""
     start = [program("hpcsift"), *command.split()[:2]]
-    plan = plan_for(OBSERVER, folder)
+    plan = plan_for(OBSERVER, folder) if command.startswith("numa run") else None
     if command == "power record":
         with sysfs.sysfs(folder / "sys") as root:
             yield [*start, "-qo", folder / "out", "--sysfs", root, "--idle", "0", "--", observer]
@@ -87,10 +87,18 @@ def to_the_group(leader, number):
 
 def to_each_process(leader, number):
     """As a batch system goes through a job."""
-    for entry in sorted(int(path.name) for path in Path("/proc").glob("[0-9]*")):
+    for process in processes_of(leader):
         with contextlib.suppress(ProcessLookupError):
-            if os.getsid(entry) == leader:
-                os.kill(entry, number)
+            os.kill(process, number)
+
+
+def processes_of(leader):
+    found = []
+    for process in sorted(int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(process) == leader:
+                found.append(process)
+    return found
 
 
 SIGNALS = [
@@ -202,9 +210,9 @@ def after_a_while(send):
 
 def test_a_signal_to_our_children_does_not_swallow_the_next_one_to_us(observer, tmp_path):
     def to_the_children(leader, number):
-        for thread in Path(f"/proc/{leader}/task").iterdir():
-            for child in (thread / "children").read_text().split():
-                os.kill(int(child), number)
+        for process in processes_of(leader):
+            if process != leader:
+                os.kill(process, number)
 
     signals = [(to_the_children, signal.SIGUSR1), (after_a_while(to_the_process), signal.SIGUSR1)]
     assert "received 10: 2" in observe([sys.executable, "-c", RUN, observer], tmp_path / "run", os.environ, signals).out
@@ -214,7 +222,9 @@ def test_a_signal_to_our_children_does_not_swallow_the_next_one_to_us(observer, 
 def test_a_program_runs_under_limits_that_leave_little_room_for_a_thread(no_threads):
     refuse = "import threading\ndef refuse(_): raise RuntimeError\nthreading.Thread.start = refuse\n"
     script = refuse + RUN if no_threads else RUN
-    ran = after("ulimit -s 4000000; ulimit -v 4000000", sys.executable, "-c", script, "sh", "-c", "sleep 0.3; echo end")
+    # Where the hard limit is lower, the stack stays as it is.
+    limits = "ulimit -s 4000000 2>/dev/null || true; ulimit -v 4000000"
+    ran = after(limits, sys.executable, "-c", script, "sh", "-c", "sleep 0.3; echo end")
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "end\n", "")
 
 

@@ -71,6 +71,7 @@ def test_a_run_in_which_our_variables_did_not_reach_the_program_says_so(placed, 
 
 
 def test_a_program_with_a_sanitizer_runs_unplaced(placed, tmp_path):
+    native.require_address_sanitizer()
     plan, _ = placed
     job = native.build(tmp_path / "job.c", tmp_path / "checked", "-fsanitize=address")
     ran = native.succeeded(native.numa("run", plan, "--check", "--", job, ASAN_OPTIONS="detect_leaks=0"))

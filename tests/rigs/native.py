@@ -10,7 +10,7 @@ import polars as pl
 from hpcsift import numa as analysis
 from hpcsift.numa.placing.features import features
 from hpcsift.numa.plan import Plan, Rule
-from tests.rigs.programs import program
+from tests.rigs.programs import lacking, program
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "numa"
 COMPILERS = {".c": ("cc", "gcc"), ".cpp": ("c++", "g++"), ".f90": ("fortran", "gfortran")}
@@ -44,6 +44,20 @@ def build(source, output, *flags, hooks=False, **variables):
     command = [*driver, "-O2", "-Wall", "-Wextra", "-fopenmp", f"-I{EXAMPLES}", source, *flags, "-o", output]
     assert not succeeded(call(*command, cwd=output.parent, **variables)).stderr
     return output
+
+
+def require_placing(folder):
+    """Whether the system can place pages is asked of the kernel, so that no fault of the shim's can cause a skip."""
+    probe = build(Path(__file__).with_name("placing_probe.c"), folder / "probe")
+    refusals = succeeded(call(probe)).stderr
+    if refusals:
+        lacking(f"this system cannot place pages: {refusals}")
+
+
+def require_address_sanitizer():
+    """Some distributions ship its library apart from the compiler."""
+    if not Path(call(program("gcc"), "-print-file-name=libasan.so").stdout.strip()).exists():
+        lacking("libasan is not installed")
 
 
 def site(source, text):

@@ -11,6 +11,7 @@ from tests.compress.record import jobs
 from tests.compress.record.counts import place_of, samples_at, sent
 from tests.compress.record.jobs import DEBIAN_MPICH, MPICH, OPEN_MPI
 from tests.rigs.confinement import with_own_mounts
+from tests.rigs.native import require_address_sanitizer
 
 SOURCE = Path(__file__).with_name("awkward.c")
 TOOL = Path(__file__).with_name("tool.c")
@@ -84,6 +85,7 @@ def test_another_tool_still_sees_each_call_and_so_do_we_once(tmp_path, where):
 
 
 def test_a_program_built_with_address_sanitizer_is_recorded(tmp_path):
+    require_address_sanitizer()
     job = jobs.build(SOURCE, tmp_path / "job", "-fsanitize=address")
     jobs.record(tmp_path / "recording", job, "plain", ASAN_OPTIONS="detect_leaks=0")
     assert sent(read(tmp_path / "recording")) == {PLAIN: (1, 8)}

@@ -21,7 +21,17 @@ def test_package(): pytest.importorskip("no_such_package")
 def test_a_test_that_lacks_something_is_skipped_for_a_user_and_fails_in_ci(saved, tmp_path, required, outcome):
     variables = {"HPCSIFT_REQUIRE_PROGRAMS": required, "HPCSIFT_DATA": str(tmp_path / "absent")}
     ran = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "tests.conftest", saved(LACKING, "test_lacking.py")],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "-p",
+            "tests.conftest",
+            saved(LACKING, "test_lacking.py"),
+        ],
         cwd=Path(__file__).parents[1],
         env=os.environ | variables,
         capture_output=True,

@@ -18,7 +18,9 @@ SAVED = Path(__file__).with_name("saved")
 def unpacked(name, folder):
     """Recordings are mostly unused room, so they are kept packed."""
     with tarfile.open(SAVED / f"{name}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+        # Python has the filter from 3.11.4 on, and Debian 12 has 3.11.2.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
     return folder / name
 
 

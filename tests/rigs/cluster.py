@@ -66,7 +66,9 @@ def _login(command):
         agent = Path(folder, "agent")
         agent.write_text(f'#!/bin/sh\nexec {sys.executable} -I {__file__} remote {folder} "$@"\n')
         agent.chmod(0o700)
-        return subprocess.run(command, env=os.environ | _launcher_settings(agent)).returncode
+        # Here every user is root, so all users would share Open MPI's folder in /tmp.
+        variables = os.environ | _launcher_settings(agent) | {"TMPDIR": folder}
+        return subprocess.run(command, env=variables).returncode
 
 
 def _launcher_settings(agent):

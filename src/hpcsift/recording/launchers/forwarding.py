@@ -4,6 +4,7 @@ Open MPI passes on only the variables that are named to it. The other launchers 
 has said otherwise.
 """
 
+import functools
 import os
 import re
 import shutil
@@ -57,7 +58,8 @@ def _through_open_mpi(command: Sequence[str], names: Collection[str]) -> Forward
     # A script may choose its way where we cannot see it. So it is left alone if its ranks inherit everything anyway.
     if position is None or (is_in_a_script and not spread_of(command).leaves_this_host):
         return Forwarded(words, {})
-    version = _open_mpi_version(all_words[position])
+    launcher = shutil.which(all_words[position]) or all_words[position]
+    version = _open_mpi_version(launcher)
     if version is None:
         return Forwarded(words, {})
 
@@ -67,7 +69,7 @@ def _through_open_mpi(command: Sequence[str], names: Collection[str]) -> Forward
         if words[option_at - 1] == _OPEN_MPI_LIST:
             words[option_at] = separator.join([words[option_at], *names])
             return Forwarded(words, {})
-    theirs = os.environ.get(OPEN_MPI_LIST_VARIABLE) or _configured_list(all_words[position])
+    theirs = os.environ.get(OPEN_MPI_LIST_VARIABLE) or _configured_list(launcher)
     if theirs:
         return Forwarded(words, {OPEN_MPI_LIST_VARIABLE: separator.join([theirs, *names])})
     script_has_a_list = any(_OPEN_MPI_LIST in word for word in all_words)
@@ -90,8 +92,9 @@ def _with_x_flags(command: Sequence[str], names: Collection[str]) -> list[str]:
     return words
 
 
+@functools.cache
 def _open_mpi_version(launcher: str) -> int | None:
-    """The major version, or None for another MPI."""
+    """The major version, or None for another MPI. A sweep starts the same launcher many times."""
     try:
         answer = ask([launcher, "--version"], timeout_s=_VERSION_TIMEOUT_S)
     except MissingToolError:
@@ -102,7 +105,7 @@ def _open_mpi_version(launcher: str) -> int | None:
 
 def _configured_list(launcher: str) -> str:
     """From the user's file of parameters, else from the installation's. A variable of ours would hide either."""
-    prefix = Path(shutil.which(launcher) or launcher).resolve().parents[1]
+    prefix = Path(launcher).resolve().parents[1]
     files = [
         Path(os.environ.get("HOME", "/"), ".openmpi", "mca-params.conf"),
         prefix / "etc" / "openmpi-mca-params.conf",

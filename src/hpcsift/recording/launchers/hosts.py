@@ -77,15 +77,14 @@ def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield flag, value if equals else following
 
 
-def _lines_of(file: str) -> list[str]:
-    text = Path(file).read_text(errors="replace")
-    lines = [line.partition("#")[0].strip() for line in text.splitlines()]
-    return [line for line in lines if line]
-
-
 def _hosts_in(file: str) -> list[str]:
     """A line starts with its host, or in Open MPI's file of ranks with `rank 0=`."""
-    return [re.sub(r"^rank\s+\d+\s*=\s*", "", line).split()[0] for line in _lines_of(file)]
+    hosts: list[str] = []
+    for line in Path(file).read_text(errors="replace").splitlines():
+        entry = line.partition("#")[0].strip()
+        words = re.sub(r"^rank\s+\d+\s*=\s*", "", entry).split()
+        hosts += words[:1]
+    return hosts
 
 
 def _short_name(name: str) -> str:

@@ -3,6 +3,8 @@
 import contextlib
 import sys
 
+from hpcsift.core.words import printable
+
 
 def tell(text: str) -> None:
     """A full disk or a closed pipe behind stderr must not cost a program's exit code."""
@@ -11,13 +13,8 @@ def tell(text: str) -> None:
 
 
 def warn(message: str) -> None:
-    tell(f"warning: {_printable(message)}")
+    tell(f"warning: {printable(message)}")
 
 
 def fail(message: str) -> None:
-    tell(f"error: {_printable(message)}")
-
-
-def _printable(message: str) -> str:
-    """A user's name may hold a line end, or a code that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in message)
+    tell(f"error: {printable(message)}")

@@ -74,3 +74,8 @@ def signed(share: float) -> str:
     """A change: `+4.2%`, `-11%`, or `<0.1%` where it is too small to have a direction."""
     text = percent(abs(share))
     return text if text.startswith("<") or not share else ("+" if share > 0 else "-") + text
+
+
+def printable(text: str) -> str:
+    """A user's name may hold a line end, or a code that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
-from hpcsift.core.words import percent, shorten
+from hpcsift.core.words import percent, printable, shorten
 from hpcsift.numa.placing.rules import ruled_sites
 from hpcsift.numa.result import NumaResult
 from hpcsift.numa.wording import POLICY_NAMES
@@ -78,7 +78,7 @@ def rules(figure: Figure, result: NumaResult) -> None:
     gains = [rule.gain_share for rule in shown]
     axes.barh(range(len(shown)), gains, 0.8, color=style.SKY, alpha=0.6)
     for row, rule in enumerate(shown):
-        text = style.printable(shorten(rule.text, 110))
+        text = printable(shorten(rule.text, 110))
         axes.text(0.008, row, text, va="center", transform=axes.get_yaxis_transform())
     style.name_rows(axes, [percent(gain) for gain in gains])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -119,7 +119,7 @@ def _site_map(axes: Axes, stretches: pl.DataFrame, result: NumaResult) -> AxesIm
     for column, mark in marks.items():
         axes.scatter(middles, stretches[column], 12, mark.colour, marker=mark.marker, linewidths=0.7, rasterized=True)
 
-    axes.set_title(style.printable(shorten(site, 70)), pad=3)
+    axes.set_title(printable(shorten(site, 70)), pad=3)
     axes.set_ylabel("node")
     _name_nodes(axes.yaxis, result, most_ticks=4)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

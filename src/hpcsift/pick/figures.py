@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.words import shorten, signed, significant
+from hpcsift.core.words import printable, shorten, signed, significant
 from hpcsift.pick.estimates.methods import METHODS
 from hpcsift.pick.result import LEADERS, PickResult
 from hpcsift.report import style
@@ -120,7 +120,7 @@ def order(figure: Figure, result: PickResult) -> None:
         size = 5 if rounds.height > _MOST_LARGE_POINTS else 16
         colours = np.where(rounds["delayed"], style.RED, style.BLUE)
         axes.scatter(rounds[clock], rounds["time_s"], c=colours, s=size, lw=0, rasterized=True)
-        axes.set_title(style.printable(shorten(name, 90)), fontsize=9, pad=2)
+        axes.set_title(printable(shorten(name, 90)), fontsize=9, pad=2)
     _times_along_y(panels[0], shown["time_s"].to_numpy(), most_ticks=3)
     panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[-1].set_xlabel(clock_label)
@@ -140,7 +140,7 @@ def ranks(figure: Figure, result: PickResult) -> None:
     axes = figure.subplots()
     image = axes.imshow(cells, aspect="auto", cmap="cividis_r", vmin=-reach, vmax=reach, interpolation="nearest")
     ticks = range(0, len(rank_names), len(rank_names) // _MOST_RANK_LABELS + 1)
-    axes.set_xticks(ticks, [style.printable(shorten(rank_names[tick], 9)) for tick in ticks])
+    axes.set_xticks(ticks, [printable(shorten(rank_names[tick], 9)) for tick in ticks])
     style.name_rows(axes, names, _NAME_WIDTH)
     axes.set_xlabel("rank")
     axes.grid(visible=False)
@@ -216,7 +216,7 @@ def groups(figure: Figure, result: PickResult) -> None:
         entries.append((Line2D([], [], **look), key))
     axes.set_yscale("log")
     style.with_unit(axes.yaxis, "x")
-    labels = [style.printable(shorten(name, 28)) for name in names]
+    labels = [printable(shorten(name, 28)) for name in names]
     if len(names) > _MOST_LEVEL_LABELS:
         axes.set_xticks(range(len(names)), labels, rotation=50, ha="right")
     else:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.words import shorten, si, significant
+from hpcsift.core.words import printable, shorten, si, significant
 from hpcsift.power.result import RESIDUAL, ChannelResult, Decomposed, PowerResult
 from hpcsift.report import style
 
@@ -181,7 +181,7 @@ def _decomposed_part(channel: ChannelResult) -> Decomposed:
 
 
 def _title(axes: Axes, channel: ChannelResult) -> None:
-    axes.set_title(style.printable(shorten(channel.name, 60)), pad=3)
+    axes.set_title(printable(shorten(channel.name, 60)), pad=3)
 
 
 def _side_label(axes: Axes, text: str) -> None:

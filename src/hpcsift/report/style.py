@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from hpcsift.core.words import shorten, si, significant
+from hpcsift.core.words import printable, shorten, si, significant
 from hpcsift.report.model import Plot
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -126,7 +126,3 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     labels = [" " + printable(shorten(label, 44)) for _, label in entries]
     columns = max(1, min(len(labels), 105 // (max(map(len, labels), default=1) + 7)))
     figure.legend([handle for handle, _ in entries], labels, loc="outside upper left", ncols=columns, handletextpad=0.3)
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.words import percent, plural, shorten
+from hpcsift.core.words import percent, plural, printable, shorten
 from hpcsift.report import style
 from hpcsift.threads.result import MOST_DRAWN_CLUSTERS, ThreadsResult
 
@@ -273,4 +273,4 @@ def _spaced_ticks(count: int) -> Ints:
 
 
 def _label(name: str, width: int) -> str:
-    return style.printable(shorten(name, width))
+    return printable(shorten(name, width))

@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,7 @@ from hpcsift.compress.simulation.engine.event_loop import Resources, Tasks, fini
 from tests.compress.simulation import twins
 from tests.rigs import flows
 from tests.rigs.flows import Flows
+from tests.rigs.programs import lacking
 
 
 def ends(capacities, *tasks, order=(), rivals=0, load=0.0):
@@ -83,7 +82,7 @@ def test_any_tasks_end_as_when_all_rates_are_solved_afresh(seed):
 )
 def test_every_flow_ends_when_it_does_in_simgrid(pattern, nodes, count, switches, spread_s, load):
     if not flows.has_simgrid():
-        (pytest.fail if os.environ.get("HPCSIFT_REQUIRE_PROGRAMS") else pytest.skip)("python3-simgrid is not installed")
+        lacking("python3-simgrid is not installed")
     cluster, sent = flows.gigabit(nodes, *switches), pattern(np.random.default_rng(0), nodes, count, spread_s)
     np.testing.assert_allclose(flows.ours(cluster, sent, load), flows.simgrid(cluster, sent, load)[0], rtol=1e-9)
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.words import shorten
+from hpcsift.core.words import printable, shorten
 from hpcsift.power.comparison.result import CompareResult
 from hpcsift.power.figures import intensity_scale
 from hpcsift.report import style
@@ -85,7 +85,7 @@ def histograms(figure: Figure, result: CompareResult) -> None:
         frequency_edges = _edges(table["frequency_hz"])
         cells = table["intensity_w"].to_numpy().reshape(len(time_edges) - 1, -1).T
         image = axes.pcolormesh(time_edges, frequency_edges, cells, cmap=style.HEAT, norm=scale, rasterized=True)
-        axes.set_title(style.printable(shorten(table["name"][0], 70)), pad=3)
+        axes.set_title(printable(shorten(table["name"][0], 70)), pad=3)
         axes.grid(visible=False)
     style.with_unit(panels[0].yaxis, "Hz", 3)
     panels[-1].set_xlabel("time (s)")

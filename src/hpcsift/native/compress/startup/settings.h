@@ -22,8 +22,8 @@ struct settings {
 };
 extern struct settings settings;
 
-/* The types that the table tells apart. A complex number counts as its parts. */
-enum value_kind { KIND_INTEGER, KIND_FLOAT, KIND_DOUBLE };
+/* The types that the table tells apart. A complex number counts as its parts, and plain bytes as random. */
+enum value_kind { KIND_INT, KIND_FLOAT, KIND_DOUBLE, KIND_CHAR, KIND_RANDOM, KIND_COUNT };
 
 /* The table's codec for a message with this share of zeros, on a link that now has this speed. */
-enum codec table_codec(enum value_kind kind, unsigned width, size_t bytes, double zero_share, double bit_per_s);
+enum codec table_codec(enum value_kind kind, size_t bytes, double zero_share, double bit_per_s);

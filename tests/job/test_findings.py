@@ -202,6 +202,17 @@ def test_long_transfers_are_communication_also_where_the_ranks_share_their_cores
     assert first.gain_share == pytest.approx(truth.gain_share, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("ranks", "call", "is_named"), [(32, "MPI_Waitall", True), (32, "MPI_Allreduce", False), (2, "MPI_Waitall", False)]
+)
+def test_compressing_is_named_only_for_long_transfers_between_hosts(ranks, call, is_named):
+    recording, _ = simulate("communication", ranks=ranks)
+    calls = recording.calls.with_columns(pl.col("name").cast(pl.String).replace("MPI_Waitall", call))
+    first = analyze(replace(recording, calls=calls.cast(recording.calls.schema), command=["srun", "a.out"])).findings[0]
+    assert first.code == "communication"
+    assert first.action.endswith("try `hpcsift compress run -- srun a.out`.") == is_named
+
+
 def test_a_rank_that_goes_on_after_finalize_is_serial():
     recording, _ = simulate("none", ranks=4)
     later = recording.ranks.with_columns(pl.col("end_s") + recording.duration_s * (pl.col("rank") == 0))

@@ -32,7 +32,7 @@ def of_run(
 ) -> Iterator[Notice]:
     yield from recording.warnings
 
-    compressible = [stream for stream in streams if stream.bytes and not recording.sites[stream.site].reduces]
+    compressible = [stream for stream in streams if stream.bytes and not recording.sites[stream.site].stays_raw]
     unsampled = [stream for stream in compressible if not stream.chunks]
     all_bytes = sum(stream.bytes for stream in streams)
     share = sum(stream.bytes for stream in unsampled) / max(all_bytes, 1)

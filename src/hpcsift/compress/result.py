@@ -76,6 +76,8 @@ class RunResult:
     command: tuple[str, ...]
     # Where all ranks share one host: the speed-up of the transfers with a host for each.
     spread_speedup: float | None = None
+    # The one that was named to the recorder.
+    mpicc: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

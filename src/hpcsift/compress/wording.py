@@ -1,16 +1,19 @@
 """The answer in sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+from hpcsift.compress.apply.advice import HOW_IT_DIFFERS, command_for, leaves_raw
 from hpcsift.compress.coding.codecs import CODECS, RAW
+from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
 from hpcsift.compress.runtime.choosing.learning import CANDIDATES
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 
 # A smaller share of a whole run, or of the largest saving, is not worth a sentence or a change.
 _NOTABLE_SHARE = 0.01
-# Reductions are mentioned if they take this share of the transfers' time.
-_NOTABLE_REDUCTIONS = 0.1
+# Calls that stay raw are mentioned if they take this share of the transfers' time.
+_NOTABLE_RAW = 0.1
 # From this speed-up on, a factor is easier to grasp than a percentage.
 _FACTOR_FROM = 1.25
 
@@ -126,11 +129,11 @@ def advice(result: CompressResult) -> Iterator[str]:
         return
     if result.verdict != RAW:
         yield from _codecs_to_use(result)
-    if run and result.verdict != RAW:
-        yield _how_to_apply(result)
     if run:
         yield from _what_crosses(result, run)
     yield _how_the_link_is_shared(result)
+    if run and result.verdict != RAW:
+        yield from _how_to_apply(result, run)
 
 
 def _codecs_to_use(result: CompressResult) -> Iterator[str]:
@@ -158,10 +161,26 @@ def _codecs_to_use(result: CompressResult) -> Iterator[str]:
         yield f"With `{best}` for all of them, the transfers are {times(speedup_for_all[best])}."
 
 
-def _how_to_apply(result: CompressResult) -> str:
-    languages = {stream.language for stream in result.streams if stream.codec != RAW}
-    if "python" not in languages:
-        return "This is what compression would gain. `Comm` serves Python, and cannot apply it to C, C++ or Fortran."
+def _how_to_apply(result: CompressResult, run: RunResult) -> Iterator[str]:
+    if is_in_python(result):
+        yield _how_to_apply_in_python(result)
+    elif run.speedup < WORTH_IT:
+        yield f"A gain of under {percent(WORTH_IT - 1)} of the whole run would be lost in its noise."
+    else:
+        yield HOW_IT_DIFFERS
+        yield f"Get the gain with {command_for(run.command, run.mpicc)}."
+
+
+def is_in_python(result: CompressResult) -> bool:
+    """Whether Python's own calls send most of the bytes that leave their host and might shrink."""
+    bytes_by_language: Counter[str | None] = Counter()
+    for stream in result.streams:
+        if stream.break_even_bit_per_s:
+            bytes_by_language[stream.language] += stream.network_bytes or 0
+    return bytes_by_language["python"] > bytes_by_language["native"]
+
+
+def _how_to_apply_in_python(result: CompressResult) -> str:
     fastest_link = max(CANDIDATES.values())
     if result.link_bit_per_s > fastest_link:
         return f"`Comm` sends raw above {rate(fastest_link)}, where its own time for each message would take the gain."
@@ -172,12 +191,22 @@ def _what_crosses(result: CompressResult, run: RunResult) -> Iterator[str]:
     all_s = sum(stream.raw_s or 0 for stream in result.streams)
     reduction_s = sum(stream.raw_s or 0 for stream in result.streams if stream.reduction)
     share = reduction_s / all_s
-    if share >= _NOTABLE_REDUCTIONS:
+    if share >= _NOTABLE_RAW:
         yield f"Reductions take {percent(share)} of the transfers' time, and stay raw: MPI must read their values."
+
+    left_raw = [stream for stream in result.streams if _is_left_raw(stream)]
+    share = sum(stream.raw_s or 0 for stream in left_raw) / all_s
+    if share >= _NOTABLE_RAW:
+        calls = listing(sorted({f"`{stream.call}`" for stream in left_raw}), 4)
+        yield f"The messages of {calls} take {percent(share)} of the transfers' time, and hpcsift leaves them raw."
 
     verb = "ran" if run.as_recorded else "are placed in order"
     layout = f"{plural(run.ranks, 'rank')} {verb} on {run.hosts:,} hosts"
     yield f"The {layout}, and {percent(run.network_bytes / run.bytes)} of their {si(run.bytes, 'B')} cross the network."
+
+
+def _is_left_raw(stream: StreamResult) -> bool:
+    return stream.language == "native" and not stream.reduction and leaves_raw(stream.call or "")
 
 
 def _how_the_link_is_shared(result: CompressResult) -> str:

@@ -12,6 +12,8 @@ from hpcsift.report.model import Listing, Number, Report
 
 MOST_ROWS = 16
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# One of ours with a user's command after it is long, and could not be copied with line ends in it.
+_WRAPPING_COMMAND = re.compile(r"`hpcsift [^`]* -- ")
 
 
 def literal(words: str, style: str = "") -> Text:
@@ -25,10 +27,14 @@ def text(report: Report) -> str:
     unwrapped = not console.is_terminal
     if unwrapped:
         console.width = 240
+
+    def stays_whole(line: str) -> bool:
+        return unwrapped or _WRAPPING_COMMAND.search(line) is not None
+
     with console.capture() as captured:
         console.print(literal(report.summary, "bold"), soft_wrap=unwrapped)
         for number, line in enumerate(report.advice, 1):
-            console.print(literal(f"{number}. {line}" if report.ranked else line), soft_wrap=unwrapped)
+            console.print(literal(f"{number}. {line}" if report.ranked else line), soft_wrap=stays_whole(line))
         if report.table.rows:
             console.print()
             console.print(_table(report.table))
@@ -38,7 +44,7 @@ def text(report: Report) -> str:
             console.print()
             console.print(literal(section.title, "bold"), soft_wrap=unwrapped)
             for line in section.lines:
-                console.print(literal(f"- {line}"), soft_wrap=unwrapped)
+                console.print(literal(f"- {line}"), soft_wrap=stays_whole(line))
     return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
 
 

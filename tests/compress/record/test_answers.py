@@ -19,7 +19,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, 100_000, dtype=np.uint8)
 LINK = "800kb/s"
 
 
-def run_of(hosts, *flows, computing_s=10.0):
+def run_of(hosts, *flows, computing_s=10.0, **facts):
     """A flow is a call, its payload, and the count of its messages by (source, peer)."""
     rows = [
         (*pair, site, "uint8", 17, count, count * len(data))
@@ -28,7 +28,6 @@ def run_of(hosts, *flows, computing_s=10.0):
     ]
     recording = Recording(
         origin="a run",
-        command=(),
         hosts=tuple(hosts),
         elapsed_s=np.full(len(hosts), 99.0),
         in_mpi_s=99 - np.linspace(1, computing_s, len(hosts)),
@@ -36,6 +35,7 @@ def run_of(hosts, *flows, computing_s=10.0):
         totals=pl.DataFrame(rows, ["source", "peer", "site", "dtype", "size_class", "messages", "bytes"], orient="row"),
         samples=tuple(Sample(site, data.dtype, 17, len(data), data) for site, (_, data, _) in enumerate(flows)),
         warnings=(),
+        **{"command": ("mpirun", "-n", "2", "./my app")} | facts,
     )
     return streams_of(recording)
 
@@ -89,6 +89,44 @@ def test_a_reduction_stays_raw_and_the_root_of_a_broadcast_does_not_send_every_c
     assert (scatter.verdict, reduction.verdict) == ("compress", "raw")
     assert reduction.advice[0].startswith("Reductions take 100%")
     assert "<svg" in reduction.page()
+
+
+@pytest.mark.parametrize(
+    ("facts", "ending"),
+    [
+        ({}, "-- mpirun -n 2 './my app'`."),
+        ({"mpicc": "/opt/mpicc"}, "--mpicc /opt/mpicc -- mpirun -n 2 './my app'`."),
+        ({"command": ("./app",)}, "-- ./app`, after the launcher if the recorder stood there."),
+    ],
+)
+def test_the_advice_for_a_compiled_program_ends_in_its_own_command(facts, ending):
+    advice = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 6}), **facts), link=LINK).advice
+    assert advice[-1] == f"Get the gain with `hpcsift compress run {ending}"
+    assert "predicts each message from earlier ones, which is not timed here" in advice[-2]
+
+
+def test_the_command_is_not_advised_where_the_whole_run_gains_too_little():
+    """The codec saves 1 s of 91."""
+    result = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 1}), computing_s=90), link=LINK)
+    assert result.verdict == "compress"
+    assert "compress run" not in " ".join(result.advice)
+
+
+@pytest.mark.parametrize(
+    "call", ["Ssend", "Issend", "Psend_init", "Ibcast", "Ialltoallv", "Alltoallw", "Neighbor_alltoall"]
+)
+def test_no_gain_is_promised_for_a_call_that_is_never_coded(call):
+    result = analyze(run_of("ab", (f"MPI_{call}", ZEROS, {(0, 1): 6})), link=LINK)
+    assert (result.verdict, result.run.speedup, result.warnings) == ("raw", 1, ())
+    assert result.advice[0].startswith(f"The messages of `MPI_{call}` take 100%")
+    assert "compress run" not in " ".join(result.advice)
+    assert "<svg" in result.page()
+
+
+@pytest.mark.parametrize("call", ["Isend", "Sendrecv", "Bcast", "Allgatherv", "Alltoall"])
+def test_a_coded_call_gains_from_4_kib_on(call):
+    runs = [run_of("ab", (f"MPI_{call}", ZEROS[:size], {(0, 1): 600})) for size in (4095, 4096)]
+    assert [analyze(run, link=LINK).verdict for run in runs] == ["raw", "compress"]
 
 
 def test_a_recorded_python_program_is_answered_saved_and_loaded(cli, exchange, tmp_path):

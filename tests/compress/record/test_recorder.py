@@ -1,4 +1,5 @@
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -104,7 +105,7 @@ def test_lammps_gives_the_same_result_and_the_bytes_that_open_mpi_counts(tmp_pat
     assert sum(stream.bytes for stream in result.streams if stream.call.startswith("MPI_Send")) == theirs > 10**7
     assert result.streams[0].name.startswith("LAMMPS_NS::CommBrick::reverse_comm+")
     assert result.speedup > result.run.speedup > 1
-    assert any("cannot apply it" in line for line in result.advice)
+    assert result.advice[-1] == f"Get the gain with `hpcsift compress run -- {shlex.join(command)}`."
 
 
 def test_a_long_run_is_counted_exactly_in_bounded_memory_and_sampled_to_its_end(tmp_path):

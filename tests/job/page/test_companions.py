@@ -59,13 +59,23 @@ def test_compression_names_the_link_that_it_assumes_and_the_one_up_to_which_it_p
     compressed_s = np.minimum(1.1 + transfer_s / 2, 1 + transfer_s)
     runs = pl.DataFrame({"link_bit_per_s": rank_bit_per_s, "raw_s": 1 + transfer_s, "compressed_s": compressed_s})
     run = replace(predicted.run, speedup=1.0, recorded_s=11.0)
-    found = compression_of(replace(predicted, link_bit_per_s=5e9, runs=runs, run=run), "my job")
+    predicted = replace(predicted, link_bit_per_s=5e9, runs=runs, run=run)
+    found = compression_of(predicted, "my job", communication=1 / 11)
     # 1 + t = 1.05 (1.1 + t / 2) at t = 0.326 s. The recorded 10 s of transfer would shrink to 5.1 s.
     assert found.break_even_bit_per_s == pytest.approx(2e9 / 0.326, rel=0.03)
     assert found.fitting_link_bit_per_s == pytest.approx(2e8, rel=0.01)
     assert "on an assumed 10 Gb/s for each host, it would save nothing" in found.summary
     assert "about 200 Mb/s, where it would save 45%" in found.summary
     assert "hpcsift compress 'my job' --link" in found.action
+    assert found.action.endswith("Get the gain with `comm = hpcsift.compress.Comm(comm)`.")
+
+    streams = tuple(replace(stream, language="native") for stream in predicted.streams)
+    compiled = replace(predicted, streams=streams, run=replace(run, command=("srun", "./app")))
+    assert compression_of(compiled, "job", 1 / 11).action.endswith("`hpcsift compress run -- srun ./app`.")
+    # The time in MPI was a wait for a late rank; or the link was fast.
+    assert "compress run" not in compression_of(compiled, "job", 0.99).action
+    on_a_fast_link = replace(compiled, run=replace(compiled.run, recorded_s=1.1))
+    assert "compress run" not in compression_of(on_a_fast_link, "job", 1 / 1.1).action
 
 
 def test_no_link_is_ever_dead(tmp_path, cli):

@@ -104,10 +104,7 @@ def _typical_costs(
     stream: SiteStream, costs: Mapping[str, ChunkCosts], size_class: int, message_bytes: int
 ) -> dict[str, ChunkCosts]:
     """The costs of one message of a size class, by codec. There are none for a message that must go raw."""
-    # A Python program would compress through `Comm`, which leaves short messages alone.
-    in_python = stream.recording.sites[stream.site].language == "python"
-    smallest_bytes = SMALLEST_BYTES if in_python else 1
     in_class = np.equal(stream.size_classes, size_class)
-    if message_bytes < smallest_bytes or not in_class.any():
+    if stream.recording.sites[stream.site].stays_raw or message_bytes < SMALLEST_BYTES or not in_class.any():
         return {}
     return {codec: transfer.typical(costs[codec], in_class, message_bytes) for codec in costs}

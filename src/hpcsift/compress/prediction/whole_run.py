@@ -42,6 +42,7 @@ def describe(
         bytes=sum(stream.bytes for stream in streams),
         network_bytes=sum(stream.network_bytes or 0 for stream in streams),
         command=recording.command,
+        mpicc=recording.mpicc,
     )
 
 

@@ -38,7 +38,7 @@ def prepare(
     compiler = compiler_for(command) if mpicc is None else os.fspath(mpicc)
     preload = Preload(library(compiler), first=False)
     folder = recording_folder.claim(output, _is_of_another_task, private=True)
-    layout.write_document(folder / layout.HEADER, command=list(command))
+    layout.write_document(folder / layout.HEADER, command=list(command), mpicc=None if mpicc is None else compiler)
     return {"HPCSIFT_RECORDING": str(folder)}, preload
 
 

@@ -38,6 +38,7 @@ class Recording:
     totals: pl.DataFrame
     samples: tuple[Sample, ...]
     warnings: tuple[Notice, ...]
+    mpicc: str | None = None  # if the user named it
     _parts: Sequence[Part] = field(default=(), repr=False)
 
     def messages(self) -> pl.DataFrame:
@@ -50,6 +51,7 @@ class Recording:
 
 class _Header(msgspec.Struct):
     command: tuple[str, ...] = ()
+    mpicc: str | None = None
 
 
 class _Names(msgspec.Struct):
@@ -93,6 +95,7 @@ def read(path: str | os.PathLike[str]) -> Recording:
         totals=pl.concat(totals),
         samples=chosen_samples(parts, totals),
         warnings=tuple(gaps_in(folder, job, size, has_other_jobs=len(recorded) > len(job))),
+        mpicc=header.mpicc,
         _parts=parts,
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from hpcsift.compress.apply.advice import leaves_raw
 from hpcsift.compress.record import symbols
 from hpcsift.compress.record.callers import Caller
 
@@ -23,6 +24,11 @@ class Site:
     def reduces(self) -> bool:
         """MPI must read these values on their way."""
         return "reduce" in self.call.lower() or "scan" in self.call.lower()
+
+    @property
+    def stays_raw(self) -> bool:
+        """A compiled program gets its gain from `compress run`, which does not code every call."""
+        return self.reduces or (self.language != "python" and leaves_raw(self.call))
 
     @property
     def broadcasts(self) -> bool:

@@ -72,7 +72,7 @@ def simulate(
     return SimulateResult(
         verdict="compress" if finding.pays else RAW,
         summary=wording.summary(finding),
-        advice=tuple(wording.advice(finding)),
+        advice=tuple(wording.advice(finding, source.recorded)),
         warnings=(
             *source.warnings,
             *notices.of_metrics(timings, cluster, timed_here=metrics is None),

@@ -39,6 +39,7 @@ class WorkloadSource(NamedTuple):
 
     build: Callable[[Metrics], list[Workload]]
     warnings: tuple[Notice, ...] = ()
+    recorded: recording.Recording | None = None
 
 
 def parse_load(load: Quantity | None) -> float:
@@ -118,7 +119,7 @@ def _recorded(folder: PathLike, counts: list[int], cluster: Cluster) -> Workload
     _check_fit(ranks, cluster)
     replay = replay_of(recorded, cluster)
     warnings = (*recorded.warnings, *notices.of_replay(replay))
-    return WorkloadSource(lambda _: [replay.workload], warnings)
+    return WorkloadSource(lambda _: [replay.workload], warnings, recorded)
 
 
 def _default_counts(cluster: Cluster, most_ranks: int) -> list[int]:

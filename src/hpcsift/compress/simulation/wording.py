@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hpcsift.compress.apply.advice import HOW_IT_DIFFERS, command_for
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
+from hpcsift.compress.record.recording import Recording
 from hpcsift.compress.simulation.result import SimulatedStream
 from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
 from hpcsift.compress.wording import times
@@ -78,16 +80,30 @@ def summary(finding: Finding) -> str:
     return f"Do not compress: on {where}, {here}, and at best {effect(best_speedup)}, {under(best_load)}."
 
 
-def advice(finding: Finding) -> Iterator[str]:
+def advice(finding: Finding, recording: Recording | None) -> Iterator[str]:
     if finding.pays:
         yield from _codecs_to_use(finding)
     if finding.workload in PROGRAMS:
         yield "This workload is a model. For your own program, give --workload a folder from `hpcsift compress record`."
     if finding.pays or finding.pays_from is not None:
+        yield from _how_to_apply(finding, recording)
+
+
+def _how_to_apply(finding: Finding, recording: Recording | None) -> Iterator[str]:
+    if recording is None or any(site.language == "python" for site in recording.sites):
         yield (
             "In Python, `hpcsift.compress.Comm(comm)` compresses where it pays, and with `heuristics=` follows the "
-            "heuristics.json that -o writes. It cannot serve C or Fortran."
+            "heuristics.json that -o writes."
         )
+        if recording is not None:
+            return
+    command = command_for(recording.command, recording.mpicc) if recording else "`hpcsift compress run -- COMMAND`"
+    yield HOW_IT_DIFFERS
+    when = "Get" if finding.pays else "Under such load, get"
+    yield (
+        f"{when} the gain for a compiled program with {command}. "
+        "With `--heuristics`, it follows the heuristics.json that -o writes."
+    )
 
 
 def _codecs_to_use(finding: Finding) -> Iterator[str]:

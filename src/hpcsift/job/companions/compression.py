@@ -5,9 +5,10 @@ import shlex
 import numpy as np
 import polars as pl
 
+from hpcsift.compress.apply.advice import HOW_IT_DIFFERS, command_for
 from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.result import CompressResult, RunResult
-from hpcsift.compress.wording import rate
+from hpcsift.compress.wording import is_in_python, rate
 from hpcsift.core.words import percent
 from hpcsift.job.result import Compression
 
@@ -15,8 +16,8 @@ from hpcsift.job.result import Compression
 ASSUMED_LINK_BIT_PER_S = 10e9
 
 
-def compression_of(result: CompressResult, origin: str) -> Compression:
-    """`result` is for the assumed link, and `origin` is the job's recording."""
+def compression_of(result: CompressResult, origin: str, communication: float | None) -> Compression:
+    """`result` is for the assumed link, `origin` is the job's recording, and `communication` is that efficiency."""
     run = result.run
     assert run is not None
     command = f"hpcsift compress {shlex.quote(origin)} --link 25Gb/s"
@@ -38,14 +39,26 @@ def compression_of(result: CompressResult, origin: str) -> Compression:
         f"The links were not measured: on an assumed {rate(ASSUMED_LINK_BIT_PER_S)} for each host, "
         f"it would save {percent(gain_share) + ' of the run' if gain_share > 0 else 'nothing'}."
     )
+    pays = run.speedup >= WORTH_IT and fitting is None
     if fitting is not None and break_even is not None and fitting <= break_even:
+        pays = True
         compressed_s = np.interp(np.log(fitting), np.log(by_link["link_bit_per_s"]), by_link["compressed_s"])
         sentences.append(
             f"If the job's time in MPI was all transfer, its links give about {rate(fitting)}, "
             f"where it would save {percent(1 - float(compressed_s) / run.recorded_s)}."
         )
     action = f"Ask with your own link's speed, as in `{command}`."
+    # Waiting for a late rank passes for a slow link here, but not in the efficiency.
+    loses_enough = communication is not None and communication * WORTH_IT <= 1
+    if pays and loses_enough:
+        action += f" {_how_to_apply(result, run)}"
     return Compression(ASSUMED_LINK_BIT_PER_S, gain_share, break_even, fitting, " ".join(sentences), action)
+
+
+def _how_to_apply(result: CompressResult, run: RunResult) -> str:
+    if is_in_python(result):
+        return "Get the gain with `comm = hpcsift.compress.Comm(comm)`."
+    return f"{HOW_IT_DIFFERS} Get the gain with {command_for(run.command, run.mpicc)}."
 
 
 def _fitting_link(by_link: pl.DataFrame, run: RunResult) -> float | None:

@@ -66,7 +66,7 @@ def _with_compression(result: JobResult, folder: str, origin: str, seed: int) ->
     predicted = replace(predicted, warnings=(assumed, *predicted.warnings))
     return replace(
         result,
-        compression=compression_of(predicted, origin),
+        compression=compression_of(predicted, origin, result.efficiency.communication),
         companions={**result.companions, "compress": lambda: predicted},
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from hpcsift.compress.apply.advice import command_for, leaves_raw
 from hpcsift.core.words import listing, percent, plural, printable, shorten, si
 from hpcsift.job.findings.clues import Clue
 from hpcsift.job.losses.ledger import Ledger
@@ -74,6 +75,9 @@ def _action(ledger: Ledger, name: str, call_s: float) -> str:
             "ranks, so that each has more work between them."
         )
     action = "Send fewer bytes, or compute while they travel. Race MPI's settings with `hpcsift pick run`."
-    if recording.hosts.height > 1 and recording.messages_folder is None:
-        action += " Record with `hpcsift job run --messages` to learn whether compressing them would pay."
+    if recording.hosts.height > 1 and recording.messages_folder is None and not leaves_raw(name):
+        action += (
+            " Record with `hpcsift job run --messages` to learn whether compressing them would pay. If a rank gets "
+            f"only a few hundred Mb/s, try {command_for(recording.command)}."
+        )
     return action

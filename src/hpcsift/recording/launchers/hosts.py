@@ -18,7 +18,7 @@ from hpcsift.recording.launchers.finding import (
 )
 
 # These ask a scheduler for hosts, so their ranks may run anywhere.
-_SCHEDULER_LAUNCHERS = ("srun", "flux", "aprun", "jsrun", "ibrun", "mpirun_rsh")
+SCHEDULER_LAUNCHERS = ("srun", "flux", "aprun", "jsrun", "ibrun", "mpirun_rsh")
 _LIST_FLAGS = ("H", "host", "hosts")
 _FILE_FLAGS = ("hostfile", "machinefile", "machine", "f", "rankfile")
 # Schedulers and sites name a file of hosts in these, and MPI's launchers read it unasked.
@@ -32,7 +32,7 @@ class Spread(NamedTuple):
 
 def spread_of(command: Sequence[str]) -> Spread:
     words = words_with_scripts(command)
-    launchers = [*MPI_LAUNCHERS, *_SCHEDULER_LAUNCHERS]
+    launchers = [*MPI_LAUNCHERS, *SCHEDULER_LAUNCHERS]
     position = position_of(launchers, words)
     if position is None:
         return Spread(False, None)
@@ -50,7 +50,7 @@ def spread_of(command: Sequence[str]) -> Spread:
         return Spread(True, count)
     # A batch script runs on one of its job's hosts. The shell of an interactive job need not.
     in_batch_script = "SLURMD_NODENAME" in os.environ
-    return Spread(launcher_name(words[position]) in _SCHEDULER_LAUNCHERS and not in_batch_script, count)
+    return Spread(launcher_name(words[position]) in SCHEDULER_LAUNCHERS and not in_batch_script, count)
 
 
 def _named_hosts(arguments: Sequence[str]) -> list[str]:

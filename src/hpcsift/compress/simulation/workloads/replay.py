@@ -22,7 +22,7 @@ from hpcsift.core.compute import progress
 from hpcsift.core.errors import InputError
 from hpcsift.core.words import si
 
-# The codecs are timed on the streams with the most bytes. The others go raw, as do reductions.
+# The codecs are timed on the streams with the most bytes. The others go raw, as do reductions and the like.
 _MOST_TIMED_STREAMS = 40
 # The columns that tell one stream from another.
 _STREAM_KEY = ("site", "dtype", "size_class")
@@ -106,7 +106,7 @@ def _payloads(recording: Recording, streams: pl.DataFrame, cluster: Cluster) -> 
 
 
 def _may_be_compressed(recording: Recording, site: int, message_bytes: int) -> bool:
-    return message_bytes >= SMALLEST_BYTES and not recording.sites[site].reduces
+    return message_bytes >= SMALLEST_BYTES and not recording.sites[site].stays_raw
 
 
 def _costs_on_node(stream: Stream, cluster: Cluster) -> dict[str, ChunkCosts]:

@@ -1,0 +1,1 @@
+"""`compress run`: compression for programs that cannot be changed."""

@@ -1,0 +1,35 @@
+"""What the analyses say of `compress run`."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, launcher_name
+from hpcsift.recording.launchers.hosts import SCHEDULER_LAUNCHERS
+
+# The codecs are timed on single messages. A recording shows neither a type's gaps nor what MPI_Start starts.
+HOW_IT_DIFFERS = (
+    "A real run may gain more, since it predicts each message from earlier ones, which is not timed here. It may gain "
+    "less, since it has only lz4, zstd and their shuffled forms, and sends derived types with gaps and persistent "
+    "collectives raw."
+)
+# Reductions, synchronous and partitioned sends, and the collectives that stay MPI's own.
+_LEFT_RAW = re.compile(
+    r"reduce|scan|barrier|neighbor|alltoallw|^mpi_i?ssend|^mpi_psend|^mpi_i(bcast|scatter|gather|allgather|alltoall)",
+    re.IGNORECASE,
+)
+
+
+def leaves_raw(call: str) -> bool:
+    """Whether `compress run` never codes the bytes of a call such as MPI_Ibcast."""
+    return _LEFT_RAW.search(call) is not None
+
+
+def command_for(recorded: Sequence[str], mpicc: str | None = None) -> str:
+    """The end of a sentence, with the command that runs a recorded one compressed."""
+    options = ["--mpicc", mpicc] if mpicc else []
+    command = shlex.join(["hpcsift", "compress", "run", *options, "--", *(recorded or ["COMMAND"])])
+    names = {launcher_name(word) for word in " ".join(recorded).split()}
+    if names.isdisjoint([*MPI_LAUNCHERS, *SCHEDULER_LAUNCHERS]):
+        return f"`{command}`, after the launcher if the recorder stood there"
+    return f"`{command}`"

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
 from hpcsift.core.errors import MissingToolError
@@ -92,8 +92,8 @@ def _layer(mpicc: str, flags: Sequence[str]) -> Path:
 def _mpi_needed_by(layer: Path, mpicc: str) -> str:
     """The name under which the layer asks the loader for MPI, such as libmpi.so.40."""
     with layer.open("rb") as file:
-        segments = [segment for segment in ELFFile(file).iter_segments() if isinstance(segment, DynamicSegment)]
-        needed: list[str] = [tag.needed for segment in segments for tag in segment.iter_tags("DT_NEEDED")]
+        dynamic: Any = ELFFile(file).get_section_by_name(".dynamic")
+        needed: list[str] = [tag.needed for tag in dynamic.iter_tags("DT_NEEDED")]
     for name in needed:
         if name.startswith("libmpi") and not any(mark in name for mark in _BINDING_MARKS):
             return name

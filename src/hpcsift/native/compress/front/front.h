@@ -75,8 +75,8 @@ bool is_the_mpi_built_for(const struct place *mpi, struct reason *reason);
 /* Whether every message would pass through the layer. `caller` has started MPI. */
 bool sees_all_messages(const struct place *mpi, uintptr_t caller, struct reason *reason);
 
-/* launch.c. Gives a name that all ranks of this launch share and no other launch has, unless the launcher has none. */
-bool name_launch(char *name, size_t size);
+/* launch.c. Finds a number that all ranks of this launch share and no other has, if the launcher allows it. */
+bool find_launch_key(uint64_t *key);
 /* Whether this is rank 0 by the launcher's word, or there is no launcher. */
 bool is_first_task(void);
 

@@ -62,7 +62,7 @@ static bool find_hydra_address(char *name, size_t size) {
     return false;
 }
 
-bool name_launch(char *name, size_t size) {
+static bool name_launch(char *name, size_t size) {
     if (*setting("MPI_LOCALRANKID"))
         return find_hydra_address(name, size);
     const char *given = first_setting(LAUNCH_VARIABLES, LENGTH(LAUNCH_VARIABLES));
@@ -72,4 +72,19 @@ bool name_launch(char *name, size_t size) {
     if (*step && strtoul(step, NULL, 10) < FIRST_SPECIAL_STEP)
         return snprintf(name, size, "%s.%s", setting("SLURM_JOB_ID"), step) > 0;
     return false;
+}
+
+static uint64_t with_text(uint64_t hash, const char *text) {
+    return hashed(hash, text, strlen(text) + 1);
+}
+
+bool find_launch_key(uint64_t *key) {
+    char name[HEAD_BYTES];
+    if (!name_launch(name, sizeof name))
+        return false;
+    *key = with_text(HASH_START, name);
+    *key = with_text(*key, setting("HPCSIFT_COMPRESS_RUN"));
+    /* Open MPI 4's names have only 16 bits that differ, but it draws this key for each launch. */
+    *key = with_text(*key, setting("OMPI_MCA_orte_precondition_transports"));
+    return true;
 }

@@ -11,11 +11,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,16 +28,20 @@ static const double PATIENCE_PER_RANK_S = 0.005;
 static const double LEAST_PAUSE_S = 100e-6;
 static const double PAUSE_SHARE = 0.125;
 
+/* This is far longer than any roll call takes. */
+enum { ABANDONED_AFTER_S = 24 * 3600 };
+
+static const char PREFIX[] = "hpcsift-roll-";
 static const char VERDICT[] = "verdict";
 static const char ADVICE[] = "If every rank has the layer, set HPCSIFT_COMPRESS_ON_ALL_RANKS=1.";
 
 enum reading { READ_NOTHING, READ_ON, READ_OFF, READ_LEFTOVER };
 
-static char folder[PATH_MAX - NAME_MAX - 1];
+static char *folder;
+static double patience_s;
 /* The process that removes a verdict "off" at its exit, by which time all ranks have read it. */
 static pid_t cleaner;
-/* By the file server's clock, an entry from before this time is of an earlier launch with the same name. */
-static time_t earliest_s;
+static time_t arrival_s;
 
 static double now_s(void) {
     struct timespec time;
@@ -51,50 +57,70 @@ static const char *path_of(const char *name) {
 }
 
 static bool make_folder(struct reason *reason) {
-    const char *root = setting("HPCSIFT_COMPRESS_ROLL");
-    if (!*root)
+    const char *given = setting("HPCSIFT_COMPRESS_ROLL");
+    if (!*given)
         return refuse(reason, "HPCSIFT_COMPRESS_ROLL names no folder in which the ranks could meet. %s", ADVICE);
-    char launch[NAME_MAX];
-    if (!name_launch(launch, sizeof launch))
+    uint64_t key;
+    if (!find_launch_key(&key))
         return refuse(reason, "The launcher gives this launch no name by which its ranks could meet. %s", ADVICE);
-
-    const char *run = setting("HPCSIFT_COMPRESS_RUN");
-    uint64_t key = hashed(hashed(HASH_START, run, strlen(run) + 1), launch, strlen(launch));
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/roll-%016llx", root, (unsigned long long)key);
     /* The folder is removed at the exit, when a relative path may no longer lead there. */
-    char absolute[PATH_MAX];
-    if ((mkdir(path, 0700) && errno != EEXIST) || !realpath(path, absolute))
-        return refuse(reason, "The ranks cannot meet in %s: %s. %s", root, strerror(errno), ADVICE);
-    if (snprintf(folder, sizeof folder, "%s", absolute) >= (int)sizeof folder) {
-        *folder = '\0';
-        return refuse(reason, "The path in HPCSIFT_COMPRESS_ROLL is too long.");
-    }
+    char *root = realpath(given, NULL);
+    if (root && asprintf(&folder, "%s/%s%016" PRIx64, root, PREFIX, key) < 0)
+        folder = NULL;
+    free(root);
+    /* Touching the folder tells the time by the file server's clock. */
+    struct stat status;
+    if (!folder || (mkdir(folder, 0700) && errno != EEXIST) || utimes(folder, NULL) || stat(folder, &status))
+        return refuse(reason, "The ranks cannot meet in %s: %s. %s", given, strerror(errno), ADVICE);
+    arrival_s = status.st_mtime;
     return true;
 }
 
-static void remove_folder(void) {
-    DIR *listing = *folder ? opendir(folder) : NULL;
+static void remove_folder(const char *path) {
+    DIR *listing = opendir(path);
     if (!listing)
         return;
     for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
         unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
-    rmdir(folder);
+    rmdir(path);
 }
 
 void end_roll_call(void) {
-    remove_folder();
+    if (folder)
+        remove_folder(folder);
+}
+
+/* A job that is killed after a verdict "off" leaves its folder behind. */
+static void remove_abandoned_folders(void) {
+    int root_length = strrchr(folder, '/') - folder;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", root_length, folder);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return;
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
+        bool is_ours = !strncmp(entry->d_name, PREFIX, strlen(PREFIX));
+        snprintf(path, sizeof path, "%.*s/%s", root_length, folder, entry->d_name);
+        struct stat status;
+        if (is_ours && !lstat(path, &status) && S_ISDIR(status.st_mode) &&
+            status.st_mtime < arrival_s - ABANDONED_AFTER_S)
+            remove_folder(path);
+    }
+    closedir(listing);
 }
 
 __attribute__((destructor)) static void clean_up(void) {
-    if (cleaner == getpid())
-        remove_folder();
+    if (cleaner != getpid() || !folder)
+        return;
+    remove_folder(folder);
+    remove_abandoned_folders();
 }
 
+/* Whether it is of an earlier launch with the same name. No rank of this one can have been waiting for so long. */
 static bool is_leftover(const char *name) {
     struct stat status;
-    return !lstat(path_of(name), &status) && status.st_mtime < earliest_s;
+    return !lstat(path_of(name), &status) && status.st_mtime < arrival_s - 2 * patience_s;
 }
 
 static enum reading read_verdict(void) {
@@ -129,7 +155,7 @@ static int first_absent(int ranks) {
     return absent;
 }
 
-static enum reading await_verdict(const struct layer *layer, bool is_counting, double patience_s) {
+static enum reading await_verdict(const struct layer *layer, bool is_counting) {
     double start_s = now_s();
     for (;;) {
         if (is_counting && first_absent(layer->ranks) == layer->ranks && !symlink("on", path_of(VERDICT)))
@@ -154,50 +180,55 @@ static enum verdict off_without_verdict(const struct layer *layer) {
     return is_first ? report_and_clean() : VERDICT_OFF;
 }
 
-static enum verdict object(const struct layer *layer) {
-    if (!symlink("off", path_of(VERDICT)))
-        return report_and_clean();
-    return errno == EEXIST ? VERDICT_OFF : off_without_verdict(layer);
+static enum verdict obey(enum reading reading, const struct layer *layer, struct reason *reason) {
+    if (reading == READ_ON && !is_given(reason))
+        return VERDICT_ON;
+    if (reading == READ_OFF)
+        return VERDICT_OFF;
+    refuse(reason, "An earlier launch has left %s behind. This one removes it, so run the program again.", folder);
+    return off_without_verdict(layer);
 }
 
-static bool make_entry(const char *name, double patience_s, struct reason *reason) {
-    struct stat status;
+static enum verdict object(const struct layer *layer, struct reason *reason) {
+    if (!symlink("off", path_of(VERDICT)))
+        return report_and_clean();
+    return obey(read_verdict(), layer, reason);
+}
+
+static bool make_entry(const char *name, struct reason *reason) {
+    if (is_leftover(name))
+        unlink(path_of(name));
     if (symlink("present", path_of(name)))
         return refuse(reason, "Rank %s cannot write in %s: %s. %s", name, folder, strerror(errno), ADVICE);
-    /* No rank of this launch can have been waiting for so long. */
-    if (!lstat(path_of(name), &status))
-        earliest_s = status.st_mtime - (time_t)(2 * patience_s);
     return true;
 }
 
 static enum verdict answer(const struct layer *layer, struct reason *reason) {
-    double patience_s = LEAST_PATIENCE_S + PATIENCE_PER_RANK_S * layer->ranks;
     char name[16];
     snprintf(name, sizeof name, "%d", layer->rank);
-    if (!make_entry(name, patience_s, reason))
-        return object(layer);
+    if (!make_entry(name, reason))
+        return object(layer, reason);
 
-    enum reading reading = await_verdict(layer, layer->rank == 0, patience_s);
-    if (reading == READ_NOTHING) {
-        int absent = first_absent(layer->ranks);
-        refuse(reason, "Rank %d of %d did not answer within %.0f s. It lacks the layer, or cannot write in %s. %s",
-               absent % layer->ranks, layer->ranks, patience_s, setting("HPCSIFT_COMPRESS_ROLL"), ADVICE);
-        if (!symlink("off", path_of(VERDICT)))
-            return report_and_clean();
+    enum reading reading = await_verdict(layer, layer->rank == 0);
+    if (reading != READ_NOTHING)
+        return obey(reading, layer, reason);
+    /* If all have answered, rank 0 is the one that does not go on. */
+    int absent = first_absent(layer->ranks) % layer->ranks;
+    if (symlink("off", path_of(VERDICT))) {
         /* Another rank was quicker, or the disk has failed. Rank 0 may have counted us, so its verdict still binds. */
         unlink(path_of(name));
-        reading = await_verdict(layer, false, patience_s);
+        reading = await_verdict(layer, false);
+        if (reading != READ_NOTHING)
+            return obey(reading, layer, reason);
     }
-    if (reading == READ_ON)
-        return VERDICT_ON;
-    unlink(path_of(name));
-    if (reading == READ_LEFTOVER)
-        refuse(reason, "An earlier launch has left %s behind. It is removed now, so run the program again.", folder);
-    return reading == READ_OFF ? VERDICT_OFF : off_without_verdict(layer);
+    refuse(reason, "Rank %d of %d did not answer within %.0f s. It lacks the layer, or cannot write in %s. %s", absent,
+           layer->ranks, patience_s, setting("HPCSIFT_COMPRESS_ROLL"), ADVICE);
+    return report_and_clean();
 }
 
 enum verdict call_roll(const struct layer *layer, struct reason *reason) {
+    patience_s = LEAST_PATIENCE_S + PATIENCE_PER_RANK_S * (layer ? layer->ranks : 0);
     if (!make_folder(reason))
         return off_without_verdict(layer);
-    return is_given(reason) ? object(layer) : answer(layer, reason);
+    return is_given(reason) ? object(layer, reason) : answer(layer, reason);
 }

@@ -12,13 +12,16 @@ static char layer_path[PATH_MAX];
 
 /* The name under which we were preloaded may be relative, and the program may leave its folder. */
 __attribute__((constructor)) static void find_layer(void) {
-    int error = errno;
     struct place ours;
-    char front_path[PATH_MAX];
-    if (place_of((uintptr_t)find_layer, &ours) && realpath(ours.loaded.dlpi_name, front_path)) {
-        int folder_length = strrchr(front_path, '/') - front_path;
-        snprintf(layer_path, sizeof layer_path, "%.*s/%s", folder_length, front_path, LAYER_FILE);
-    }
+    if (*layer_path || !place_of((uintptr_t)find_layer, &ours))
+        return;
+    int error = errno;
+    const char *front_path = ours.loaded.dlpi_name;
+    char absolute[PATH_MAX];
+    if (*front_path != '/' && realpath(front_path, absolute))
+        front_path = absolute;
+    int folder_length = basename(front_path) - front_path;
+    snprintf(layer_path, sizeof layer_path, "%.*s%s", folder_length, front_path, LAYER_FILE);
     errno = error;
 }
 
@@ -48,6 +51,8 @@ static void find_routes(const struct place *mpi, void *layer_library) {
 static const struct layer *load_layer(const struct place *mpi, struct reason *reason) {
     if (!is_the_mpi_built_for(mpi, reason))
         return NULL;
+    /* Another library's constructor may start MPI before ours has run. */
+    find_layer();
     void *library = dlopen(layer_path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         refuse(reason, "The layer cannot be loaded: %s.", dlerror());

@@ -7,10 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A lower ratio would be printed as 1.00. */
 static const double LEAST_RATIO = 1.005;
+/* That is the longest reason with every character escaped, and as much again for the rest. */
+enum { MOST_STATS_BYTES = 4 * sizeof(struct reason) };
 
 static char *stats_path;
 
@@ -38,8 +42,13 @@ void note_stats_path(void) {
     free(here);
 }
 
+static bool is_folder_or_device(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
 void remove_stats(void) {
-    if (stats_path)
+    if (stats_path && !is_folder_or_device(stats_path))
         unlink(stats_path);
 }
 
@@ -111,6 +120,12 @@ static void write_json(FILE *file, const struct outcome *outcome) {
 }
 
 static bool write_draft(const char *path, const struct outcome *outcome) {
+    /* Writing past this limit would end the program by a signal. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < MOST_STATS_BYTES) {
+        errno = EFBIG;
+        return false;
+    }
     FILE *file = fopen(path, "we");
     if (!file)
         return false;
@@ -119,6 +134,10 @@ static bool write_draft(const char *path, const struct outcome *outcome) {
 }
 
 static void write_stats(const struct outcome *outcome) {
+    if (is_folder_or_device(stats_path)) {
+        say("hpcsift: warning: cannot write %s: it is a folder or a device.", stats_path);
+        return;
+    }
     /* Launches on several hosts may write at once. */
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);

@@ -1,8 +1,9 @@
 """A folder whose script `run` preloads a library of ours, for machines and jobs that have no Python."""
 
+import os
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from hpcsift.core.errors import OutputError
@@ -25,7 +26,7 @@ case $here in *[:\\;\\ \\$]*)
     fi
     here=$link
 esac
-{exports}
+{setup}{exports}
 exec "$@"
 """
 
@@ -39,6 +40,9 @@ def export(
     user_variables: Sequence[str],
     command: Sequence[str],
     usage: str,
+    setup: str = "",
+    preload_first: bool = True,
+    optional: Collection[str] = (),
 ) -> Path:
     """Write the folder, over nothing but an earlier export, and return the script's path.
 
@@ -50,27 +54,41 @@ def export(
         user_variables: Those by which the user steers the library. They are passed on to other hosts too.
         command: An example of what the script will run. It shows which launcher has to pass the variables on.
         usage: A sentence for the script's first comment.
+        setup: Lines for the script, before it exports the variables. They find the folder in `$here`.
+        preload_first: Whether the library goes before those that the user preloads, or after them.
+        optional: The names that only some exports of this kind hold. An earlier one's files are removed.
     """
+    check_folder(folder, [library.name, *files], optional)
     names = [library.name, *files, SCRIPT]
     exports = [f'export {variable}="$here/{name}"' for variable, name in file_variables.items()]
     exports += [f'export {variable}="${{{variable}:-}}"' for variable in user_variables]
-    exports.append(f'export LD_PRELOAD="$here/{library.name}${{LD_PRELOAD:+:$LD_PRELOAD}}"')
+    if preload_first:
+        exports.append(f'export LD_PRELOAD="$here/{library.name}${{LD_PRELOAD:+:$LD_PRELOAD}}"')
+    else:
+        exports.append(f'export LD_PRELOAD="${{LD_PRELOAD:+$LD_PRELOAD:}}$here/{library.name}"')
     needed = [*file_variables, *user_variables, "LD_PRELOAD"]
     exports += _forwarding_lines(command, needed)
-    script = _TEMPLATE.format(usage=usage, exports="\n".join(exports))
-    try:
-        found = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
-    except OSError as error:
-        raise OutputError(f"{folder} cannot be written: {error.strerror}.") from error
-    if found and found != set(names):
-        raise OutputError(f"{folder} holds other files. Choose a new folder with --export.")
+    script = _TEMPLATE.format(usage=usage, setup=setup, exports="\n".join(exports))
     with replacing_files(*(folder / name for name in names)) as (library_draft, *file_drafts, script_draft):
         shutil.copy(library, library_draft)
         for draft, content in zip(file_drafts, files.values(), strict=True):
             draft.write_bytes(content)
-        script_draft.write_text(script)
+        script_draft.write_bytes(os.fsencode(script))
         script_draft.chmod(0o755)
+    for name in optional:
+        if name not in files and (folder / name).is_file():
+            (folder / name).unlink()
     return folder / SCRIPT
+
+
+def check_folder(folder: Path, names: Collection[str], optional: Collection[str]) -> None:
+    """Refuse a folder that holds anything but an earlier export, which has these files and its script."""
+    try:
+        found = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+    except OSError as error:
+        raise OutputError(f"{folder} cannot be written: {error.strerror}.") from error
+    if found and found.union(optional) != {*names, *optional, SCRIPT}:
+        raise OutputError(f"{folder} holds other files. Choose a new folder with --export.")
 
 
 def _forwarding_lines(command: Sequence[str], names: Sequence[str]) -> list[str]:

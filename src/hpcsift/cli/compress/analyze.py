@@ -34,7 +34,7 @@ def analyze_command(
         dtype: The type of raw bytes, such as float64.
     """
     keywords = Keywords(analyze_command, locals())
-    options.check_verbs("compress", ["record", "bench", "model", "simulate"], data)
+    options.check_verbs("compress", ["record", "run", "bench", "model", "simulate"], data)
     with working(common, "hpcsift.compress", [*data, model]) as workers:
         from hpcsift.compress import analysis
 

@@ -6,6 +6,7 @@ from hpcsift.cli.compress.analyze import analyze_command
 
 _VERBS = {
     "record": "Record the messages of an unmodified MPI program.",
+    "run": "Run an unmodified MPI program with its messages compressed.",
     "bench": "Time the codecs on this node, or the link under mpiexec.",
     "model": "Write a commented model of a cluster, or a form to edit one.",
     "simulate": "Simulate a workload on a cluster, with and without compression.",

@@ -1,4 +1,4 @@
-"""Where compressing starts to pay. The prediction, the simulator and `Comm` must agree on these."""
+"""Where compressing starts to pay. The prediction, the simulator, `Comm` and `compress run` must agree on these."""
 
 # A shorter message goes raw: latency rules, and at 1 Gb/s it travels in less time than Python needs to code it.
 SMALLEST_BYTES = 4096

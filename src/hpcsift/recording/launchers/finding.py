@@ -101,7 +101,16 @@ def compiler_for(command: Sequence[str]) -> str:
     for candidate in [*candidates, "mpicc"]:
         if found := shutil.which(candidate):
             return found
-    raise MissingToolError("the recorder is built with the program's mpicc, and none was found. Name it with --mpicc.")
+    raise MissingToolError("our library is built with the program's mpicc, and none was found. Name it with --mpicc.")
+
+
+def launcher_for(compiler: str) -> str | None:
+    """The launcher beside an mpicc, with its suffix."""
+    path = Path(compiler)
+    for name in MPI_LAUNCHERS:
+        if found := shutil.which(path.with_name(name + path.suffix)):
+            return found
+    return None
 
 
 def _script_words(path: Path) -> list[str]:

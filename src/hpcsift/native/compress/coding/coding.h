@@ -10,9 +10,9 @@ enum codec { CODEC_RAW, CODEC_LZ4, CODEC_ZSTD, CODEC_SHUFFLE_LZ4, CODEC_SHUFFLE_
 
 enum {
     CODING_MEMORY_BYTES = 4 << 20,
-    /* A parabola goes through three points. */
-    MOST_REFERENCES = 3,
-    /* So many values of a message stand for it in the search for its predecessors. */
+    /* In molecular dynamics each reference up to the sixth shortens the code, and further ones do not. */
+    MOST_REFERENCES = 6,
+    /* So many words of 8 bytes stand for a message in the search for its predecessors. */
     SKETCH_VALUES = 32,
 };
 
@@ -40,14 +40,18 @@ struct earlier {
     bool is_usable;
 };
 
-/* How each value is guessed, on its bit pattern as an integer. All zeros is no prediction. */
+/* How each value is guessed. All zeros is no prediction. */
 struct prediction {
-    /* The number of references: 1 guesses a, 2 guesses 2a - b, and 3 guesses 3a - 3b + c. */
+    /* The number of references. The guess continues the polynomial through them: 1 guesses a, 2 guesses 2a - b, 3
+     * guesses 3a - 3b + c, and so on. */
     unsigned order;
-    /* Which of the earlier messages a, b and c are. */
+    /* Which of the earlier messages a, b, c and the others are. */
     unsigned references[MOST_REFERENCES];
-    /* If not 0, the value so many places back in the message itself is used too. */
+    /* If not 0, the order is 0, and the guess is the value so many places back in the message itself. At most 255. */
     unsigned stride;
+    /* What the values appear to be, since programs send numbers as bytes too. A width of 0 is the message's. */
+    unsigned width;
+    bool is_float;
 };
 
 /* The prediction that promises the shortest code. `earlier` has the newest message first, and may be empty. */

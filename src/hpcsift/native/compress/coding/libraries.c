@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-/* The fastest of zstd's levels that codes single bytes by their frequency. */
-enum { ZSTD_LEVEL = 1 };
+/* zstd's numbers for its parameters. */
+enum { ZSTD_LEVEL = 100, ZSTD_LEAST_MATCH = 105 };
 
 static struct {
     int (*compress)(const void *bytes, void *code, int size, int capacity);
@@ -14,24 +14,27 @@ static struct {
 static struct {
     void *(*new_compressor)(void);
     void *(*new_expander)(void);
-    size_t (*compress)(void *compressor, void *code, size_t capacity, const void *bytes, size_t size, int level);
+    size_t (*set)(void *compressor, int parameter, int value);
+    size_t (*compress)(void *compressor, void *code, size_t capacity, const void *bytes, size_t size);
     size_t (*expand)(void *expander, void *bytes, size_t capacity, const void *code, size_t code_size);
     void *compressor;
     void *expander;
 } zstd;
 
-/* The library's calls of its own functions must not reach another version that the program has. */
-static void *open_library(const char *path, const char *system_name) {
+/* A library's calls of its own functions must not reach another version that the program has. RTLD_DEEPBIND sees to
+ * that, but a sanitizer ends the program that asks for it. There the program's own version is used, if it has one. */
+static void *open_library(const char *path, const char *system_name, const char *function) {
     int flags = RTLD_NOW | RTLD_LOCAL;
-#ifndef __SANITIZE_ADDRESS__
-    flags |= RTLD_DEEPBIND;
-#endif
+    if (!dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
+        flags |= RTLD_DEEPBIND;
+    else if (dlsym(RTLD_DEFAULT, function))
+        return dlopen(NULL, flags);
     void *library = *path ? dlopen(path, flags) : NULL;
     return library ? library : dlopen(system_name, flags);
 }
 
 static bool open_lz4(const char *path) {
-    void *library = open_library(path, "liblz4.so.1");
+    void *library = open_library(path, "liblz4.so.1", "LZ4_versionNumber");
     if (!library)
         return false;
     lz4.compress = dlsym(library, "LZ4_compress_default");
@@ -40,18 +43,24 @@ static bool open_lz4(const char *path) {
 }
 
 static bool open_zstd(const char *path) {
-    void *library = open_library(path, "libzstd.so.1");
+    void *library = open_library(path, "libzstd.so.1", "ZSTD_versionNumber");
     if (!library)
         return false;
     zstd.new_compressor = dlsym(library, "ZSTD_createCCtx");
     zstd.new_expander = dlsym(library, "ZSTD_createDCtx");
-    zstd.compress = dlsym(library, "ZSTD_compressCCtx");
+    zstd.set = dlsym(library, "ZSTD_CCtx_setParameter");
+    zstd.compress = dlsym(library, "ZSTD_compress2");
     zstd.expand = dlsym(library, "ZSTD_decompressDCtx");
-    if (!zstd.new_compressor || !zstd.new_expander || !zstd.compress || !zstd.expand)
+    if (!zstd.new_compressor || !zstd.new_expander || !zstd.set || !zstd.compress || !zstd.expand)
         return false;
     zstd.compressor = zstd.new_compressor();
     zstd.expander = zstd.new_expander();
-    return zstd.compressor && zstd.expander;
+    if (!zstd.compressor || !zstd.expander)
+        return false;
+    /* Level 1 is the fastest with a Huffman code. Shorter matches arise by chance, and cost more than they save. */
+    zstd.set(zstd.compressor, ZSTD_LEVEL, 1);
+    zstd.set(zstd.compressor, ZSTD_LEAST_MATCH, 7);
+    return true;
 }
 
 const char *coding_open(const char *lz4_path, const char *zstd_path) {
@@ -68,7 +77,7 @@ const char *coding_open(const char *lz4_path, const char *zstd_path) {
 size_t library_compress(enum library library, const void *bytes, size_t size, void *code, size_t capacity) {
     if (library == LIBRARY_LZ4)
         return lz4.compress(bytes, code, size, capacity);
-    size_t written = zstd.compress(zstd.compressor, code, capacity, bytes, size, ZSTD_LEVEL);
+    size_t written = zstd.compress(zstd.compressor, code, capacity, bytes, size);
     /* An error is a small negative number. */
     return written <= capacity ? written : 0;
 }

@@ -1,9 +1,6 @@
-/* liblz4 and libzstd, loaded while the program runs. */
+/* liblz4 and libzstd, loaded while the program runs. No call takes more than a block. */
 #pragma once
 #include "coding.h"
-
-/* No call takes more bytes than this, which bounds the memory that zstd needs. */
-enum { BLOCK_BYTES = 128 << 10 };
 
 enum library { LIBRARY_LZ4, LIBRARY_ZSTD };
 

@@ -266,11 +266,28 @@ def test_the_same_holds_among_threads():
     assert "the cores' speed" in cause_with(pl.lit(1e6))
 
 
-def test_waiting_at_a_lock_whose_holder_has_no_core_is_the_fault_of_pinning():
-    recording, _ = simulate("pinning", ranks=1, threads=2)
-    # Half of the wait for a core now passes asleep in a lock, which is booked as computing.
-    in_lock = pl.col("queue_s") / 2 * pl.col("thread")
+def gains(result):
+    return {finding.code: finding.gain_share for finding in result.findings}
+
+
+@pytest.mark.parametrize(("asleep", "expected"), [(0, {"pinning": 0.5}), (1, {"pinning": 0.375, "serial": 0.125})])
+def test_on_a_shared_core_spinning_at_a_lock_is_the_fault_of_pinning_and_sleeping_there_is_not(asleep, expected):
+    recording, _ = simulate("pinning", ranks=None, threads=2)
+    # One thread of the two spends a quarter of the run at a lock, which is booked as computing.
+    in_lock = recording.duration_s / 4 * pl.col("thread")
     threads = recording.threads.with_columns(
-        lock_s=in_lock, parallel_s=pl.col("parallel_s") + in_lock, queue_s=pl.col("queue_s") - in_lock
+        lock_s=in_lock,
+        lock_sleep_s=asleep * in_lock,
+        parallel_s=pl.col("parallel_s") + in_lock,
+        queue_s=pl.col("queue_s") - in_lock,
     )
-    assert [finding.code for finding in analyze(replace(recording, threads=threads)).findings] == ["pinning"]
+    assert gains(analyze(replace(recording, threads=threads))) == pytest.approx(expected, abs=0.02)
+
+
+def test_many_threads_that_each_wait_a_little_for_a_core_do_not_hide_a_lock():
+    recording, _ = simulate("none", ranks=None, threads=32)
+    queue_s = 0.02 * recording.duration_s
+    threads = recording.threads.with_columns(
+        lock_s=0.4 * recording.duration_s, parallel_s=pl.col("parallel_s") - queue_s, queue_s=queue_s
+    )
+    assert gains(analyze(replace(recording, threads=threads)))["serial"] == pytest.approx(0.4, abs=0.02)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hpcsift.recording.job.contents import WINDOW_PARTS
 from tests.compress.record import jobs
 from tests.job.recorder.recorded import build, computing_ms, record, share_of
 from tests.rigs.programs import program
@@ -54,6 +55,20 @@ def test_waiting_for_a_lock_is_neither_work_nor_input_and_output(teams, tmp_path
     threads = recording.threads
     assert sum(computing_ms(threads)) - 1000 * threads["lock_s"].sum() == pytest.approx(400, rel=0.25)
     assert threads["blocked_s"].sum() < 0.05
+    in_windows_s = dict(zip(WINDOW_PARTS, recording.windows.seconds.sum(axis=(0, 1)), strict=True))
+    assert in_windows_s["blocked"] < 0.05
+    assert 1000 * in_windows_s["compute"] == about(sum(computing_ms(threads)))
+
+
+@pytest.mark.parametrize("policy", ["active", "passive"])
+def test_sleeping_at_a_lock_is_told_from_spinning(tmp_path, policy):
+    teams = build("teams.c", tmp_path / "teams", "-fopenmp")
+    _, recording = record(tmp_path, teams, "critical", OMP_WAIT_POLICY=policy)
+    threads = recording.threads
+    if policy == "active":
+        assert threads["lock_sleep_s"].sum() < 0.01
+    else:
+        assert sum(computing_ms(threads)) - 1000 * threads["lock_sleep_s"].sum() == about(400)
 
 
 def test_work_after_a_test_for_a_lock_is_not_a_wait_for_it(teams, tmp_path):

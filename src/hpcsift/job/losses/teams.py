@@ -16,9 +16,9 @@ from hpcsift.recording.job.contents import Recording, State
 SHORTEST_STEP_S = 5e-6
 # A step's CPU time includes spinning for locks. Where that is more than this share of it, only the totals are used.
 MOST_LOCK_SHARE = 0.05
-# Where a team's threads together wait for a core for this share of the time, they also wait at locks whose holder has
-# none. So the waits for a core are booked first.
-CROWDED_SHARE = 0.5
+# Where a team's mean thread waits for a core for this share of the time, one that spins at a lock mostly does so
+# because the holder has none. One that sleeps there leaves its core to the holder, and would wait on idle cores too.
+CROWDED_SHARE = 0.25
 
 
 class TeamSteps:
@@ -99,11 +99,11 @@ def _openmp_team(
     remainder = Remainder(outside_s - team.critical_s)
     blocked_s = threads["blocked_s"][rows]
     most_queue_s = (threads["queue_s"][rows] + threads["waiting_queue_s"][rows]).sum()
-    is_crowded = most_queue_s > CROWDED_SHARE * outside_s
-    queue_s = remainder.take(most_queue_s) if is_crowded else 0.0
+    if most_queue_s / len(rows) > CROWDED_SHARE * outside_s:
+        lock_s = np.minimum(threads["lock_sleep_s"][rows], lock_s)
     turns_s = remainder.take(lock_s.mean())
     longest_sleep_s = remainder.take(blocked_s.max())
-    queue_s += remainder.take(most_queue_s - queue_s)
+    queue_s = remainder.take(most_queue_s)
     other_sleep_s = remainder.take(blocked_s.sum() - blocked_s.max())
     return replace(
         team, turns_s=turns_s, blocked_s=longest_sleep_s + other_sleep_s, queue_s=queue_s, overhead_s=remainder.seconds

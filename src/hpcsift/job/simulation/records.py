@@ -105,6 +105,7 @@ def _threads(
         serial_s=(totals["compute"] - parallel_s).clip(0),
         parallel_s=parallel_s,
         lock_s=0.0,
+        lock_sleep_s=0.0,
         queue_s=totals["queue"],
         blocked_s=totals["blocked"],
         mpi_s=totals["mpi"],

@@ -25,6 +25,7 @@ static void book_sleep_as_spinning(struct recorder *self, int64_t in_lock_ns) {
     struct thread *record = self->record;
     int64_t *slept_ns = &record->totals.slept_ns[record->state];
     int64_t before_ns = *slept_ns;
+    int64_t settled_before_ns = record->settled.at_ns;
     change_state_and_settle(self, record->state);
 
     unexplained_ns += in_lock_ns;
@@ -36,6 +37,10 @@ static void book_sleep_as_spinning(struct recorder *self, int64_t in_lock_ns) {
         unexplained_ns = MOST_UNEXPLAINED_NS;
 
     *slept_ns -= moved_ns;
+    float moved_s = (float)moved_ns / SECOND;
+    struct window correction = {.cpu_s = moved_s, .slept_s = -moved_s};
+    timeline_spread(record, &correction, settled_before_ns, record->settled.at_ns);
+
     part_of_a_sample_ns += moved_ns;
     record->samples_in_locks += part_of_a_sample_ns / record->sample_period_ns;
     part_of_a_sample_ns %= record->sample_period_ns;

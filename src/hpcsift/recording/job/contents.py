@@ -75,7 +75,8 @@ THREADS = pl.Schema(
         "end_s": pl.Float64(),
         "serial_s": pl.Float64(),  # CPU time outside of parallel regions
         "parallel_s": pl.Float64(),  # CPU time inside them
-        "lock_s": pl.Float64(),  # the part of those two that was spent spinning for an OpenMP lock, from samples
+        "lock_s": pl.Float64(),  # the part of those two that was spent waiting for an OpenMP lock, from samples
+        "lock_sleep_s": pl.Float64(),  # the part of that in which it slept, and did not spin
         "queue_s": pl.Float64(),  # waiting for a core, while it had work
         "blocked_s": pl.Float64(),  # asleep or in I/O, outside of MPI and of waits for other threads
         "mpi_s": pl.Float64(),  # wall time

@@ -124,6 +124,9 @@ def threads(parts: Parts, choice: Choice, lives: Lives) -> pl.DataFrame:
     compute_s = times.cpu[:, COMPUTING].sum(axis=1)
     open_s = np.where(np.isin(stored["state"], COMPUTING), lives.open_cpu_s[choice.threads], 0)
     scale = _counter_scale(stored["totals"], open_s)
+    lock_s = compute_s * ratio(stored["samples_in_locks"], stored["samples_in_locks"] + stored["samples_read"])
+    # The library books a sleep in a lock as CPU time, which the thread's own CPU clock lacks.
+    beyond_clock_s = Times.of(stored["totals"]).cpu.sum(axis=1) - stored["settled"]["cpu_ns"] * NS
     return frame(
         contents.THREADS,
         rank=choice.ranks[choice.rank_index],
@@ -133,7 +136,8 @@ def threads(parts: Parts, choice: Choice, lives: Lives) -> pl.DataFrame:
         begin_s=(stored["begin_ns"] - choice.origin_ns) * NS,
         end_s=(lives.end_ns[choice.threads] - choice.origin_ns) * NS,
         **_computing(times, queue_share),
-        lock_s=compute_s * ratio(stored["samples_in_locks"], stored["samples_in_locks"] + stored["samples_read"]),
+        lock_s=lock_s,
+        lock_sleep_s=beyond_clock_s.clip(0, lock_s),
         mpi_s=times.wall[:, State.IN_MPI],
         mpi_queue_s=queue[:, State.IN_MPI],
         waiting_s=times.wall[:, State.WAITING],

@@ -9,6 +9,7 @@ import pytest
 import hpcsift
 from hpcsift.job import analyze
 from hpcsift.job.synthetic import simulate
+from hpcsift.recording.job.contents import WINDOW_PARTS
 from hpcsift.report import terminal
 from tests.rigs.browser import chromium
 
@@ -49,6 +50,33 @@ def test_the_first_figure_shows_the_planted_fault(fault, ranks, threads, figure,
     first = answer(fault, ranks, threads).report().plots[0]
     assert first.name == figure
     assert title in first.title
+
+
+@pytest.mark.parametrize("fault", ["pinning", "contention"])
+def test_the_summary_gives_the_wait_for_a_core_that_the_figures_show_and_the_other_waits_apart(fault):
+    recording, _ = simulate(fault, ranks=2, steps=40)
+    life_s = pl.col("end_s") - pl.col("begin_s") - pl.col("setup_s")
+    threads = recording.threads.with_columns(queue_s=0.3 * life_s, mpi_queue_s=0.15 * life_s)
+    summary = analyze(replace(recording, threads=threads)).summary
+    assert "for a core for 30% of the time (and another 15% while in MPI)" in summary
+
+
+@pytest.mark.parametrize(
+    ("quarters", "title"),
+    [
+        ([0.036, 0, 0, 0], "3.6% of the run's first quarter, but 0% of its second"),
+        ([0.9, 0.9, 0.6, 0.9], "90% of the run's first quarter, but 60% of its third"),
+        ([0.08, 0.05, 0.05, 0.06], "about 6% of the time over the whole run"),
+        ([0.9, 0.91, 0.89, 0.9], "about 90% of the time in each quarter of the run"),
+    ],
+)
+def test_the_timeline_is_called_even_only_if_its_quarters_are_alike(quarters, title):
+    result = answer("none", None)
+    timeline = np.zeros_like(result.timeline)
+    for windows, share in zip(np.array_split(timeline, 4, axis=1), quarters, strict=True):
+        windows[:, :, WINDOW_PARTS.index("compute")] = share
+    titles = {plot.name: plot.title for plot in replace(result, timeline=timeline).report().plots}
+    assert titles["timeline"] == f"Computing takes {title}"
 
 
 def test_the_terminal_ranks_the_actions_with_their_gains_and_says_what_was_not_measured():

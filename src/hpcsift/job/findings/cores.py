@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from hpcsift.core.arrays import Bools, Floats, Ints
 from hpcsift.core.words import listing, percent, plural, printable, runs, sentence
@@ -17,6 +16,10 @@ from hpcsift.recording.job.contents import Recording
 NAMED_RATIO = 0.4
 # The start of any one process on the host takes about this long, and says nothing about the next run.
 SHORTEST_CONTENTION_S = 0.1
+# A wait for a core under this share of the time is not worth its words.
+LEAST_WAIT = 0.02
+
+_OTHER_WAITS = {"mpi_queue_s": "in MPI", "waiting_queue_s": "waiting for threads"}
 
 
 def waiting_for_cores(ledger: Ledger) -> Iterator[Clue]:
@@ -41,12 +44,20 @@ def waiting_for_cores(ledger: Ledger) -> Iterator[Clue]:
     loss_s = ledger.queue_s * disturbed_s / (crowded_s + disturbed_s)
     if loss_s >= SHORTEST_CONTENTION_S:
         disturbed = ~is_crowded & ledger.paths.working_rows & (queue_s >= NAMED_RATIO * disturbed_s)
-        yield _contention(ledger, disturbed, queue_s, loss_s)
+        yield _contention(ledger, disturbed, loss_s)
 
 
-def _share_of_life(recording: Recording, queue_s: Floats, rows: Ints) -> str:
-    life_s = recording.threads.select(pl.col("end_s") - pl.col("begin_s") - pl.col("setup_s")).to_numpy()
-    return percent(min(float(queue_s[rows].sum() / life_s[rows].sum()), 1))
+def _how_long(recording: Recording, rows: Ints) -> str:
+    """The figures show only the waits of a thread that has work, so the others are given apart."""
+    threads = recording.threads[rows]
+    life_s = float((threads["end_s"] - threads["begin_s"] - threads["setup_s"]).sum())
+    shares = {name: min(float(threads[name].sum()) / life_s, 1) for name in ("queue_s", *_OTHER_WAITS)}
+    others = [
+        f"{percent(shares[name])} while {state}" for name, state in _OTHER_WAITS.items() if shares[name] >= LEAST_WAIT
+    ]
+    if not others:
+        return f"{percent(shares['queue_s'])} of the time"
+    return f"{percent(shares['queue_s'])} of the time (and another {listing(others)})"
 
 
 def _pinning(ledger: Ledger, crowds: list[Crowd], queue_s: Floats, loss_s: float) -> Clue:
@@ -61,18 +72,18 @@ def _pinning(ledger: Ledger, crowds: list[Crowd], queue_s: Floats, loss_s: float
     sharing = who.do("share")
     if worst.busy > len(worst_ranks):
         sharing = f"{worst.busy:,} busy threads of {who} share"
-    wait = _share_of_life(recording, queue_s, worst.lasting)
-    seen = f"On {printable(worst.host)}, {sharing} {cpus}, and each waits for a core for {wait} of the time."
+    wait = _how_long(recording, worst.lasting)
+    seen = f"On {printable(worst.host)}, {sharing} {cpus}, and on average each waits for a core for {wait}."
     if len(ranks) > len(worst_ranks):
         seen += f" This affects {ranks_named(recording, ranks)}."
     return Clue(code="pinning", loss_s=loss_s, ranks=ranks, seen=seen, action=how_to_bind(ledger, worst))
 
 
-def _contention(ledger: Ledger, rows: Bools, queue_s: Floats, loss_s: float) -> Clue:
+def _contention(ledger: Ledger, rows: Bools, loss_s: float) -> Clue:
     recording = ledger.recording
     ranks = recording.threads["rank"].filter(rows).unique(maintain_order=True).to_list()
     hosts = [printable(host) for host in hosts_of_rows(recording).filter(rows).unique(maintain_order=True)]
-    wait = _share_of_life(recording, queue_s, np.flatnonzero(rows))
+    wait = _how_long(recording, np.flatnonzero(rows))
     who = ranks_named(recording, ranks)
     action = f"Look for other processes on {listing(hosts, 3)} with `top`"
     if recording.hosts.height > len(hosts):
@@ -86,7 +97,7 @@ def _contention(ledger: Ledger, rows: Bools, queue_s: Floats, loss_s: float) -> 
         loss_s=loss_s,
         ranks=ranks,
         seen=sentence(
-            f"on {listing(hosts, 3)}, {who.do('wait')} for a core for {wait} of the time, although the job has enough. "
+            f"on {listing(hosts, 3)}, {who.do('wait')} for a core for {wait}, although the job has enough. "
             "That is the machine, and not the program."
         ),
         action=action,

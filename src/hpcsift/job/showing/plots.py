@@ -23,7 +23,7 @@ _NOTABLE = 0.05
 _NOTABLE_IN_SAMPLES = 0.15
 # A function with a smaller share has no bar to speak of.
 _LEAST_DRAWN = 0.01
-# The share of computing must move by this much for the run to have phases.
+# The share of computing must move by this much, or halve, for the run to have phases.
 _NOTABLE_SWING = 0.25
 # The parts of a rank's or thread's time, as its table has them.
 _ROW_PARTS = ("compute", "queue", "blocked", "mpi", "waiting")
@@ -284,8 +284,10 @@ def _timeline_title(result: JobResult) -> str:
     """By quarters of the run, which single windows do not sway."""
     computing = result.timeline[:, :, WINDOW_PARTS.index("compute")].mean(axis=0)
     quarters = np.array([part.mean() for part in np.array_split(computing, min(4, len(computing)))])
-    if np.ptp(quarters) < _NOTABLE_SWING or len(quarters) < 4:
-        evenly = "in each quarter of the run" if np.ptp(quarters) < _NOTABLE else "over the whole run"
+    has_phases = np.ptp(quarters) >= _NOTABLE_SWING or quarters.min() < quarters.max() / 2
+    if not has_phases or len(quarters) < 4:
+        is_even = np.ptp(quarters) <= _NOTABLE * quarters.max()
+        evenly = "in each quarter of the run" if is_even else "over the whole run"
         return f"Computing takes about {percent(float(computing.mean()))} of the time {evenly}"
     names = ("first", "second", "third", "last")
     best, worst = int(quarters.argmax()), int(quarters.argmin())

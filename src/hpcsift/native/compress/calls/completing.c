@@ -1,0 +1,326 @@
+/* The calls that complete requests. Each has MPI complete them, and then settles those that the layer tracks. */
+#include "compress/calls/calls.h"
+
+#include "compress/streams/links.h"
+#include "compress/streams/memory.h"
+
+#include <stdlib.h>
+
+/* The lists of so many requests lie on the stack. */
+enum { FEW_REQUESTS = 32 };
+
+struct batch {
+    enum manner manner;
+    int count;
+    MPI_Request *handles;
+    /* For each handle, its request if that is tracked, active and not yet finished. */
+    struct request **requests;
+    bool has_requests;
+    /* Those of the program, or ours where it ignores them. */
+    MPI_Status *statuses;
+    bool owns_statuses;
+    /* The first error that MPI does not know of, and where it is to be raised. */
+    int error;
+    struct communicator *failed_on;
+    struct request *few_requests[FEW_REQUESTS];
+    MPI_Status few_statuses[FEW_REQUESTS];
+};
+
+/* Puts the stand-ins in the place of the program's handles. */
+static void open_batch(struct batch *batch, enum manner manner, int count, MPI_Request handles[]) {
+    batch->manner = manner;
+    batch->count = handles ? count : 0;
+    batch->handles = handles;
+    batch->requests = count > FEW_REQUESTS ? new_record(count * sizeof *batch->requests) : batch->few_requests;
+    batch->has_requests = false;
+    batch->owns_statuses = false;
+    batch->error = MPI_SUCCESS;
+    for (int index = 0; index < batch->count; index++) {
+        struct request *request = request_of(handles[index]);
+        batch->requests[index] = request && request->is_active ? request : NULL;
+        batch->has_requests |= batch->requests[index] != NULL;
+        if (batch->requests[index] && request->stand_in != MPI_REQUEST_NULL)
+            handles[index] = request->stand_in;
+    }
+    links_sender_is_back();
+}
+
+static MPI_Status *statuses_for(struct batch *batch, int count, MPI_Status *given, bool are_ignored) {
+    batch->statuses = given;
+    if (!are_ignored || !batch->has_requests)
+        return given;
+    batch->owns_statuses = count > FEW_REQUESTS;
+    batch->statuses = batch->owns_statuses ? new_record(count * sizeof(MPI_Status)) : batch->few_statuses;
+    for (int index = 0; index < count; index++)
+        batch->statuses[index] = (MPI_Status){0};
+    return batch->statuses;
+}
+
+/* Gives the program its own handle back, and finishes the request if MPI is done with it. */
+static void hand_back(struct batch *batch, int index, bool is_complete) {
+    struct request *request = batch->requests[index];
+    batch->requests[index] = NULL;
+    bool is_gone = batch->handles[index] == MPI_REQUEST_NULL;
+    if (request->stand_in != MPI_REQUEST_NULL) {
+        batch->handles[index] = request->handle;
+        is_complete = is_gone;
+        is_gone = false;
+    }
+    if (is_complete || is_gone)
+        request_finish(request, is_gone);
+}
+
+/* For a request that MPI reports as complete. Returns the error that MPI does not know of. */
+static int settle(struct batch *batch, int index, MPI_Status *status, bool has_failed) {
+    if (index < 0 || index >= batch->count || !batch->requests[index])
+        return MPI_SUCCESS;
+    struct request *request = batch->requests[index];
+    int error = request_settle(request, status, has_failed);
+    if (batch->manner == LOOKING)
+        return MPI_SUCCESS;
+    if (error != MPI_SUCCESS && batch->error == MPI_SUCCESS) {
+        batch->error = error;
+        batch->failed_on = communicator_retain(request->communicator);
+    }
+    hand_back(batch, index, true);
+    return error;
+}
+
+/* After an error, Open MPI also frees the other requests that have failed. */
+static void close_batch(struct batch *batch) {
+    for (int index = 0; batch->has_requests && index < batch->count; index++) {
+        if (batch->requests[index])
+            hand_back(batch, index, false);
+    }
+    if (batch->requests != batch->few_requests)
+        free(batch->requests);
+    if (batch->owns_statuses)
+        free(batch->statuses);
+    links_tick();
+    requests_settle_freed();
+}
+
+enum reporting { OF_ONE, OF_ANY, IN_STATUSES };
+
+/* MPICH raises the errors of a list of requests on the world, and Open MPI on the communicator of the first. */
+static void raise_as_mpi(const struct batch *batch, enum reporting reporting) {
+#ifndef OPEN_MPI
+    if (reporting != OF_ONE) {
+        raise_error(communicator_of(MPI_COMM_WORLD), reporting == OF_ANY ? batch->error : MPI_ERR_IN_STATUS);
+        return;
+    }
+#endif
+    (void)reporting;
+    raise_error(batch->failed_on, batch->error);
+}
+
+/* Returns the call's code, which is MPI's own unless only the layer has found an error. */
+static int finish(struct batch *batch, int code, enum reporting reporting) {
+    close_batch(batch);
+    if (batch->error == MPI_SUCCESS)
+        return code;
+    if (code == MPI_SUCCESS) {
+        raise_as_mpi(batch, reporting);
+        code = reporting == IN_STATUSES ? MPI_ERR_IN_STATUS : batch->error;
+    }
+    communicator_release(batch->failed_on);
+    return code;
+}
+
+static bool is_in_statuses(int code) {
+    int class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        PMPI_Error_class(code, &class);
+    return class == MPI_ERR_IN_STATUS;
+}
+
+/* Settles the requests of `count` statuses. Without `indices`, these are all of the batch in order. */
+static void settle_several(struct batch *batch, int code, int count, const int indices[]) {
+    bool have_errors = is_in_statuses(code);
+    for (int place = 0; place < count; place++) {
+        MPI_Status *status = &batch->statuses[place];
+        if (have_errors && status->MPI_ERROR == MPI_ERR_PENDING)
+            continue;
+        bool has_failed = have_errors && status->MPI_ERROR != MPI_SUCCESS;
+        int error = settle(batch, indices ? indices[place] : place, status, has_failed);
+        if (error == MPI_SUCCESS)
+            continue;
+        for (int other = 0; !have_errors && other < count; other++)
+            batch->statuses[other].MPI_ERROR = MPI_SUCCESS;
+        have_errors = true;
+        status->MPI_ERROR = error;
+    }
+}
+
+static bool should_watch(enum manner manner) {
+    return manner == WAITING && !TAILQ_EMPTY(&watched_requests);
+}
+
+/* A call that does not block is one turn of the program's own polling. */
+static void watch_one_turn(enum manner manner) {
+    if (manner != WAITING && !TAILQ_EMPTY(&watched_requests))
+        watch_on(&(struct watch){0});
+}
+
+#define IN_MPI(call)                                                                                                   \
+    ({                                                                                                                 \
+        completions_under_way++;                                                                                       \
+        int code_of_mpi = call;                                                                                        \
+        completions_under_way--;                                                                                       \
+        code_of_mpi;                                                                                                   \
+    })
+
+/* These came with MPI 4.1. */
+#if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
+#define LOOK_AT(which, ...) REAL(Request_get_status_##which)(__VA_ARGS__)
+#else
+#define LOOK_AT(which, ...) MPI_ERR_OTHER
+#endif
+
+static int one_in_mpi(enum manner manner, MPI_Request *handle, int *is_done, MPI_Status *status) {
+    if (manner == LOOKING)
+        return IN_MPI(REAL(Request_get_status)(*handle, is_done, status));
+    if (manner == TESTING)
+        return IN_MPI(REAL(Test)(handle, is_done, status));
+    *is_done = true;
+    return IN_MPI(REAL(Wait)(handle, status));
+}
+
+int complete_one(enum manner manner, MPI_Request *handle, int *is_done, MPI_Status *status) {
+    struct batch batch;
+    open_batch(&batch, manner, 1, handle);
+    status = statuses_for(&batch, 1, status, status == MPI_STATUS_IGNORE);
+    watch_one_turn(manner);
+    struct watch watch = {0};
+    int code = MPI_SUCCESS;
+    bool is_over = false;
+    while (!is_over && should_watch(manner) && watch_on(&watch)) {
+        code = one_in_mpi(TESTING, handle, is_done, status);
+        is_over = code != MPI_SUCCESS || *is_done;
+    }
+    if (!is_over)
+        code = one_in_mpi(manner, handle, is_done, status);
+    if (code != MPI_SUCCESS || *is_done)
+        settle(&batch, 0, status, code != MPI_SUCCESS);
+    return finish(&batch, code, OF_ONE);
+}
+
+int wait_for(MPI_Request *handle, MPI_Status *status) {
+    int is_done;
+    return complete_one(WAITING, handle, &is_done, status);
+}
+
+static int any_in_mpi(enum manner manner, int count, MPI_Request handles[], int *index, int *is_done,
+                      MPI_Status *status) {
+    if (manner == LOOKING)
+        return IN_MPI(LOOK_AT(any, count, handles, index, is_done, status));
+    if (manner == TESTING)
+        return IN_MPI(REAL(Testany)(count, handles, index, is_done, status));
+    *is_done = true;
+    return IN_MPI(REAL(Waitany)(count, handles, index, status));
+}
+
+int complete_any(enum manner manner, int count, MPI_Request handles[], int *index, int *is_done, MPI_Status *status) {
+    struct batch batch;
+    open_batch(&batch, manner, count, handles);
+    status = statuses_for(&batch, 1, status, status == MPI_STATUS_IGNORE);
+    watch_one_turn(manner);
+    *index = MPI_UNDEFINED;
+    struct watch watch = {0};
+    int code = MPI_SUCCESS;
+    bool is_over = false;
+    while (!is_over && should_watch(manner) && watch_on(&watch)) {
+        code = any_in_mpi(TESTING, count, handles, index, is_done, status);
+        is_over = code != MPI_SUCCESS || *is_done;
+    }
+    if (!is_over)
+        code = any_in_mpi(manner, count, handles, index, is_done, status);
+    if (code != MPI_SUCCESS || *is_done)
+        settle(&batch, *index, status, code != MPI_SUCCESS);
+    return finish(&batch, code, OF_ANY);
+}
+
+static int some_in_mpi(enum manner manner, int count, MPI_Request handles[], int *done_count, int indices[],
+                       MPI_Status statuses[]) {
+    if (manner == LOOKING)
+        return IN_MPI(LOOK_AT(some, count, handles, done_count, indices, statuses));
+    if (manner == TESTING)
+        return IN_MPI(REAL(Testsome)(count, handles, done_count, indices, statuses));
+    return IN_MPI(REAL(Waitsome)(count, handles, done_count, indices, statuses));
+}
+
+int complete_some(enum manner manner, int count, MPI_Request handles[], int *done_count, int indices[],
+                  MPI_Status statuses[]) {
+    struct batch batch;
+    open_batch(&batch, manner, count, handles);
+    statuses = statuses_for(&batch, count, statuses, statuses == MPI_STATUSES_IGNORE);
+    watch_one_turn(manner);
+    struct watch watch = {0};
+    int code = MPI_SUCCESS;
+    bool is_over = false;
+    while (!is_over && should_watch(manner) && watch_on(&watch)) {
+        code = some_in_mpi(TESTING, count, handles, done_count, indices, statuses);
+        is_over = code != MPI_SUCCESS || *done_count;
+    }
+    if (!is_over)
+        code = some_in_mpi(manner, count, handles, done_count, indices, statuses);
+    if (batch.has_requests && (code == MPI_SUCCESS || is_in_statuses(code)))
+        settle_several(&batch, code, *done_count, indices);
+    return finish(&batch, code, IN_STATUSES);
+}
+
+/* MPI_Testall and MPI_Waitall differ after an error, so here the receives are only looked at. */
+static void watch_all(const struct batch *batch) {
+    struct watch watch = {0};
+    for (int index = 0; index < batch->count; index++) {
+        struct request *request = batch->requests[index];
+        while (request && request->is_watched && watch_on(&watch))
+            has_arrived(request);
+        if (request && request->is_watched)
+            break;
+    }
+    links_tick();
+}
+
+static int all_in_mpi(enum manner manner, int count, MPI_Request handles[], int *is_done, MPI_Status statuses[]) {
+    if (manner == LOOKING)
+        return IN_MPI(LOOK_AT(all, count, handles, is_done, statuses));
+    if (manner == TESTING)
+        return IN_MPI(REAL(Testall)(count, handles, is_done, statuses));
+    *is_done = true;
+    return IN_MPI(REAL(Waitall)(count, handles, statuses));
+}
+
+/* After an error, MPICH leaves the statuses of a long list's later requests as they were. So each is first marked as
+ * pending, and without an error gets back what the program had there. */
+static void mark_pending(const struct batch *batch) {
+    for (int index = 0; index < batch->count; index++) {
+        if (batch->requests[index]) {
+            batch->requests[index]->earlier_error = batch->statuses[index].MPI_ERROR;
+            batch->statuses[index].MPI_ERROR = MPI_ERR_PENDING;
+        }
+    }
+}
+
+static void unmark_pending(const struct batch *batch) {
+    for (int index = 0; index < batch->count; index++) {
+        if (batch->requests[index] && batch->statuses[index].MPI_ERROR == MPI_ERR_PENDING)
+            batch->statuses[index].MPI_ERROR = batch->requests[index]->earlier_error;
+    }
+}
+
+int complete_all(enum manner manner, int count, MPI_Request handles[], int *is_done, MPI_Status statuses[]) {
+    struct batch batch;
+    open_batch(&batch, manner, count, handles);
+    statuses = statuses_for(&batch, count, statuses, statuses == MPI_STATUSES_IGNORE);
+    watch_one_turn(manner);
+    if (should_watch(manner))
+        watch_all(&batch);
+    mark_pending(&batch);
+    int code = all_in_mpi(manner, count, handles, is_done, statuses);
+    if (!is_in_statuses(code))
+        unmark_pending(&batch);
+    if (batch.has_requests && (is_in_statuses(code) || (code == MPI_SUCCESS && *is_done)))
+        settle_several(&batch, code, count, NULL);
+    return finish(&batch, code, IN_STATUSES);
+}

@@ -1,0 +1,72 @@
+#include "compress/calls/calls.h"
+
+#include "compress/streams/links.h"
+#include "compress/streams/notes.h"
+
+enum {
+    /* So many of the oldest receives are polled while a message is timed. */
+    MOST_POLLED = 64,
+    TURNS_PER_CLOCK_READING = 1024,
+};
+
+/* With no marked message on its way for so long, the link is not what the program waits for. */
+static const double PATIENCE_S = 0.5;
+
+int completions_under_way;
+
+/* MPICH calls the error handler for a request that has failed, which it must do only when the program completes it. */
+static bool ask_mpi(struct request *request, MPI_Status *status) {
+    int is_complete = false;
+#ifndef OPEN_MPI
+    struct communicator *world = communicator_of(MPI_COMM_WORLD);
+    MPI_Errhandler handler = silence(world);
+#endif
+    int code = REAL(Request_get_status)(*request_in_mpi(request), &is_complete, status);
+#ifndef OPEN_MPI
+    end_silence(world, handler);
+#endif
+    return is_complete || code != MPI_SUCCESS;
+}
+
+bool has_arrived(struct request *request) {
+    MPI_Status status = {0};
+    if (request->is_watched && ask_mpi(request, &status))
+        request_arrived(request, &status);
+    return !request->is_watched;
+}
+
+static void poll_receives(void) {
+    struct request *request = TAILQ_FIRST(&watched_requests);
+    for (int polled = 0; request && polled < MOST_POLLED; polled++) {
+        struct request *next = TAILQ_NEXT(request, among_watched);
+        has_arrived(request);
+        request = next;
+    }
+}
+
+/* Tells the marks what this rank is waiting for from now on, and returns whether any of it may be marked. */
+static bool time_marks(const struct watch *watch) {
+    poll_receives();
+    links_tick();
+    bool is_timed = watch->is_probe && links_waiting_for(watch->rank, watch->tag, SIZE_MAX);
+    struct request *request = TAILQ_FIRST(&watched_requests);
+    for (int polled = 0; request && polled < MOST_POLLED; polled++) {
+        struct envelope in = request->envelope;
+        is_timed |= links_waiting_for(world_rank_of(request->communicator, in.rank), in.tag, in.buffer.bytes);
+        request = TAILQ_NEXT(request, among_watched);
+    }
+    return is_timed;
+}
+
+bool watch_on(struct watch *watch) {
+    if (!links_are_measured() || completions_under_way)
+        return false;
+    notes_glance();
+    if (links_are_timing() && time_marks(watch))
+        watch->give_up_at_s = 0;
+    if (++watch->turns % TURNS_PER_CLOCK_READING)
+        return true;
+    if (!watch->give_up_at_s)
+        watch->give_up_at_s = wall_s() + PATIENCE_S;
+    return wall_s() < watch->give_up_at_s;
+}

@@ -1,0 +1,34 @@
+/* The other ranks of the job, by their ranks in MPI_COMM_WORLD. */
+#pragma once
+#include "compress/calls/layer.h"
+
+#include "compress/streams/history.h"
+#include "compress/streams/lengths.h"
+#include "compress/streams/links.h"
+
+struct job {
+    /* A private copy of MPI_COMM_WORLD, for the notes and the collectives. */
+    MPI_Comm world;
+    int rank;
+    int size;
+    uint8_t magic[MAGIC_BYTES];
+};
+extern struct job job;
+
+struct peer {
+    int rank;
+    uint64_t notes_sent;
+    struct link_state link;
+    struct length_state lengths;
+    /* NULL until a message to this peer has been coded, and if there is no memory. */
+    struct sent_history *sent;
+    struct received_history received;
+};
+
+void peers_open(void);
+void peers_close(void);
+
+/* NULL for a rank that is not of this job, or of which nothing is known. */
+struct peer *known_peer(int rank);
+/* NULL for a rank that is not of this job, or if there is no memory for another peer. */
+struct peer *peer_of(int rank);

@@ -28,6 +28,8 @@ COMMANDS = {
     "numa run --export": ("LD_PRELOAD", "HPCSIFT_PLACE", "PWD=", "_=", "SHLVL="),
     "numa cc": (),
     "compress record": ("LD_PRELOAD", "HPCSIFT_RECORDING"),
+    "compress run": ("LD_PRELOAD", "HPCSIFT_COMPRESS_"),
+    "compress run --export": ("LD_PRELOAD", "HPCSIFT_COMPRESS_", "PWD=", "_=", "SHLVL="),
 }
 
 
@@ -62,6 +64,11 @@ def wrapped(command, observer, folder):
         yield [*start, plan, "--", observer]
     elif command == "numa run --export":
         native.succeeded(native.call(*start, plan, "--export", folder / "export", "--", observer))
+        yield [folder / "export" / "run", observer]
+    elif command == "compress run":
+        yield [*start, "--", observer]
+    elif command == "compress run --export":
+        native.succeeded(native.call(*start, "--mpicc", program("mpicc"), "--export", folder / "export"))
         yield [folder / "export" / "run", observer]
     elif command == "numa cc":
         yield start
@@ -166,8 +173,9 @@ def test_a_program_has_the_environment_signals_output_and_exit_code_of_its_plain
     assert under_us.code == plain.code == 7
     ours = [line for line in under_us.err.splitlines() if line != plain.err.strip()]
     assert plain.err in under_us.err
-    # The observer is no MPI program, which compress record says.
-    assert [line[:8] for line in ours] == (["warning:"] if command == "compress record" else [])
+    # The observer is no MPI program, which these commands say.
+    remarks = {"compress record": ["warning:"], "compress run": ["hpcsift:"]}
+    assert [line[:8] for line in ours] == remarks.get(command, [])
     assert any("LD_PRELOAD=" in line for line in under_us.out) == ("LD_PRELOAD" in COMMANDS[command])
 
 
@@ -228,7 +236,7 @@ def test_a_program_runs_under_limits_that_leave_little_room_for_a_thread(no_thre
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "end\n", "")
 
 
-@pytest.mark.parametrize("command", ["power record", "numa record", "numa run", "compress record"])
+@pytest.mark.parametrize("command", ["power record", "numa record", "numa run", "compress record", "compress run"])
 def test_no_numerical_library_is_loaded_beside_the_program(observer, tmp_path, command):
     """Their pools are sized by the node's cores, and would abort under `ulimit -v`."""
     script = "import sys; from hpcsift.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"

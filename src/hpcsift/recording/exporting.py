@@ -13,6 +13,7 @@ from hpcsift.recording.launchers.forwarding import OPEN_MPI_LIST_VARIABLE, forwa
 SCRIPT = "run"
 _TEMPLATE = """#!/bin/sh
 # Usage: run PROGRAM [ARGUMENTS...]. {usage}
+[ $# != 0 ] || {{ echo "error: give the program and its arguments." >&2; exit 2; }}
 here=$(dirname -- "$(readlink -f -- "$0")")
 # The loader splits its lists at colons and blanks, and expands $, so it is given such a folder through a link.
 case $here in *[:\\;\\ \\$]*)

@@ -47,7 +47,7 @@ def run_command(
     if mpicc is not None and shutil.which(mpicc) is None:
         raise MissingToolError(f"--mpicc {mpicc}: no such program.")
     if stats is not None:
-        _check_is_no_input(stats, [*command, heuristics])
+        _check_stats_path(stats, [*command, heuristics])
     if export is None:
         running.check_command(command)
         return _run(command, settings, mpicc, stats)
@@ -59,7 +59,9 @@ def run_command(
     return 0
 
 
-def _check_is_no_input(stats_path: Path, inputs: Sequence[str | Path | None]) -> None:
+def _check_stats_path(stats_path: Path, inputs: Sequence[str | Path | None]) -> None:
+    if stats_path.is_dir():
+        raise OutputError(f"cannot write to {stats_path}: it is a folder. Name a file with --stats.")
     real_inputs = {os.path.realpath(word) for word in inputs if word}
     if os.path.realpath(stats_path) in real_inputs and stats_path.is_file():
         raise OutputError(f"{stats_path} is an input of this run. Choose another file with --stats.")

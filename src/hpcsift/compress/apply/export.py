@@ -1,7 +1,6 @@
 """A folder that compresses a job's messages with no Python."""
 
 import shlex
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from hpcsift.compress.apply.library import FRONT, LAYER, libraries
 from hpcsift.compress.apply.settings import ON_ALL_RANKS, PREFIX, Settings, codec_libraries
 from hpcsift.recording import exporting
 from hpcsift.recording.launchers import task
-from hpcsift.recording.launchers.finding import compiler_for, launcher_for
+from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, compiler_for, launcher_for, position_of
 
 _SETUP = Path(__file__).with_name("export.sh")
 _TABLE = "table"
@@ -35,8 +34,9 @@ def export(
         files[_CODEC_FILES[variable]] = path.read_bytes()
 
     defaults = settings.variables | {f"{PREFIX}STATS": str(stats_path or "")}
-    # The folder serves only this compiler's MPI, whatever starts it in the example.
-    launcher = launcher_for(shutil.which(compiler) or compiler)
+    # The launcher alone, since later runs need not have the example's options, and there may be no example.
+    position = position_of(MPI_LAUNCHERS, command)
+    launcher = launcher_for(compiler) if position is None else command[position]
     return exporting.export(
         folder,
         built.front,

@@ -30,6 +30,8 @@ fi
         echo "@NOTHING_COMPRESSED@The program $binary @STATIC@" >&2
         reason="The program @STATIC@"
     fi
-    [ -z "$HPCSIFT_COMPRESS_STATS" ] || printf @STATS@ "$reason" >"$HPCSIFT_COMPRESS_STATS"
+    if [ "$HPCSIFT_COMPRESS_STATS" ] && mkdir -p "$(dirname "$HPCSIFT_COMPRESS_STATS")"; then
+        printf @STATS@ "$reason" >"$HPCSIFT_COMPRESS_STATS"
+    fi
 )
 

@@ -106,7 +106,7 @@ def compiler_for(command: Sequence[str]) -> str:
 
 def launcher_for(compiler: str) -> str | None:
     """The launcher beside an mpicc, with its suffix."""
-    path = Path(compiler)
+    path = Path(shutil.which(compiler) or compiler)
     for name in MPI_LAUNCHERS:
         if found := shutil.which(path.with_name(name + path.suffix)):
             return found

@@ -102,11 +102,11 @@ static void close_batch(struct batch *batch) {
 
 enum reporting { OF_ONE, OF_ANY, IN_STATUSES };
 
-/* MPICH raises the errors of a list of requests on the world, and Open MPI on the communicator of the first. */
+/* MPICH raises the errors of a list of requests on a default, and Open MPI on the first one's communicator. */
 static void raise_as_mpi(const struct batch *batch, enum reporting reporting) {
 #ifndef OPEN_MPI
     if (reporting != OF_ONE) {
-        raise_error(communicator_of(MPI_COMM_WORLD), reporting == OF_ANY ? batch->error : MPI_ERR_IN_STATUS);
+        raise_error(mpich_default_for_errors(), reporting == OF_ANY ? batch->error : MPI_ERR_IN_STATUS);
         return;
     }
 #endif

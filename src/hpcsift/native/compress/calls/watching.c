@@ -18,12 +18,12 @@ int completions_under_way;
 static bool ask_mpi(struct request *request, MPI_Status *status) {
     int is_complete = false;
 #ifndef OPEN_MPI
-    struct communicator *world = communicator_of(MPI_COMM_WORLD);
-    MPI_Errhandler handler = silence(world);
+    struct communicator *raising = mpich_default_for_errors();
+    MPI_Errhandler handler = silence(raising);
 #endif
     int code = REAL(Request_get_status)(*request_in_mpi(request), &is_complete, status);
 #ifndef OPEN_MPI
-    end_silence(world, handler);
+    end_silence(raising, handler);
 #endif
     return is_complete || code != MPI_SUCCESS;
 }

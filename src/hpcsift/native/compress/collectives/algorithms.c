@@ -115,10 +115,9 @@ static int broadcast_along_tree(const struct collective *call, struct buffer buf
     return finish(&round);
 }
 
-static int broadcast_in_mpi(const struct collective *call, struct buffer buffer) {
-    MPI_Errhandler handler = silence(call->communicator);
+static int broadcast_in_mpi(struct collective *call, struct buffer buffer) {
     int code = REAL_LARGE(Bcast)(buffer.start, buffer.count, buffer.type, call->root, call->communicator->handle);
-    end_silence(call->communicator, handler);
+    call->mpi_has_raised = code != MPI_SUCCESS;
     return code;
 }
 
@@ -140,7 +139,7 @@ static struct frame code_for_all(const struct collective *call, struct buffer bu
 }
 
 /* MPI has pipelines and knows the hosts, which among many ranks gains more than prediction would. */
-static int broadcast_frame(const struct collective *call, struct buffer buffer) {
+static int broadcast_frame(struct collective *call, struct buffer buffer) {
     bool is_root = call->communicator->rank == call->root;
     struct frame frame = {0};
     if (is_root)
@@ -162,7 +161,7 @@ static int broadcast_frame(const struct collective *call, struct buffer buffer) 
     return code;
 }
 
-int broadcast(const struct collective *call, struct buffer buffer) {
+int broadcast(struct collective *call, struct buffer buffer) {
     if (call->is_trial || call->communicator->size == 2)
         return broadcast_along_tree(call, buffer);
     return broadcast_frame(call, buffer);

@@ -23,6 +23,7 @@ struct collective {
     /* The link is timed in this call. */
     bool is_trial;
     struct tally before;
+    bool mpi_has_raised;
 };
 
 /* voting.c */
@@ -41,7 +42,7 @@ int collective_end(struct collective *call, int code);
 struct buffer part_of(struct parts parts, int rank);
 size_t bytes_of_parts(struct parts parts, int size);
 
-int broadcast(const struct collective *call, struct buffer buffer);
+int broadcast(struct collective *call, struct buffer buffer);
 int scatter(const struct collective *call, struct parts out, struct buffer in);
 int gather(const struct collective *call, struct buffer out, struct parts in);
 int all_gather(const struct collective *call, struct buffer out, struct parts in);

@@ -129,6 +129,7 @@ bool collective_begin(struct collective *call, size_t part_bytes, size_t sent_pa
     schedule->sent_a_long_part |= is_long;
     if (is_ours) {
         call->before = tally;
+        call->mpi_has_raised = false;
         links_mark_all = call->is_trial;
         return true;
     }
@@ -151,5 +152,7 @@ int collective_end(struct collective *call, int code) {
     schedule->coded |= tally.coded_messages > call->before.coded_messages;
     schedule->was_refused |= refused_bytes(&tally) > refused_bytes(&call->before);
     requests_settle_freed();
+    if (call->mpi_has_raised)
+        return code;
     return raise_error(call->communicator, code);
 }

@@ -171,6 +171,18 @@ int raise_error(struct communicator *communicator, int code) {
     return code;
 }
 
+struct communicator *mpich_default_for_errors(void) {
+    MPI_Comm handle = MPI_COMM_WORLD;
+#if MPICH_NUMVERSION >= 40100000
+    MPI_Errhandler handler;
+    PMPI_Comm_get_errhandler(MPI_COMM_SELF, &handler);
+    if (handler != MPI_ERRORS_ARE_FATAL)
+        handle = MPI_COMM_SELF;
+    PMPI_Errhandler_free(&handler);
+#endif
+    return communicator_of(handle);
+}
+
 MPI_Errhandler silence(struct communicator *communicator) {
     MPI_Errhandler handler;
     PMPI_Comm_get_errhandler(handle_for_errors(communicator), &handler);

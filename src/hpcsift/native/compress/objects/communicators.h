@@ -55,6 +55,9 @@ int world_rank_of(struct communicator *communicator, int rank);
 /* Calls the error handler as MPI would, unless the code is MPI_SUCCESS. Returns the code. */
 int raise_error(struct communicator *communicator, int code);
 
+/* Where MPICH raises the errors of calls that have no communicator. */
+struct communicator *mpich_default_for_errors(void);
+
 /* Between these two, errors are returned and no handler is called. */
 MPI_Errhandler silence(struct communicator *communicator);
 void end_silence(struct communicator *communicator, MPI_Errhandler handler);

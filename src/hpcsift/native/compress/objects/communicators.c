@@ -173,7 +173,7 @@ int raise_error(struct communicator *communicator, int code) {
 
 struct communicator *mpich_default_for_errors(void) {
     MPI_Comm handle = MPI_COMM_WORLD;
-#if MPICH_NUMVERSION >= 40100000
+#if MPICH_NUMVERSION >= 40200000
     MPI_Errhandler handler;
     PMPI_Comm_get_errhandler(MPI_COMM_SELF, &handler);
     if (handler != MPI_ERRORS_ARE_FATAL)

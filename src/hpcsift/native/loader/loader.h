@@ -32,6 +32,8 @@ size_t dynamic_number(const struct dl_phdr_info *loaded, int64_t tag);
 
 /* symbols.c. The first definition in any library that was loaded after ours, or NULL. The same holds for it. */
 void *first_definition(const char *name);
+/* The same after the library that holds `address`. */
+void *definition_after(uintptr_t address, const char *name);
 
 /* definitions.c. What `caller`'s binary would have called if this library were not there, or NULL. */
 void *hidden_definition(const char *name, uintptr_t caller);

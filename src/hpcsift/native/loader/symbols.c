@@ -12,7 +12,8 @@ enum { SUPERSEDED = 0x8000 };
 
 struct search {
     const char *name;
-    bool is_past_ours;
+    const void *start; /* The symbols of the library after which the search starts. */
+    bool is_past_start;
     void *found;
     bool is_indirect; /* Then `found` only chooses the definition, and the loader must call it. */
 };
@@ -74,15 +75,22 @@ static void *in_binary(const struct dl_phdr_info *loaded, struct search *search)
 static int search_binary(struct dl_phdr_info *loaded, size_t size, void *context) {
     (void)size;
     struct search *search = context;
-    if (search->is_past_ours)
+    if (search->is_past_start)
         search->found = in_binary(loaded, search);
     else
-        search->is_past_ours = is_in_our_library((uintptr_t)dynamic_address(loaded, DT_SYMTAB));
+        search->is_past_start = dynamic_address(loaded, DT_SYMTAB) == search->start;
     return search->found != NULL;
 }
 
-void *first_definition(const char *name) {
-    struct search search = {.name = name};
+void *definition_after(uintptr_t address, const char *name) {
+    struct place library;
+    if (!place_of(address, &library))
+        return NULL;
+    struct search search = {.name = name, .start = dynamic_address(&library.loaded, DT_SYMTAB)};
     dl_iterate_phdr(search_binary, &search);
     return search.is_indirect ? definition_beside(search.found, name) : search.found;
+}
+
+void *first_definition(const char *name) {
+    return definition_after((uintptr_t)first_definition, name);
 }

@@ -7,11 +7,10 @@
 #include "base/sites.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-static void on_loading(void);
 
 static const ElfW(Phdr) * segment_holding(const struct dl_phdr_info *loaded, uint32_t type, uintptr_t address) {
     for (size_t index = 0; index < loaded->dlpi_phnum; index++) {
@@ -37,10 +36,24 @@ static void clear(const struct dl_phdr_info *loaded, uintptr_t *pointer) {
         mprotect((void *)page, size, PROT_READ);
 }
 
+/* The libraries of `job run` and `compress run` may both be preloaded. Only the first is called on loading, so it acts
+ * for both. */
+static bool is_wrapper(uintptr_t address, const struct place *behind) {
+    return is_in_our_library(address) || (behind->low <= address && address < behind->high);
+}
+
+static bool has_only_wrappers(const char *name, const struct place *behind) {
+    uintptr_t found = (uintptr_t)first_definition(name);
+    return !found || (is_wrapper(found, behind) && !definition_after(found, name));
+}
+
 static void clear_weak_references(uintptr_t in_binary) {
     struct place place;
     if (!place_of(in_binary, &place))
         return;
+    struct place behind;
+    if (!place_of((uintptr_t)first_definition("__gmon_start__"), &behind))
+        behind.high = 0;
     const struct dl_phdr_info *loaded = &place.loaded;
     const ElfW(Rela) *relocations = dynamic_address(loaded, DT_RELA);
     const ElfW(Sym) *symbols = dynamic_address(loaded, DT_SYMTAB);
@@ -53,8 +66,8 @@ static void clear_weak_references(uintptr_t in_binary) {
         if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF)
             continue;
         uintptr_t *pointer = (uintptr_t *)(loaded->dlpi_addr + relocations[index].r_offset);
-        bool is_wrapper = is_in_our_library(*pointer) && *pointer != (uintptr_t)on_loading;
-        if (is_wrapper && !first_definition(names + symbol->st_name))
+        const char *name = names + symbol->st_name;
+        if (is_wrapper(*pointer, &behind) && strcmp(name, "__gmon_start__") && has_only_wrappers(name, &behind))
             clear(loaded, pointer);
     }
     errno = error;

@@ -214,7 +214,8 @@ static enum verdict answer(const struct layer *layer, struct reason *reason) {
         return obey(reading, layer, reason);
     /* If all have answered, rank 0 is the one that does not go on. */
     int absent = first_absent(layer->ranks) % layer->ranks;
-    if (symlink("off", path_of(VERDICT))) {
+    bool has_decided = !symlink("off", path_of(VERDICT));
+    if (!has_decided) {
         /* Another rank was quicker, or the disk has failed. Rank 0 may have counted us, so its verdict still binds. */
         unlink(path_of(name));
         reading = await_verdict(layer, false);
@@ -223,7 +224,7 @@ static enum verdict answer(const struct layer *layer, struct reason *reason) {
     }
     refuse(reason, "Rank %d of %d did not answer within %.0f s. It lacks the layer, or cannot write in %s. %s", absent,
            layer->ranks, patience_s, setting("HPCSIFT_COMPRESS_ROLL"), ADVICE);
-    return report_and_clean();
+    return has_decided ? report_and_clean() : off_without_verdict(layer);
 }
 
 enum verdict call_roll(const struct layer *layer, struct reason *reason) {

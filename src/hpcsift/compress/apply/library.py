@@ -28,7 +28,7 @@ _LAYER_SOURCES = [
     *_SUPPORT,
     NATIVE / "base/table.c",
     NATIVE / "base/table.h",
-    *sources_in("compress/startup", "compress/calls", "compress/collectives", "compress/streams", "compress/coding"),
+    *(source for source in sorted(NATIVE.glob("compress/*/*.[ch]")) if source.parent.name != "front"),
 ]
 _FLAGS = (
     *LIBRARY_FLAGS,

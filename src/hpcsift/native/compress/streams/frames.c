@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-static uint64_t check_of(const struct header *header, int destination) {
-    uint64_t words[offsetof(struct header, check) / sizeof(uint64_t)];
+static uint32_t check_of(const struct header *header, int destination) {
+    uint32_t words[offsetof(struct header, check) / sizeof(uint32_t)];
     memcpy(words, header, sizeof words);
     uint64_t check = mixed(destination);
     for (size_t index = 0; index < LENGTH(words); index++)

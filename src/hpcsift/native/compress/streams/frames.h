@@ -17,7 +17,7 @@ struct header {
     uint32_t message_bytes;
     struct placing placing;
     /* Of all the above and the receiver. A copy of a frame that a program sends on in unused memory fails this. */
-    uint64_t check;
+    uint32_t check;
 };
 
 enum { EVERYONE = -1 };

@@ -138,7 +138,10 @@ static uint32_t free_place(const struct sent_history *history, uint64_t in_use, 
 }
 
 struct plan plan_without_history(void) {
-    return (struct plan){.placing = {.references = {NOWHERE, NOWHERE, NOWHERE}, .kept_at = NOWHERE, .slot = NO_SLOT}};
+    struct plan plan = {.placing = {.kept_at = NOWHERE, .slot = NO_SLOT}};
+    for (int index = 0; index < MOST_REFERENCES; index++)
+        plan.placing.references[index] = NOWHERE;
+    return plan;
 }
 
 struct plan history_plan(struct peer *peer, struct values message) {

@@ -45,6 +45,9 @@ void *hidden_definition(const char *name, uintptr_t caller) {
         return first;
     void *global = global_definition(name);
     void *own = definition_beside((const void *)caller, name);
+    /* That would be the wrapper of a tool that was preloaded before us, and has just called us. */
+    if (is_linked(own))
+        own = NULL;
     /* A library stays bound to its own copy, although a later one has joined the global scope. */
     if (global && (!own || was_loaded_before(global, caller)))
         return global;

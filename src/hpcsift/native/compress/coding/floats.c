@@ -2,8 +2,9 @@
 
 /* A symbol below these is the length of a residual, and its bits are the residual's without the leading 1. */
 enum {
-    /* From here on the guess was no use. This has no bits. */
-    SYMBOL_ZERO = 60,
+    /* From here on the guess was no use. These two have no bits. */
+    SYMBOL_ZERO = 58,
+    SYMBOL_NEGATIVE_ZERO,
     /* The symbol is the value's exponent, and the bits are its fraction and its sign. */
     SYMBOL_LEAST_EXPONENT,
     SYMBOL_EXPONENT_0 = SYMBOL_LEAST_EXPONENT + 96,
@@ -80,9 +81,43 @@ static const struct alphabet *alphabet_of(unsigned width) {
         alphabet->bit_count[symbol] = fraction_bits(width) + 1;
         alphabet->high_bits[symbol] = exponent << (fraction_bits(width) + 1);
     }
+    alphabet->high_bits[SYMBOL_NEGATIVE_ZERO] = 1;
     for (unsigned symbol = 0; symbol < SYMBOL_VERBATIM; symbol++)
         alphabet->mask[symbol] = low_bits(UINT64_MAX, alphabet->bit_count[symbol]);
     return alphabet;
+}
+
+/* Returns the symbol, and puts its bits. */
+SPECIALIZED unsigned put_value(struct writer *writer, const struct alphabet *alphabet, uint64_t value, uint64_t residual, unsigned width) {
+    bool is_near = residual >> longest_residual(width) == 0;
+    unsigned exponent_symbol = exponent_of(value, width) + SYMBOL_EXPONENT_0;
+    bool has_symbol = exponent_symbol - SYMBOL_LEAST_EXPONENT < SYMBOL_VERBATIM - SYMBOL_LEAST_EXPONENT;
+    uint64_t sign_last = value << 1 | value >> (8 * width - 1);
+    if (__builtin_expect(is_near | has_symbol, true)) {
+        unsigned symbol = choose(is_near, bit_length(residual), exponent_symbol);
+        put_bits(writer, choose(is_near, residual, sign_last) & alphabet->mask[symbol], alphabet->bit_count[symbol]);
+        return symbol;
+    }
+    if (low_bits(value, 8 * width - 1) == 0)
+        return value ? SYMBOL_NEGATIVE_ZERO : SYMBOL_ZERO;
+    put_bits(writer, low_bits(value, 4 * width), 4 * width);
+    put_bits(writer, value >> 4 * width, 4 * width);
+    return SYMBOL_VERBATIM;
+}
+
+/* If the double at `index` stood earlier in the block, returns a symbol for that and puts its bits. Else returns 0. */
+SPECIALIZED unsigned put_copy(struct writer *writer, const uint8_t *values, size_t index, size_t *distance) {
+    uint64_t value = value_at(values, index, 8);
+    if (value_at(values, index - *distance, 8) == value && *distance)
+        return SYMBOL_NEXT_COPY;
+    uint16_t *seen = &last_seen[value * GOLDEN_RATIO >> (64 - HASH_BITS)];
+    size_t earlier = *seen;
+    *seen = index;
+    if (value_at(values, earlier, 8) != value || earlier == index)
+        return 0;
+    *distance = index - earlier;
+    put_bits(writer, *distance, DISTANCE_BITS);
+    return SYMBOL_COPY;
 }
 
 SPECIALIZED size_t split(const uint8_t *values, const uint8_t *guesses, size_t count, unsigned width,
@@ -97,34 +132,13 @@ SPECIALIZED size_t split(const uint8_t *values, const uint8_t *guesses, size_t c
     for (size_t index = 0; index < count; index++) {
         uint64_t value = value_at(values, index, width);
         uint64_t residual = residual_of(value, value_at(guesses, index, width), width);
-        if (seeks_copies && residual >> DISTANCE_BITS && value) {
-            if (value_at(values, index - distance, width) == value && distance) {
-                parts->symbols[index] = SYMBOL_NEXT_COPY;
-                continue;
-            }
-            uint16_t *seen = &last_seen[value * GOLDEN_RATIO >> (64 - HASH_BITS)];
-            size_t twin = *seen;
-            *seen = index;
-            if (value_at(values, twin, width) == value && twin < index) {
-                distance = index - twin;
-                parts->symbols[index] = SYMBOL_COPY;
-                put_bits(&writer, distance, DISTANCE_BITS);
-                continue;
-            }
-        }
-        bool is_near = residual >> longest_residual(width) == 0;
-        unsigned symbol = choose(is_near, bit_length(residual), exponent_of(value, width) + SYMBOL_EXPONENT_0);
-        if (!is_near & (symbol - SYMBOL_LEAST_EXPONENT >= SYMBOL_VERBATIM - SYMBOL_LEAST_EXPONENT)) {
-            parts->symbols[index] = value ? SYMBOL_VERBATIM : SYMBOL_ZERO;
-            if (value) {
-                put_bits(&writer, low_bits(value, 4 * width), 4 * width);
-                put_bits(&writer, value >> 4 * width, 4 * width);
-            }
-            continue;
-        }
-        uint64_t sign_last = value << 1 | value >> (8 * width - 1);
+        unsigned symbol = 0;
+        bool is_zero = value << 1 == 0;
+        if (seeks_copies && residual >> DISTANCE_BITS && !is_zero)
+            symbol = put_copy(&writer, values, index, &distance);
+        if (!symbol)
+            symbol = put_value(&writer, alphabet, value, residual, width);
         parts->symbols[index] = symbol;
-        put_bits(&writer, choose(is_near, residual, sign_last) & alphabet->mask[symbol], alphabet->bit_count[symbol]);
     }
     return writer.next - parts->bits + (writer.waiting_count > 0);
 }

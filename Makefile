@@ -22,10 +22,11 @@ lint: $(UV)
 bench: $(UV)
 	$(RUN) --group bench python -m benchmarks $(ONLY)
 
-# Five minutes of the readers, then five of whole analyses with bounds checks.
+# Five minutes each: the readers, whole analyses with bounds checks, and the decoder of `compress run`.
 fuzz: $(UV)
 	$(RUN) --group fuzz python -m tests.fuzz.parsers .fuzz
 	$(RUN) --group fuzz python -m tests.fuzz.parsers .fuzz --compiled
+	$(RUN) --group fuzz python -m tests.fuzz.decoder .fuzz
 
 .tools/bin/uv:
 	python3 -m pip install --quiet --disable-pip-version-check --target .tools uv

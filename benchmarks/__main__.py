@@ -17,6 +17,7 @@ SCRIPTS = (
     "numa_verdicts",
     "numa_recording",
     "compress",
+    "compress_coding",
     "simulator",
     "comm",
     "job",

@@ -12,7 +12,6 @@
 #include "planes.h"
 
 #include <errno.h>
-#include <fenv.h>
 
 struct __attribute__((packed)) header {
     uint64_t checksum;
@@ -38,7 +37,7 @@ struct cursor {
 /* This is never written. As a constant it would take room in the library's file. */
 static uint8_t zeros[BLOCK_BYTES];
 static uint8_t extrapolated[BLOCK_BYTES];
-static uint8_t planes[PLANES_BYTES];
+static uint8_t planes[BLOCK_BYTES + 8 * PLANE_GAP];
 static struct float_parts float_parts;
 
 static size_t smaller(size_t first, size_t second) {
@@ -120,12 +119,7 @@ static const uint8_t *guess_block(const struct plan *plan, size_t offset, size_t
         return zeros;
     if (prediction->order == 1)
         return (const uint8_t *)plan->references[0] + offset;
-    /* The program may round otherwise, flush small numbers to zero, or trap exceptions. */
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
     extrapolate(prediction, plan->references, offset, size, extrapolated);
-    fesetenv(&environment);
     return extrapolated;
 }
 

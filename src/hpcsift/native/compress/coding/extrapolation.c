@@ -1,5 +1,7 @@
 #include "extrapolation.h"
 
+#include <fenv.h>
+
 /* Newton's formula: the next value is the newest plus its backward differences of every order. `oldest` holds the
  * differences of each order that end at the oldest reference so far.
  *
@@ -34,6 +36,10 @@ void extrapolate(const struct prediction *prediction, const void *const referenc
     const uint8_t *starts[MOST_REFERENCES] = {0};
     for (unsigned age = 0; age < order; age++)
         starts[age] = (const uint8_t *)references[age] + offset;
+    /* The program may round otherwise, flush small numbers to zero, or trap exceptions. */
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
     if (prediction->is_float && prediction->width == 8) {
         EXTRAPOLATE(double)
     } else if (prediction->is_float) {
@@ -47,4 +53,5 @@ void extrapolate(const struct prediction *prediction, const void *const referenc
     } else {
         EXTRAPOLATE(uint8_t)
     }
+    fesetenv(&environment);
 }

@@ -88,7 +88,8 @@ static const struct alphabet *alphabet_of(unsigned width) {
 }
 
 /* Returns the symbol, and puts its bits. */
-SPECIALIZED unsigned put_value(struct writer *writer, const struct alphabet *alphabet, uint64_t value, uint64_t residual, unsigned width) {
+SPECIALIZED unsigned put_value(struct writer *writer, const struct alphabet *alphabet, uint64_t value,
+                               uint64_t residual, unsigned width) {
     bool is_near = residual >> longest_residual(width) == 0;
     unsigned exponent_symbol = exponent_of(value, width) + SYMBOL_EXPONENT_0;
     bool has_symbol = exponent_symbol - SYMBOL_LEAST_EXPONENT < SYMBOL_VERBATIM - SYMBOL_LEAST_EXPONENT;

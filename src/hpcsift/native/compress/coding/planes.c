@@ -102,8 +102,7 @@ SPECIALIZED void join(const uint8_t *planes, const uint8_t *guesses, size_t coun
     }
 }
 
-void split_planes(const uint8_t *values, const uint8_t *guesses, size_t count, unsigned width,
-                  uint8_t planes[PLANES_BYTES]) {
+void split_planes(const uint8_t *values, const uint8_t *guesses, size_t count, unsigned width, uint8_t *planes) {
     if (width == 1)
         split(values, guesses, count, 1, planes);
     else if (width == 2)
@@ -114,8 +113,7 @@ void split_planes(const uint8_t *values, const uint8_t *guesses, size_t count, u
         split(values, guesses, count, 8, planes);
 }
 
-void join_planes(const uint8_t planes[PLANES_BYTES], const uint8_t *guesses, size_t count, unsigned width,
-                 uint8_t *values) {
+void join_planes(const uint8_t *planes, const uint8_t *guesses, size_t count, unsigned width, uint8_t *values) {
     if (width == 1)
         join(planes, guesses, count, 1, values);
     else if (width == 2)

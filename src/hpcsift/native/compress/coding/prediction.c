@@ -1,7 +1,6 @@
 /* What a message's values appear to be, and what predicts them best. Both are judged on a sample. */
 #include "extrapolation.h"
-
-#include <fenv.h>
+#include "planes.h"
 
 enum {
     WORD_BYTES = sizeof(uint64_t),
@@ -63,82 +62,82 @@ static struct prediction recognize(const struct sketch *sketch, unsigned declare
     return (struct prediction){.width = declared_width};
 }
 
-SPECIALIZED unsigned float_bits(const struct sketch *sketch, const struct sketch *guesses, unsigned width) {
+SPECIALIZED unsigned significant_bits(const struct sketch *sketch, const struct sketch *guesses, unsigned width,
+                                      bool is_float) {
+    /* A float that is badly guessed takes its fraction, its sign and about two bits more for its symbol. */
+    unsigned longest = is_float ? fraction_bits(width) + 3 : 8 * width;
     unsigned bits = 0;
     for (unsigned index = 0; index < sizeof *sketch / width; index++) {
         uint64_t value = value_at(sketch, index, width);
         unsigned length = bit_length(residual_of(value, value_at(guesses, index, width), width));
-        unsigned unpredicted = value ? fraction_bits(width) + 3 : 0;
-        bits += length < unpredicted ? length : unpredicted;
-    }
-    return bits;
-}
-
-SPECIALIZED unsigned plane_bits(const struct sketch *sketch, const struct sketch *guesses, unsigned width) {
-    unsigned bits = 0;
-    for (unsigned index = 0; index < sizeof *sketch / width; index++) {
-        uint64_t value = value_at(sketch, index, width);
-        uint64_t guess = value_at(guesses, index, width);
-        if (value != guess)
-            bits += bit_length(residual_of(value, guess, width)) - __builtin_ctzll(value - guess) / 8 * 8;
+        if (value || !is_float)
+            bits += length < longest ? length : longest;
     }
     return bits;
 }
 
 /* About how many bits the sample takes after these guesses. */
 static unsigned bits_left(const struct prediction *type, const struct sketch *sketch, const struct sketch *guesses) {
-    if (type->is_float)
-        return type->width == 4 ? float_bits(sketch, guesses, 4) : float_bits(sketch, guesses, 8);
-    if (type->width >= 4)
-        return type->width == 4 ? plane_bits(sketch, guesses, 4) : plane_bits(sketch, guesses, 8);
-    return type->width == 1 ? plane_bits(sketch, guesses, 1) : plane_bits(sketch, guesses, 2);
+    if (type->width == 8)
+        return significant_bits(sketch, guesses, 8, type->is_float);
+    if (type->width == 4)
+        return significant_bits(sketch, guesses, 4, type->is_float);
+    if (type->width == 2)
+        return significant_bits(sketch, guesses, 2, false);
+    return significant_bits(sketch, guesses, 1, false);
+}
+
+/* The same for byte planes, from how many different bytes each holds. Unlike bits_left, this sees that a constant plane
+ * is free. */
+static unsigned plane_bits(unsigned width, const struct sketch *sketch, const struct sketch *guesses) {
+    unsigned count = sizeof *sketch / width;
+    uint8_t planes[sizeof *sketch + 8 * PLANE_GAP];
+    split_planes((const uint8_t *)sketch, (const uint8_t *)guesses, count, width, planes);
+    unsigned bits = 0;
+    for (unsigned plane = 0; plane < width; plane++) {
+        bool is_seen[256] = {0};
+        unsigned different = 0;
+        for (unsigned index = 0; index < count; index++) {
+            uint8_t byte = planes[plane_start(plane, count) + index];
+            different += !is_seen[byte];
+            is_seen[byte] = true;
+        }
+        /* Where most bytes of the sample differ, there are more kinds than it shows. */
+        bits += count * bit_length(different - 1) + 3 * different;
+    }
+    return bits;
 }
 
 struct candidate {
     struct prediction prediction;
     unsigned bits;
+    struct sketch guesses;
 };
 
-static struct candidate best_stride(struct prediction type, struct values message, const struct sketch *sketch) {
-    struct candidate best = {type, UINT32_MAX};
-    for (unsigned stride = 1; stride <= LONGEST_STRIDE; stride++) {
-        struct sketch guesses;
-        sample(message, stride * type.width, &guesses);
-        unsigned bits = bits_left(&type, sketch, &guesses);
-        if (bits < best.bits) {
-            best.prediction.stride = stride;
-            best.bits = bits;
-        }
-    }
-    return best;
+static void keep_better(struct candidate *best, const struct prediction *prediction, const struct sketch *sketch,
+                        const struct sketch *guesses) {
+    unsigned bits = bits_left(prediction, sketch, guesses);
+    if (bits < best->bits)
+        *best = (struct candidate){*prediction, bits, *guesses};
 }
 
 /* The most similar message is taken for the same field one step ago, which gives the lag. */
-static struct candidate best_reference(struct prediction type, const struct sketch *sketch,
-                                       const struct earlier earlier[], unsigned earlier_count) {
-    struct candidate best = {type, UINT32_MAX};
-    for (unsigned index = 0; index < earlier_count && best.bits > 0; index++) {
-        if (!earlier[index].is_usable)
-            continue;
-        unsigned bits = bits_left(&type, sketch, earlier[index].sketch);
-        if (bits < best.bits) {
-            best.prediction.order = 1;
-            best.prediction.references[0] = index;
-            best.bits = bits;
-        }
+static void try_lags(struct candidate *best, struct prediction type, const struct sketch *sketch,
+                     const struct earlier earlier[], unsigned earlier_count) {
+    type.order = 1;
+    for (unsigned index = 0; index < earlier_count && best->bits > 0; index++) {
+        type.references[0] = index;
+        if (earlier[index].is_usable)
+            keep_better(best, &type, sketch, earlier[index].sketch);
     }
-    return best;
 }
 
-/* Adds the references at twice the lag, three times and so on, and keeps the best order. */
-static struct candidate best_order(struct candidate best, const struct sketch *sketch, const struct earlier earlier[],
-                                   unsigned earlier_count) {
-    struct prediction longer = best.prediction;
+/* Adds the references at twice the lag, three times and so on. */
+static void try_orders(struct candidate *best, const struct sketch *sketch, const struct earlier earlier[],
+                       unsigned earlier_count) {
+    struct prediction longer = best->prediction;
     unsigned lag = longer.references[0] + 1;
     const void *sketches[MOST_REFERENCES] = {earlier[lag - 1].sketch};
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
     for (unsigned index = 2 * lag - 1; index < earlier_count && longer.order < MOST_REFERENCES; index += lag) {
         if (!earlier[index].is_usable)
             break;
@@ -146,26 +145,36 @@ static struct candidate best_order(struct candidate best, const struct sketch *s
         longer.references[longer.order++] = index;
         struct sketch guesses;
         extrapolate(&longer, sketches, 0, sizeof guesses, (uint8_t *)&guesses);
-        unsigned bits = bits_left(&longer, sketch, &guesses);
-        if (bits < best.bits)
-            best = (struct candidate){longer, bits};
+        keep_better(best, &longer, sketch, &guesses);
     }
-    fesetenv(&environment);
-    return best;
+}
+
+static void try_strides(struct candidate *best, struct prediction type, const struct sketch *sketch,
+                        struct values message) {
+    for (type.stride = 1; type.stride <= LONGEST_STRIDE && best->bits > 0; type.stride++) {
+        struct sketch guesses;
+        sample(message, type.stride * type.width, &guesses);
+        keep_better(best, &type, sketch, &guesses);
+    }
+}
+
+static bool is_worthwhile(const struct candidate *best, const struct sketch *sketch) {
+    static const struct sketch zeros;
+    unsigned width = best->prediction.width;
+    if (!best->prediction.is_float)
+        return plane_bits(width, sketch, &best->guesses) < plane_bits(width, sketch, &zeros);
+    /* The best of many guesses at noise wins by chance, so it must save half a bit for each value. */
+    unsigned margin = sizeof *sketch / width / 2;
+    return best->bits + margin < bits_left(&best->prediction, sketch, &zeros);
 }
 
 struct prediction predict(struct values message, const struct sketch *sketch, const struct earlier earlier[],
                           unsigned earlier_count) {
     struct prediction type = recognize(sketch, message.width);
-    struct candidate best = best_reference(type, sketch, earlier, earlier_count);
+    struct candidate best = {.prediction = type, .bits = UINT32_MAX};
+    try_lags(&best, type, sketch, earlier, earlier_count);
     if (best.prediction.order && best.bits > 0)
-        best = best_order(best, sketch, earlier, earlier_count);
-    struct candidate strided = best_stride(type, message, sketch);
-    if (strided.bits < best.bits)
-        best = strided;
-    /* The best of many guesses at noise wins a little by chance. */
-    unsigned margin = sizeof *sketch / type.width / 2;
-    if (best.bits + margin >= bits_left(&type, sketch, &(struct sketch){0}))
-        return type;
-    return best.prediction;
+        try_orders(&best, sketch, earlier, earlier_count);
+    try_strides(&best, type, sketch, message);
+    return is_worthwhile(&best, sketch) ? best.prediction : type;
 }

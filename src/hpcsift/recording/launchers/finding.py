@@ -108,7 +108,7 @@ def launcher_for(compiler: str) -> str | None:
     """The launcher beside an mpicc, with its suffix."""
     path = Path(shutil.which(compiler) or compiler)
     for name in MPI_LAUNCHERS:
-        if found := shutil.which(path.with_name(name + path.suffix)):
+        if found := shutil.which(str(path.with_name(name + path.suffix))):
             return found
     return None
 

@@ -18,6 +18,7 @@ SCRIPTS = (
     "numa_recording",
     "compress",
     "compress_coding",
+    "compress_run",
     "simulator",
     "comm",
     "job",

@@ -26,8 +26,8 @@ def on_two_hosts(*command, **options):
     return on_hosts(2, *command, **options)
 
 
-def on_hosts(count, *command, cwd=None, **variables):
-    """Run a command on a login node beside the hosts."""
+def on_hosts(count, *command, cwd=None, mbit_per_s=0, **variables):
+    """Run a command on a login node beside the hosts. With a rate, each host has a full-duplex link of that speed."""
     from tests.rigs.programs import lacking, program
 
     namespaces = [program("unshare"), "--map-root-user", "--net", "--uts"]
@@ -37,7 +37,7 @@ def on_hosts(count, *command, cwd=None, **variables):
     if trial.returncode:
         lacking(f"no hosts can be made of namespaces: {trial.stderr.strip()}")
     return subprocess.run(
-        [*namespaces, sys.executable, "-P", __file__, "login", str(count), *map(str, command)],
+        [*namespaces, sys.executable, "-P", __file__, "login", str(count), str(mbit_per_s), *map(str, command)],
         cwd=cwd,
         env=os.environ | {name: str(value) for name, value in variables.items()},
         stdin=subprocess.DEVNULL,
@@ -55,7 +55,14 @@ def _inside(pid):
     return ["nsenter", "--target", str(pid), "--net", "--uts"]
 
 
-def _start_host(address, name):
+def _shaping(device, mbit_per_s):
+    """The burst holds two large packets, or what a fast link carries between two ticks of the kernel's timer."""
+    burst = "64kb" if mbit_per_s > 200 else "19kb"
+    limit = f"tc qdisc add dev {device} root tbf rate {mbit_per_s}mbit burst {burst} latency 200ms"
+    return f"ip link set {device} mtu 9000; {limit}"
+
+
+def _start_host(address, name, mbit_per_s):
     """It lasts as long as its process, which ends with its input."""
     host = subprocess.Popen(["unshare", "--net", "--uts", "cat"], stdin=subprocess.PIPE)
     while Path(f"/proc/{host.pid}/ns/uts").readlink() == Path("/proc/self/ns/uts").readlink():
@@ -63,14 +70,17 @@ def _start_host(address, name):
     _administer(f"ip link add {name} type veth peer name eth0 netns {host.pid}; ip link set {name} master br0 up")
     setup = f"hostname {name}; ip link set lo up; ip address add {address}/24 dev eth0; ip link set eth0 up"
     _administer(setup, *_inside(host.pid))
+    if mbit_per_s:
+        _administer(_shaping(name, mbit_per_s))
+        _administer(_shaping("eth0", mbit_per_s), *_inside(host.pid))
     return host
 
 
-def _login(count, command):
+def _login(count, mbit_per_s, command):
     _administer("hostname login; ip link set lo up; ip link add br0 type bridge; ip link set br0 up")
     _administer("ip address add 10.9.0.254/24 dev br0")
     with tempfile.TemporaryDirectory() as folder:
-        hosts = {address: _start_host(address, name) for address, name in hosts_of(count).items()}
+        hosts = {address: _start_host(address, name, mbit_per_s) for address, name in hosts_of(count).items()}
         for address, host in hosts.items():
             Path(folder, address).mkdir()
             Path(folder, address, "pid").write_text(str(host.pid))
@@ -121,4 +131,4 @@ def _remote(folder, arguments):
 if __name__ == "__main__":
     if sys.argv[1] == "remote":
         _remote(sys.argv[2], sys.argv[3:])
-    sys.exit(_login(int(sys.argv[2]), sys.argv[3:]))
+    sys.exit(_login(int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:]))

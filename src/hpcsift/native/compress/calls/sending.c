@@ -24,9 +24,6 @@ static struct frame frame_for(enum send_mode mode, struct buffer buffer, int wor
     *cause = RAW_FOREIGN;
     if (world_rank < 0 || has_started_a_session)
         return (struct frame){0};
-    *cause = RAW_FAST_LINK;
-    if (world_rank == job.rank)
-        return (struct frame){0};
     *cause = RAW_MEMORY;
     struct peer *peer = peer_of(world_rank);
     double s_per_byte;
@@ -48,22 +45,23 @@ static struct outgoing prepare_long(enum send_mode mode, struct envelope out, st
     } else {
         tally.raw_bytes[cause] += out.buffer.bytes;
     }
-    if (mode != SEND_SYNCHRONOUS && known_peer(world_rank) && world_rank != job.rank)
+    if (mode != SEND_SYNCHRONOUS && known_peer(world_rank))
         link_sending(known_peer(world_rank), out.tag, outgoing.envelope.buffer.bytes);
     return outgoing;
 }
 
 struct outgoing prepare(enum send_mode mode, struct envelope out, MPI_Comm comm) {
     struct outgoing outgoing = {.envelope = out};
-    if (out.rank < 0 || !comm || comm == MPI_COMM_NULL)
+    struct communicator *communicator = communicator_of(comm);
+    if (out.rank < 0 || !communicator || (out.rank == communicator->rank && !communicator->is_inter))
         return outgoing;
     if (mode == SEND_SYNCHRONOUS && is_frame_length(out.buffer.bytes)) {
-        struct peer *peer = peer_of(world_rank_of(communicator_of(comm), out.rank));
+        struct peer *peer = peer_of(world_rank_of(communicator, out.rank));
         if (peer)
             length_reserve(peer, out.buffer.bytes);
     }
     if (out.buffer.bytes >= settings.least_bytes)
-        outgoing = prepare_long(mode, out, communicator_of(comm));
+        outgoing = prepare_long(mode, out, communicator);
     tally.messages++;
     tally.bytes += out.buffer.bytes;
     tally.sent_bytes += outgoing.envelope.buffer.bytes;

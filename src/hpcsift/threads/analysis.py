@@ -210,6 +210,7 @@ def _result(
         provenance=provenance,
         counters=tuple(measure.name for measure in findings.threads.measures),
         sample_kind=findings.run.sample_kind,
+        noun=findings.noun,
         distance=clustering.distance,
         method=clustering.method,
         threshold=clustering.threshold,

@@ -85,7 +85,7 @@ def totals(figure: Figure, result: ThreadsResult) -> None:
     ticks = _spaced_ticks(len(labels))
     names = [shorten(name, 16) for name in result.threads["id"].gather(ticks)]
     panels[-1].set_xticks(ticks, names, rotation=30, ha="right")
-    panels[-1].set_xlabel("thread")
+    panels[-1].set_xlabel(result.noun)
     _cluster_legend(figure, result)
 
 
@@ -127,7 +127,7 @@ def placement(figure: Figure, result: ThreadsResult) -> None:
     ticks = _spaced_ticks(rows) if rows > 1 else np.empty(0, int)
     axes.set_yticks(ticks, [_label(name, 24) for name in row_names.gather(ticks)])
     axes.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True))
-    axes.set_xlabel("thread of the row")
+    axes.set_xlabel(f"{result.noun} of the row")
     axes.grid(visible=False)
     _cluster_legend(figure, result)
 
@@ -262,7 +262,7 @@ def _cluster_legend(figure: Figure, result: ThreadsResult) -> None:
     noun = "band" if result.gradient else "cluster"
     entries = []
     for cluster, size in enumerate(sizes[:MOST_DRAWN_CLUSTERS]):
-        entries.append((Patch(color=style.colour(cluster)), f"{noun} {cluster} ({plural(size, 'thread')})"))
+        entries.append((Patch(color=style.colour(cluster)), f"{noun} {cluster} ({plural(size, result.noun)})"))
     if len(sizes) > MOST_DRAWN_CLUSTERS:
         entries.append((Patch(color=style.GREY), f"smaller {noun}s"))
     style.legend(figure, entries)

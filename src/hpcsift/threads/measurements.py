@@ -111,6 +111,7 @@ class Run:
         lost_shares: By counter, the share of each thread's samples whose value is missing or was impossible.
         streams: In a Paraver trace, the ids of the GPU streams whose kernels are credited to each thread.
         by_interval: Whether the samples are intervals of the clock, and not pieces of the program.
+        of_ranks: Whether each of `threads` is a whole MPI rank.
     """
 
     origin: str
@@ -129,6 +130,7 @@ class Run:
     lost_shares: Mapping[str, Floats] = field(default_factory=dict)
     streams: Mapping[str, Sequence[str]] = field(default_factory=dict)
     by_interval: bool = False
+    of_ranks: bool = False
 
     @property
     def sample_counts(self) -> Ints:

@@ -91,6 +91,7 @@ class ThreadsResult(ShownResult):
         provenance: The input, options, seed and version that give this result again.
         counters: The counters and ratios that were clustered on.
         sample_kind: What the samples are, such as "bursts" or "readings".
+        noun: What the page calls the threads: "thread", or "rank" where each is a rank of its own.
         distance: "ks" or "hellinger".
         method: The clustering method that was used. "auto" is the default rule.
         threshold: The distance up to which threads may share a cluster, and where it came from.
@@ -115,6 +116,7 @@ class ThreadsResult(ShownResult):
 
     counters: tuple[str, ...]
     sample_kind: str
+    noun: str = "thread"
     distance: str
     method: str
     threshold: Threshold

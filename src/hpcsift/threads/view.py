@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from hpcsift.core.words import listing, percent, plural, shorten, si, significant
+from hpcsift.core.words import listing, percent, plural, sentence, shorten, si, significant
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 from hpcsift.threads.result import ThreadsResult
 
@@ -34,7 +34,7 @@ _PLACES_IN_GRADIENT = {"highest": 1.0, "upper quartile": 0.75, "median": 0.5, "l
 
 def report(result: ThreadsResult) -> Report:
     return Report(
-        question="Which threads behave alike?",
+        question=f"Which {result.noun}s behave alike?",
         summary=result.summary,
         advice=result.advice,
         table=_table(result),
@@ -56,7 +56,7 @@ def _table(result: ThreadsResult) -> Listing:
         return _gradient_table(result, result.gradient.counter)
     mean_busy_s = dict(result.threads.select("cluster", "busy_s").group_by("cluster").mean().iter_rows())
     has_times = result.time.elapsed_s is not None
-    headers = ["cluster", "size", "threads", "medoid"]
+    headers = ["cluster", "size", f"{result.noun}s", "medoid"]
     if has_times:
         headers.append("busy")
     headers.append("sets it apart")
@@ -83,7 +83,7 @@ def _gradient_table(result: ThreadsResult, counter: str) -> Listing:
         thread, total = ranked.row(round(share * (ranked.height - 1)))
         ratio = Number.of(total / ranked["total"][0], significant)
         rows.append([place, thread, Number.of(total, si), ratio])
-    return Listing("The gradient", ["place", "thread", counter, "times the lowest"], rows)
+    return Listing("The gradient", ["place", result.noun, counter, "times the lowest"], rows)
 
 
 def _plots(result: ThreadsResult) -> list[Plot]:
@@ -120,11 +120,11 @@ def _clusters_or_bands(result: ThreadsResult) -> str:
 
 
 def _ecdfs_plot(result: ThreadsResult, draw: _Draw) -> Plot:
-    title = "How far the threads' distributions agree"
+    title = f"How far the {result.noun}s' distributions agree"
     if result.clusters.height > 1:
         title = f"The {_clusters_or_bands(result)} have distributions of their own"
     caption = (
-        "A line is a cluster's median thread, and its shade spans all its threads. The upper row counts "
+        f"A line is a cluster's median {result.noun}, and its shade spans all its {result.noun}s. The upper row counts "
         f"{result.sample_kind}; the lower weighs them by size, and so shows where the work is."
     )
     return Plot("ecdfs", title, caption, draw, height=5.0)
@@ -141,36 +141,41 @@ def _time_plot(result: ThreadsResult, draw: _Draw) -> Plot:
 
 
 def _map_plot(result: ThreadsResult, draw: _Draw) -> Plot:
-    title = "Where each cluster's threads are"
+    title = f"Where each cluster's {result.noun}s are"
     places = result.clusters["coincides_with"][1:].drop_nulls()
     if len(places) and result.gradient is None:
         title = f"A cluster is exactly {places[0]}"
-    caption = "A cell is a thread, in the colour of its cluster. A row is a node or, with one node, a rank."
+    caption = f"A cell is a {result.noun}, in the colour of its cluster. "
+    if result.noun == "rank":
+        caption += "A row is a node, if there are several."
+    else:
+        caption += "A row is a node or, with one node, a rank."
     rows = min(max(result.threads["node"].n_unique(), 2), 16)
     return Plot("map", title, caption, draw, height=1.3 + 0.22 * rows)
 
 
 def _totals_plot(result: ThreadsResult, draw: _Draw, panels: int) -> Plot:
-    title = "Each thread's totals"
+    title = f"Each {result.noun}'s totals"
     if result.gradient is not None:
         title = f"The totals form a gradient, whose top is {significant(result.gradient.ratio, 2)} times its bottom"
     elif result.clusters.height > 1:
-        title = f"Each thread's totals, in {result.clusters.height} clusters"
-    caption = "Each point is a thread, in the order of the input."
+        title = f"Each {result.noun}'s totals, in {result.clusters.height} clusters"
+    caption = f"Each point is a {result.noun}, in the order of the input."
     return Plot("totals", title, caption, draw, height=1.0 + 1.4 * panels)
 
 
 def _evidence_plot(result: ThreadsResult, draw: _Draw, most_rows: int) -> Plot:
     views = result.evidence.height
     differing = (result.evidence["distance"] > result.evidence["threshold"]).sum()
-    title = f"Threads differ beyond their noise in {differing or 'none'} of {plural(views, 'view')}"
-    caption = "For each view, the two threads that are furthest apart. Past the line at 1, chance does not explain it."
+    title = f"{sentence(result.noun)}s differ beyond their noise in {differing or 'none'} of {plural(views, 'view')}"
+    caption = f"For each view, the two {result.noun}s that are furthest apart."
+    caption += " Past the line at 1, chance does not explain it."
     return Plot("evidence", title, caption, draw, height=1.0 + 0.22 * min(most_rows, views))
 
 
 def _distances_plot(result: ThreadsResult, draw: _Draw) -> Plot:
-    title = f"Distances between threads reach {significant(float(result.distances.max()), 2)}"
-    caption = "The exact distance in the counter in which two threads differ most, ordered by cluster."
+    title = f"Distances between {result.noun}s reach {significant(float(result.distances.max()), 2)}"
+    caption = f"The exact distance in the counter in which two {result.noun}s differ most, ordered by cluster."
     if result.silhouette is not None:
         caption += f" The silhouette is {significant(result.silhouette, 2)}."
     return Plot("distances", title, caption, draw, height=5.2)
@@ -191,7 +196,7 @@ def _spreads_plot(result: ThreadsResult, draw: _Draw) -> Plot:
 
 
 def _quantiles_plot(result: ThreadsResult, draw: _Draw) -> Plot:
-    title = "The furthest thread against the medoid"
+    title = f"The furthest {result.noun} against the medoid"
     if result.clusters.height > 1:
         title = "The medoids, quantile by quantile"
     return Plot("quantiles", title, "Equal distributions lie on the diagonal.", draw, height=3.3)

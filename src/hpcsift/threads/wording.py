@@ -71,7 +71,7 @@ def _why_inconclusive(findings: Findings) -> str:
         reason = f"with {samples} each, where {FEWEST_SAMPLES} are the fewest that show a thread's noise"
     else:
         reason = f"since each varies too much over its {samples}"
-    return f"The {len(run.threads):,} threads cannot be judged, {reason}."
+    return f"The {len(run.threads):,} {findings.noun}s cannot be judged, {reason}."
 
 
 def _none_apart(findings: Findings) -> str:

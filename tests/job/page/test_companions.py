@@ -96,3 +96,14 @@ def test_no_link_is_ever_dead(tmp_path, cli):
     again = hpcsift.load(out).save(tmp_path / "again").read_text()
     assert (links(again), (tmp_path / "again/threads").exists()) == ([], False)
     assert "There is no page of threads" in again
+
+
+@pytest.mark.parametrize(
+    ("fault", "ranks", "threads", "noun"), [("imbalance", 4, 1, "rank"), ("thread_imbalance", 2, 2, "thread")]
+)
+def test_the_page_of_threads_calls_ranks_ranks(fault, ranks, threads, noun, tmp_path):
+    write(simulate(fault, ranks=ranks, threads=threads, steps=40)[0], tmp_path / "job")
+    report = hpcsift.threads.analyze(tmp_path / "job").report()
+    assert report.question == f"Which {noun}s behave alike?"
+    assert report.summary.startswith(noun.capitalize())
+    assert f"Each {noun}'s totals, in 2 clusters" in [plot.title for plot in report.plots]

@@ -179,6 +179,6 @@ def _notability(cluster: ThreadCluster) -> tuple[bool, float]:
 
 
 def _noun(run: Run) -> str:
-    if len(run.threads) > 1 and all(_MASTER_THREAD.fullmatch(name) for name in run.threads):
+    if len(run.threads) > 1 and (run.of_ranks or all(map(_MASTER_THREAD.fullmatch, run.threads))):
         return "rank"
     return "thread"

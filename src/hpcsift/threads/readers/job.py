@@ -75,4 +75,5 @@ def _run(recording: Recording, members: pl.DataFrame, counts: Ints, counters: di
         nodes=hosts.to_list(),
         notices=recording.notices,
         by_interval=kind == "readings",
+        of_ranks=bool(recording.mpi_size) and members.height == recording.ranks.height,
     )

@@ -147,7 +147,7 @@ static bool take(struct cursor *code, void *bytes, size_t size) {
 }
 
 static bool put_section(struct cursor *code, enum library library, const uint8_t *bytes, size_t size) {
-    /* The libraries ask for more room than they fill, so they do not write into the code itself. */
+    /* The libraries may need more room than they fill, so they do not write into the code itself. */
     static uint8_t compressed[BLOCK_BYTES];
     uint32_t length = 0;
     if (memcmp(bytes, zeros, size) == 0)

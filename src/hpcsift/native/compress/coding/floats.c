@@ -2,7 +2,7 @@
 
 /* A symbol below these is the length of a residual, and its bits are the residual's without the leading 1. */
 enum {
-    /* From here on the guess was no use. These two have no bits. */
+    /* From here on the guess was no use. The two zeros have no bits. */
     SYMBOL_ZERO = 58,
     SYMBOL_NEGATIVE_ZERO,
     /* The symbol is the value's exponent, and the bits are its fraction and its sign. */
@@ -19,6 +19,7 @@ enum {
 enum {
     /* Enough for any distance within a block of doubles. */
     DISTANCE_BITS = 14,
+    /* An entry for each double of a block. */
     HASH_BITS = 14,
 };
 _Static_assert(BLOCK_BYTES / sizeof(double) <= 1 << DISTANCE_BITS, "a distance must fit its bits");

@@ -19,8 +19,9 @@ static void sample(struct values message, size_t shift, struct sketch *sketch) {
         return;
     }
     for (unsigned index = 0; index < SKETCH_VALUES; index++) {
-        size_t word =
-            LONGEST_STRIDE + ((__uint128_t)(index * GOLDEN_RATIO + GOLDEN_RATIO) * (words - LONGEST_STRIDE) >> 64);
+        /* Equal steps could meet the same field of every record. */
+        __uint128_t fraction = (index + 1) * GOLDEN_RATIO;
+        size_t word = LONGEST_STRIDE + (fraction * (words - LONGEST_STRIDE) >> 64);
         memcpy(&sketch->values[index], (const char *)message.bytes + word * WORD_BYTES - shift, WORD_BYTES);
     }
 }
@@ -35,6 +36,7 @@ static bool is_full_float(uint64_t value, unsigned width) {
     return __builtin_abs(exponent_of(value, width)) < usual && low_bits(value, 2 * width) != 0;
 }
 
+/* Its highest byte holds only the sign. */
 static bool is_small_integer(uint32_t value) {
     return residual_of(value, 0, 4) < 1 << 24;
 }
@@ -48,7 +50,7 @@ static struct prediction recognize(const struct sketch *sketch, unsigned declare
         if (word == 0)
             continue;
         words++;
-        floats += (!low || is_full_float(low, 4)) && (is_full_float(high, 4) || !high) && low;
+        floats += is_full_float(low, 4) && (is_full_float(high, 4) || high == 0);
         doubles += is_full_float(word, 8);
         integers += is_small_integer(low) && is_small_integer(high);
     }

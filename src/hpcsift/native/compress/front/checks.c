@@ -59,9 +59,9 @@ static bool is_unknown_receive(const char *name) {
 
 static bool knows_all_calls(const struct place *mpi, struct reason *reason) {
     const char *file = name_of(&mpi->loaded);
-    if (first_symbol(&mpi->loaded, EXPORTS, is_fortran_receive))
+    if (first_export(&mpi->loaded, is_fortran_receive))
         return refuse(reason, "%s holds its own Fortran bindings, whose calls could get past the layer.", file);
-    const char *unknown = first_symbol(&mpi->loaded, EXPORTS, is_unknown_receive);
+    const char *unknown = first_export(&mpi->loaded, is_unknown_receive);
     if (unknown)
         return refuse(reason, "%s has %s, which the layer does not know, and which might receive.", file, unknown);
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
@@ -107,7 +107,7 @@ static int find_unsupported_import(struct dl_phdr_info *binary, size_t size, voi
     (void)size;
     /* MPI's own bindings, such as libmpifort, import every call. */
     bool is_part_of_mpi = starts_with(basename(binary->dlpi_name), "libmpi");
-    const char *imported = is_part_of_mpi ? NULL : first_symbol(binary, IMPORTS, is_unsupported);
+    const char *imported = is_part_of_mpi ? NULL : first_import(binary, is_unsupported);
     if (imported)
         refuse(reason, "%s calls %s, which the layer does not support.", name_of(binary), imported);
     return imported != NULL;

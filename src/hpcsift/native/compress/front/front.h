@@ -67,8 +67,9 @@ void note_synchronisation(enum slot slot, const void *definition);
 void start_layer(const void *definition, uintptr_t caller);
 
 /* symbols.c. The first name that `is_sought` accepts, or NULL. */
-enum direction { IMPORTS, EXPORTS };
-const char *first_symbol(const struct dl_phdr_info *binary, enum direction direction, bool (*is_sought)(const char *));
+typedef bool name_test(const char *name);
+const char *first_export(const struct dl_phdr_info *binary, name_test *is_sought);
+const char *first_import(const struct dl_phdr_info *binary, name_test *is_sought);
 
 /* checks.c. Each returns whether all is well, and else gives the reason. */
 bool is_the_mpi_built_for(const struct place *mpi, struct reason *reason);

@@ -4,8 +4,8 @@
 /* DT_GNU_HASH starts with these. A Bloom filter follows, then the buckets, and then a hash for each later symbol. */
 enum { BUCKET_COUNT, FIRST_HASHED, FILTER_WORDS, FILTER_SHIFT, HEAD_LENGTH };
 
-/* Only the hash tables tell where the symbols end. */
-static size_t count_symbols(const struct dl_phdr_info *binary) {
+/* Only the hash tables tell where the exported symbols end. */
+static size_t end_of_exports(const struct dl_phdr_info *binary) {
     const Elf_Symndx *older = dynamic_address(binary, DT_HASH);
     if (older)
         return older[1];
@@ -20,21 +20,43 @@ static size_t count_symbols(const struct dl_phdr_info *binary) {
             last = buckets[bucket];
     }
     if (!last)
-        return head[FIRST_HASHED];
+        return 0;
     /* The lowest bit marks the last symbol of a bucket. */
     while (!(hashes[last - head[FIRST_HASHED]] & 1))
         last++;
     return last + 1;
 }
 
-const char *first_symbol(const struct dl_phdr_info *binary, enum direction direction, bool (*is_sought)(const char *)) {
+const char *first_export(const struct dl_phdr_info *binary, name_test *is_sought) {
     const ElfW(Sym) *symbols = dynamic_address(binary, DT_SYMTAB);
     const char *names = dynamic_address(binary, DT_STRTAB);
-    size_t count = count_symbols(binary);
-    for (size_t index = 0; index < count; index++) {
-        enum direction own = symbols[index].st_shndx == SHN_UNDEF ? IMPORTS : EXPORTS;
-        if (own == direction && is_sought(names + symbols[index].st_name))
+    size_t end = end_of_exports(binary);
+    for (size_t index = 0; index < end; index++) {
+        if (symbols[index].st_shndx != SHN_UNDEF && is_sought(names + symbols[index].st_name))
             return names + symbols[index].st_name;
     }
     return NULL;
+}
+
+static const char *first_relocated(const struct dl_phdr_info *binary, int64_t table_tag, int64_t size_tag, size_t start,
+                                   name_test *is_sought) {
+    const ElfW(Rela) *relocations = dynamic_address(binary, table_tag);
+    const ElfW(Sym) *symbols = dynamic_address(binary, DT_SYMTAB);
+    const char *names = dynamic_address(binary, DT_STRTAB);
+    size_t end = dynamic_number(binary, size_tag) / sizeof *relocations;
+    for (size_t index = start; index < end; index++) {
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[index].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF && is_sought(names + symbol->st_name))
+            return names + symbol->st_name;
+    }
+    return NULL;
+}
+
+/* The hash table of a binary that exports nothing does not tell where its symbols end, so we go by relocations. */
+const char *first_import(const struct dl_phdr_info *binary, name_test *is_sought) {
+    const char *called = first_relocated(binary, DT_JMPREL, DT_PLTRELSZ, 0, is_sought);
+    if (called)
+        return called;
+    size_t without_symbol = dynamic_number(binary, DT_RELACOUNT);
+    return first_relocated(binary, DT_RELA, DT_RELASZ, without_symbol, is_sought);
 }

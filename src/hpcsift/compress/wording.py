@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from hpcsift.compress.apply.advice import HOW_IT_DIFFERS, command_for, leaves_raw
+from hpcsift.compress.apply.advice import FASTEST_BIT_PER_S, HOW_IT_DIFFERS, command_for, leaves_raw
 from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
@@ -164,6 +164,8 @@ def _codecs_to_use(result: CompressResult) -> Iterator[str]:
 def _how_to_apply(result: CompressResult, run: RunResult) -> Iterator[str]:
     if is_in_python(result):
         yield _how_to_apply_in_python(result)
+    elif result.link_bit_per_s > FASTEST_BIT_PER_S:
+        yield f"hpcsift sends raw above {rate(FASTEST_BIT_PER_S)}, where coding at both ends would take the gain."
     elif run.speedup < WORTH_IT:
         yield f"A gain of under {percent(WORTH_IT - 1)} of the whole run would be lost in its noise."
     else:

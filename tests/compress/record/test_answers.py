@@ -1,12 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import hpcsift
-from hpcsift.compress import analyze, read
+from hpcsift.compress import analyze, read, wording
 from hpcsift.compress.readers.recorded import streams_of
 from hpcsift.compress.record import ranks
 from hpcsift.compress.record.recording import Recording
@@ -110,6 +111,18 @@ def test_the_command_is_not_advised_where_the_whole_run_gains_too_little():
     result = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 1}), computing_s=90), link=LINK)
     assert result.verdict == "compress"
     assert "compress run" not in " ".join(result.advice)
+
+
+def test_the_command_is_not_advised_on_a_link_on_which_it_sends_raw():
+    result = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 60})), link=LINK)
+    for bit_per_s, is_advised in [(3e9, True), (4e9, False)]:
+        advice = wording.advice(replace(result, link_bit_per_s=bit_per_s, links=at_speed(result, bit_per_s)))
+        assert ("compress run" in " ".join(advice)) == is_advised
+
+
+def at_speed(result, bit_per_s):
+    """Its row of the table of links, as if that held on another link."""
+    return result.links.filter(link_bit_per_s=result.link_bit_per_s).with_columns(link_bit_per_s=bit_per_s)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import polars as pl
 
-from hpcsift.compress.apply.advice import HOW_IT_DIFFERS, command_for
+from hpcsift.compress.apply.advice import FASTEST_BIT_PER_S, HOW_IT_DIFFERS, command_for
 from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.result import CompressResult, RunResult
 from hpcsift.compress.wording import is_in_python, rate
@@ -39,9 +39,9 @@ def compression_of(result: CompressResult, origin: str, communication: float | N
         f"The links were not measured: on an assumed {rate(ASSUMED_LINK_BIT_PER_S)} for each host, "
         f"it would save {percent(gain_share) + ' of the run' if gain_share > 0 else 'nothing'}."
     )
-    pays = run.speedup >= WORTH_IT and fitting is None
+    pays = False
     if fitting is not None and break_even is not None and fitting <= break_even:
-        pays = True
+        pays = fitting <= FASTEST_BIT_PER_S * ranks_on_link
         compressed_s = np.interp(np.log(fitting), np.log(by_link["link_bit_per_s"]), by_link["compressed_s"])
         sentences.append(
             f"If the job's time in MPI was all transfer, its links give about {rate(fitting)}, "

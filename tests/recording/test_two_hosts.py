@@ -1,5 +1,6 @@
 """Every recorder on two hosts, under Open MPI and MPICH."""
 
+import json
 import re
 from pathlib import Path
 
@@ -60,6 +61,20 @@ def test_compress_record_sees_the_broadcast_between_the_hosts(job, tmp_path, sid
     assert "--ranks-per-link" not in ran.stderr
     assert sorted(path.name for path in tmp_path.glob("rank-*")) == ["rank-0", "rank-1"]
     assert "MPI_Bcast" in hpcsift.compress.analyze(tmp_path, link="1Gb/s").to_json()
+
+
+@pytest.mark.parametrize("way", ["before the launcher", "after it", "exported, before", "exported, after"])
+def test_compress_run_codes_the_broadcast_between_the_hosts(job, tmp_path, way):
+    words = ["compress", "run", "--codec", "shuffle-lz4", "--mpicc", job.mpicc, "--stats", tmp_path / "stats.json"]
+    if way.startswith("exported"):
+        native.succeeded(native.call(program("hpcsift"), *words, "--export", tmp_path / "export"))
+        script = (tmp_path / "export").rename(tmp_path / "moved") / "run"
+        start = [script, *job.launcher] if way.endswith("before") else [*job.launcher, script]
+        ran = ran_on_both(*start, job.plain)
+    else:
+        ran = ran_on_both(*on_side(way, job, words, job.plain))
+    assert ran.stderr.count("hpcsift:") == 1, ran.stderr
+    assert json.loads((tmp_path / "stats.json").read_text())["coded_bytes"] == 2**20
 
 
 @pytest.mark.parametrize("way", ["before the launcher", "after it", "exported", "exported, with a list"])

@@ -12,6 +12,7 @@ from hpcsift.numa import synthetic as programs
 from hpcsift.power import synthetic as traces
 from hpcsift.recording.job.writing import write
 from hpcsift.threads import synthetic as runs
+from tests.compress.record.jobs import build
 from tests.rigs.mpi import ROOT
 
 RING = "from mpi4py import MPI\nimport numpy\nMPI.COMM_WORLD.Bcast(numpy.arange(50_000))\n"
@@ -98,7 +99,11 @@ def compress(folder):
     script(folder / "program", RING, "/usr/bin/env python")
 
 
-FILES = {page.__name__: page for page in (job, comparing, threads, pick, power, numa, placing, compress)}
+def compressing(folder):
+    build(ROOT / "tests/recording/programs/ranks.c", folder / "app")
+
+
+FILES = {page.__name__: page for page in (job, comparing, threads, pick, power, numa, placing, compress, compressing)}
 
 # What the pages' Python takes for granted.
 _SIGNAL = "seconds = np.arange(600) / 100; x = watts = 100 + np.sin(40 * seconds)"

@@ -16,7 +16,7 @@ from tests.rigs.programs import SCRIPTS, program
 from tests.rigs.sysfs import sysfs
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-COMMAND = re.compile(r"(?:[A-Z_]+=\S+ )*(?:hpcsift|mpiexec|srun|gcc|make CC|examples/|placed/)\S* .*")
+COMMAND = re.compile(r"(?:[A-Z_]+=\S+ )*(?:hpcsift|mpiexec|srun|gcc|make CC|examples/|placed/|compressing/)\S* .*")
 # This machine has no sensors, and a test no time for idling or long solves.
 SHORTCUTS = {
     "power record": "power record --sysfs sys --idle 50ms",

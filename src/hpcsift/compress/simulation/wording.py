@@ -90,20 +90,22 @@ def advice(finding: Finding, recording: Recording | None) -> Iterator[str]:
 
 
 def _how_to_apply(finding: Finding, recording: Recording | None) -> Iterator[str]:
-    if recording is None or any(site.language == "python" for site in recording.sites):
+    """A built-in workload may stand for a program in any language."""
+    is_in_python = recording is not None and any(site.language == "python" for site in recording.sites)
+    if recording is None or is_in_python:
         yield (
             "In Python, `hpcsift.compress.Comm(comm)` compresses where it pays, and with `heuristics=` follows the "
             "heuristics.json that -o writes."
         )
-        if recording is not None:
-            return
-    command = command_for(recording.command, recording.mpicc) if recording else "`hpcsift compress run -- COMMAND`"
+    if is_in_python:
+        return
     yield HOW_IT_DIFFERS
-    when = "Get" if finding.pays else "Under such load, get"
-    yield (
-        f"{when} the gain for a compiled program with {command}. "
-        "With `--heuristics`, it follows the heuristics.json that -o writes."
-    )
+    yield "`compress run` learns its codecs, or with `--heuristics` follows the heuristics.json that -o writes."
+    opening = "Get" if finding.pays else "Under such load, get"
+    if recording is None:
+        yield f"{opening} the gain for a compiled program with `hpcsift compress run -- COMMAND`."
+    else:
+        yield f"{opening} the gain with {command_for(recording.command, recording.mpicc)}."
 
 
 def _codecs_to_use(finding: Finding) -> Iterator[str]:

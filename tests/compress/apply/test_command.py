@@ -135,7 +135,8 @@ def test_each_launch_of_a_script_reports_and_the_stats_are_those_of_the_last(app
 
 
 def test_a_launch_that_aborts_does_not_leave_the_stats_of_the_one_before(app, stats, saved):
-    source = saved("#include <mpi.h>\nint main(void) { MPI_Init(0, 0); MPI_Abort(MPI_COMM_WORLD, 5); }\n", "abort.c")
+    body = "MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); MPI_Abort(MPI_COMM_WORLD, 5);"
+    source = saved(f"#include <mpi.h>\nint main(void) {{ {body} }}\n", "abort.c")
     aborting = jobs.build(source, source.with_suffix(""))
     script = "; ".join(shlex.join(jobs.launch(2, binary)) for binary in (app, aborting))
     done = jobs.run(*compress("--codec", "lz4", "--stats", stats, "--", "sh", "-c", script))

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from hpcsift.compress.apply.library import LAYER
+from hpcsift.compress.apply.library import LAYER, libraries
 from hpcsift.compress.record.recording import read
+from hpcsift.core.errors import MissingToolError
 from hpcsift.recording.building import NATIVE, sources_in
 from hpcsift.recording.job.library import library as job_library
 from tests.compress.apply.starting.launches import (
@@ -71,6 +72,11 @@ def test_the_front_and_the_start_compile_without_a_warning(mpi):
     definitions = [f'-DLAYER_{name}="any"' for name in ("FILE", "MPI", "VERSION")]
     done = jobs.run(program(f"mpicc{mpi}"), "-fsyntax-only", "-Wall", "-Wextra", f"-I{NATIVE}", *definitions, *sources)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_absent_mpicc_is_named():
+    with pytest.raises(MissingToolError, match="--mpicc absent-mpicc: no such program"):
+        libraries("absent-mpicc")
 
 
 def test_the_table_has_no_name_that_mpi_lacks():

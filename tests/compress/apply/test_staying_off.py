@@ -97,8 +97,9 @@ def test_a_fortran_program_that_imports_one(tmp_path):
 
 
 def test_an_unsupported_call_that_comes_later_ends_the_job(tmp_path):
+    (tmp_path / "stats.json").write_text('{"of": "an earlier launch"}')
     outcome = launch(tmp_path, "loading", library("streams.c"))
-    assert outcome.code == 1
+    assert (outcome.code, outcome.stats) == (1, None)
     assert outcome.lines[0].startswith("hpcsift: error: the program called MPIX_Stream_progress")
     assert not {"right", "wrong"} & set(outcome.printed)
 

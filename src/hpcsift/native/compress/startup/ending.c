@@ -116,10 +116,6 @@ void arrange_ending(MPI_Comm world, void (*turn_off)(void)) {
     ending.rank_process = getpid();
     PMPI_Comm_rank(world, &ending.rank);
     PMPI_Comm_size(world, &ending.ranks);
-    if (ending.rank == 0) {
-        note_stats_path();
-        remove_stats();
-    }
     int key;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_layer, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);

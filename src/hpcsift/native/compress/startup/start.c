@@ -78,6 +78,11 @@ static void compare_terms(const struct terms *first, struct reason *reason) {
 }
 
 static int agree(struct reason *reason) {
+    /* No other rank can report, or end the job, before rank 0 has taken part below. */
+    if (layer.rank == 0) {
+        note_stats_path();
+        remove_stats();
+    }
     own_terms.byte_order = 1;
     own_terms.version = hashed(HASH_START, LAYER_VERSION, strlen(LAYER_VERSION));
     own_terms.settings = settings_hash();

@@ -63,11 +63,11 @@ static void hand_back(struct batch *batch, int index, bool is_complete) {
     bool is_gone = batch->handles[index] == MPI_REQUEST_NULL;
     if (request->stand_in != MPI_REQUEST_NULL) {
         batch->handles[index] = request->handle;
-        is_complete = is_gone;
-        is_gone = false;
-    }
-    if (is_complete || is_gone)
+        if (is_gone)
+            request_finish(request, false);
+    } else if (is_gone || (is_complete && request->is_persistent)) {
         request_finish(request, is_gone);
+    }
 }
 
 /* For a request that MPI reports as complete. Returns the error that MPI does not know of. */
@@ -134,22 +134,14 @@ static bool is_in_statuses(int code) {
     return class == MPI_ERR_IN_STATUS;
 }
 
-/* Settles the requests of `count` statuses. Without `indices`, these are all of the batch in order. */
-static void settle_several(struct batch *batch, int code, int count, const int indices[]) {
-    bool have_errors = is_in_statuses(code);
-    for (int place = 0; place < count; place++) {
-        MPI_Status *status = &batch->statuses[place];
-        if (have_errors && status->MPI_ERROR == MPI_ERR_PENDING)
-            continue;
-        bool has_failed = have_errors && status->MPI_ERROR != MPI_SUCCESS;
-        int error = settle(batch, indices ? indices[place] : place, status, has_failed);
-        if (error == MPI_SUCCESS)
-            continue;
-        for (int other = 0; !have_errors && other < count; other++)
-            batch->statuses[other].MPI_ERROR = MPI_SUCCESS;
-        have_errors = true;
-        status->MPI_ERROR = error;
-    }
+/* Puts an error that only the layer has found into one of `count` statuses, which then must all have a code. */
+static void report_in_status(MPI_Status statuses[], int count, int place, int error, bool *have_codes) {
+    if (error == MPI_SUCCESS)
+        return;
+    for (int other = 0; !*have_codes && other < count; other++)
+        statuses[other].MPI_ERROR = MPI_SUCCESS;
+    *have_codes = true;
+    statuses[place].MPI_ERROR = error;
 }
 
 static bool should_watch(enum manner manner) {
@@ -264,8 +256,13 @@ int complete_some(enum manner manner, int count, MPI_Request handles[], int *don
     }
     if (!is_over)
         code = some_in_mpi(manner, count, handles, done_count, indices, statuses);
-    if (batch.has_requests && (code == MPI_SUCCESS || is_in_statuses(code)))
-        settle_several(&batch, code, *done_count, indices);
+    bool have_codes = is_in_statuses(code);
+    bool is_valid = code == MPI_SUCCESS || have_codes;
+    for (int place = 0; batch.has_requests && is_valid && place < *done_count; place++) {
+        bool has_failed = have_codes && statuses[place].MPI_ERROR != MPI_SUCCESS;
+        int error = settle(&batch, indices[place], &statuses[place], has_failed);
+        report_in_status(statuses, *done_count, place, error, &have_codes);
+    }
     return finish(&batch, code, IN_STATUSES);
 }
 
@@ -291,21 +288,46 @@ static int all_in_mpi(enum manner manner, int count, MPI_Request handles[], int 
     return IN_MPI(REAL(Waitall)(count, handles, statuses));
 }
 
-/* After an error, MPICH leaves the statuses of a long list's later requests as they were. So each is first marked as
- * pending, and without an error gets back what the program had there. */
-static void mark_pending(const struct batch *batch) {
+/* The call's code does not tell which requests are complete: MPICH 5 returns MPI_SUCCESS once the program's error
+ * handler has run. So the statuses get this code first, to show which of them MPI sets. */
+enum { UNTOUCHED = -1 };
+
+static void mark_untouched(const struct batch *batch) {
     for (int index = 0; index < batch->count; index++) {
         if (batch->requests[index]) {
             batch->requests[index]->earlier_error = batch->statuses[index].MPI_ERROR;
-            batch->statuses[index].MPI_ERROR = MPI_ERR_PENDING;
+            batch->statuses[index].MPI_ERROR = UNTOUCHED;
         }
     }
 }
 
-static void unmark_pending(const struct batch *batch) {
+static bool has_error_in_status(const struct batch *batch) {
     for (int index = 0; index < batch->count; index++) {
-        if (batch->requests[index] && batch->statuses[index].MPI_ERROR == MPI_ERR_PENDING)
-            batch->statuses[index].MPI_ERROR = batch->requests[index]->earlier_error;
+        if (!batch->requests[index])
+            continue;
+        int error = batch->statuses[index].MPI_ERROR;
+        if (error != UNTOUCHED && error != MPI_SUCCESS)
+            return true;
+    }
+    return false;
+}
+
+static void settle_all(struct batch *batch, int code, bool are_all_done) {
+    bool have_codes = is_in_statuses(code) || has_error_in_status(batch);
+    for (int index = 0; index < batch->count; index++) {
+        if (!batch->requests[index])
+            continue;
+        MPI_Status *status = &batch->statuses[index];
+        bool is_touched = status->MPI_ERROR != UNTOUCHED;
+        bool is_complete = status->MPI_ERROR != MPI_ERR_PENDING;
+        bool has_failed = is_touched && status->MPI_ERROR != MPI_SUCCESS;
+        if (!is_touched) {
+            is_complete = are_all_done || batch->handles[index] == MPI_REQUEST_NULL;
+            status->MPI_ERROR = batch->requests[index]->earlier_error;
+        }
+        if (is_complete)
+            report_in_status(batch->statuses, batch->count, index, settle(batch, index, status, has_failed),
+                             &have_codes);
     }
 }
 
@@ -316,11 +338,9 @@ int complete_all(enum manner manner, int count, MPI_Request handles[], int *is_d
     watch_one_turn(manner);
     if (should_watch(manner))
         watch_all(&batch);
-    mark_pending(&batch);
+    mark_untouched(&batch);
     int code = all_in_mpi(manner, count, handles, is_done, statuses);
-    if (!is_in_statuses(code))
-        unmark_pending(&batch);
-    if (batch.has_requests && (is_in_statuses(code) || (code == MPI_SUCCESS && *is_done)))
-        settle_several(&batch, code, count, NULL);
+    if (batch.has_requests)
+        settle_all(&batch, code, code == MPI_SUCCESS && *is_done);
     return finish(&batch, code, IN_STATUSES);
 }

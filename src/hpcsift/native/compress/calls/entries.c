@@ -108,6 +108,9 @@ EXPORTED int hpcsift_Request_get_status_some(int count, MPI_Request requests[], 
 
 EXPORTED int hpcsift_Start(MPI_Request *handle) {
     struct request *request = handle ? request_of(*handle) : NULL;
+    /* MPICH 5 lets a program start a request again that it has only seen to be complete. */
+    if (request && request->is_persistent && request->is_settled && request->stand_in == MPI_REQUEST_NULL)
+        request_finish(request, false);
     if (!request || request->is_active)
         return REAL(Start)(handle);
     request->is_active = true;

@@ -8,6 +8,10 @@ static bool could_hold_frame(struct envelope in) {
     return in.buffer.bytes >= SHORTEST_FRAME && in.rank != MPI_PROC_NULL;
 }
 
+static int post_receive(struct envelope in, MPI_Comm comm, MPI_Request *handle) {
+    return REAL_LARGE(Irecv)(in.buffer.start, in.buffer.count, in.buffer.type, in.rank, in.tag, comm, handle);
+}
+
 static struct request *track(MPI_Request handle, struct communicator *communicator, struct envelope in) {
     struct request *request = request_track(handle, communicator, in);
     request->is_receive = true;
@@ -30,7 +34,7 @@ static int start_held(struct held *held, struct buffer buffer, MPI_Request *hand
 static void begin(struct request *request, struct outcome outcome) {
     request->outcome = outcome;
     request->is_settled = outcome.has_status;
-    if (!request->is_settled)
+    if (!request->is_settled && request->communicator->handle != MPI_COMM_NULL)
         request_watch(request);
 }
 
@@ -51,7 +55,7 @@ int receive_immediate(struct envelope in, MPI_Comm comm, MPI_Request *handle) {
         stash_remove(held);
         return receive_held(held, in.buffer, handle);
     }
-    int code = REAL_LARGE(Irecv)(in.buffer.start, in.buffer.count, in.buffer.type, in.rank, in.tag, comm, handle);
+    int code = post_receive(in, comm, handle);
     if (code == MPI_SUCCESS && could_hold_frame(in))
         request_watch(track(*handle, communicator_of(comm), in));
     return code;
@@ -75,8 +79,7 @@ static int receive_unwatched(struct envelope in, MPI_Comm comm, MPI_Status *stat
 }
 
 int receive_blocking(struct envelope in, MPI_Comm comm, MPI_Status *status) {
-    bool is_watched = links_are_measured() && in.buffer.bytes >= settings.least_bytes && in.rank != MPI_PROC_NULL;
-    if (!is_watched && !stash_find(comm, in.rank, in.tag))
+    if (!is_worth_watching(in) && !stash_find(comm, in.rank, in.tag))
         return receive_unwatched(in, comm, status);
     MPI_Request handle;
     int code = receive_immediate(in, comm, &handle);
@@ -95,6 +98,16 @@ int receive_init(struct envelope in, MPI_Comm comm, MPI_Request *handle) {
     return code;
 }
 
+/* MPICH 5 makes a persistent request inactive if it is only looked at, so one that is watched needs a stand-in. */
+static bool needs_stand_in(const struct request *request) {
+#ifdef OPEN_MPI
+    (void)request;
+    return false;
+#else
+    return is_worth_watching(request->envelope) && request->communicator->handle != MPI_COMM_NULL;
+#endif
+}
+
 int receive_start(struct request *request) {
     struct envelope in = request->envelope;
     struct held *held = stash_find_in(request->communicator, in.rank, in.tag);
@@ -103,6 +116,8 @@ int receive_start(struct request *request) {
     if (held) {
         stash_remove(held);
         code = start_held(held, in.buffer, &request->stand_in, &outcome);
+    } else if (needs_stand_in(request)) {
+        code = post_receive(in, request->communicator->handle, &request->stand_in);
     } else {
         code = request_start_in_mpi(request);
     }

@@ -79,7 +79,7 @@ static void vote(struct communicator *communicator) {
     double result[BALLOT_SIZE] = {[CANNOT_TAKE_PART] = true};
     REAL(Allreduce)(ballot, result, BALLOT_SIZE, MPI_DOUBLE, MPI_MAX, communicator->handle);
     if (!schedule->votes) {
-        schedule->tag = (uint64_t)result[NEXT_TAG] % NOTE_TAG;
+        schedule->tag = (uint64_t)result[NEXT_TAG] % COLLECTIVE_TAGS;
         next_tag = result[NEXT_TAG] + 1;
     }
     plan_period(schedule, result);

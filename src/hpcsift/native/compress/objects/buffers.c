@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-MPI_Comm private_self;
+/* A communicator of this rank alone, which returns errors. */
+static MPI_Comm private_self;
 
 static struct basic_type basic_types[64];
 static size_t basic_type_count;

@@ -36,9 +36,6 @@ struct block {
 void buffers_open(void);
 void buffers_close(void);
 
-/* A communicator of this rank alone, which returns errors. */
-extern MPI_Comm private_self;
-
 struct buffer buffer_of(const void *start, MPI_Count count, MPI_Datatype type);
 struct buffer buffer_of_bytes(const void *start, size_t bytes);
 

@@ -67,8 +67,12 @@ MPI_Request new_complete_request(void) {
     return handle;
 }
 
+bool is_worth_watching(struct envelope in) {
+    return links_are_measured() && in.buffer.bytes >= settings.least_bytes && in.rank != MPI_PROC_NULL;
+}
+
 void request_watch(struct request *request) {
-    if (links_are_measured() && request->envelope.buffer.bytes >= settings.least_bytes) {
+    if (is_worth_watching(request->envelope)) {
         request->is_watched = true;
         TAILQ_INSERT_TAIL(&watched_requests, request, among_watched);
     }

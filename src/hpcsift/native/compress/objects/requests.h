@@ -62,6 +62,8 @@ MPI_Request new_complete_request(void);
 
 /* Starts a persistent request as it is. */
 int request_start_in_mpi(struct request *request);
+/* Whether such a receive may get a marked message. */
+bool is_worth_watching(struct envelope in);
 /* For a receive that has just been started. */
 void request_watch(struct request *request);
 /* Tells the link's timing that MPI has completed it. */

@@ -1,14 +1,11 @@
 #include "compress/objects/stash.h"
 
 #include "compress/streams/frames.h"
-#include "compress/streams/links.h"
 #include "compress/streams/memory.h"
 #include "compress/streams/notes.h"
+#include "compress/streams/peers.h"
 
 #include <stdlib.h>
-
-/* The copies of buffers.c have tag 0. */
-enum { EMPTY_MESSAGE_TAG = 1 };
 
 static size_t stashed_count;
 static TAILQ_HEAD(, held) handed_out = TAILQ_HEAD_INITIALIZER(handed_out);
@@ -50,12 +47,13 @@ void stash_remove(struct held *held) {
     stashed_count--;
 }
 
-/* The handle must be one of MPI's own, or Fortran's bindings could not convert it. */
+/* The handle must be one of MPI's own, or Fortran's bindings could not convert it. MPICH 4.0 cannot
+ * receive a matched message on a communicator of one rank, so it goes through the world. */
 static MPI_Message new_empty_message(void) {
     MPI_Request send;
     MPI_Message message;
-    REAL(Isend)(NULL, 0, MPI_BYTE, 0, EMPTY_MESSAGE_TAG, private_self, &send);
-    REAL(Mprobe)(0, EMPTY_MESSAGE_TAG, private_self, &message, MPI_STATUS_IGNORE);
+    REAL(Isend)(NULL, 0, MPI_BYTE, job.rank, EMPTY_MESSAGE_TAG, job.world, &send);
+    REAL(Mprobe)(job.rank, EMPTY_MESSAGE_TAG, job.world, &message, MPI_STATUS_IGNORE);
     REAL(Request_free)(&send);
     return message;
 }

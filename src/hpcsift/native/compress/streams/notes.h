@@ -5,9 +5,6 @@
 #pragma once
 #include "base/support.h"
 
-/* The highest tag that every MPI has. The collectives use those below it. */
-enum { NOTE_TAG = 32767 };
-
 enum note_kind {
     NOTE_NONE,
     NOTE_MARK,        /* A message with `tag` and `bytes` follows at once. */

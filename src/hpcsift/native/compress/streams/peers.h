@@ -6,6 +6,9 @@
 #include "compress/streams/lengths.h"
 #include "compress/streams/links.h"
 
+/* The tags in the private world, up to the highest that every MPI has. The collectives use those below the first. */
+enum { COLLECTIVE_TAGS = 32766, EMPTY_MESSAGE_TAG = 32766, NOTE_TAG = 32767 };
+
 struct job {
     /* A private copy of MPI_COMM_WORLD, for the notes and the collectives. */
     MPI_Comm world;

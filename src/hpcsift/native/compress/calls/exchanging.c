@@ -44,14 +44,12 @@ static int exchange_in_mpi(struct envelope out, struct envelope in, bool replace
 }
 
 int exchange_blocking(struct envelope out, struct envelope in, bool replaces, MPI_Comm comm, MPI_Status *status) {
-    if (in.rank == MPI_PROC_NULL) {
-        int code = send_blocking(SEND_STANDARD, out, comm);
-        return code == MPI_SUCCESS ? receive_blocking(in, comm, status) : code;
-    }
     bool is_short = out.buffer.bytes < settings.least_bytes && in.buffer.bytes < SHORTEST_FRAME;
-    if (is_short && !stash_find(comm, in.rank, in.tag)) {
-        prepare(SEND_STANDARD, out, comm);
-        int code = exchange_in_mpi(out, in, replaces, comm, status);
+    if (in.rank == MPI_PROC_NULL || (is_short && !stash_find(comm, in.rank, in.tag))) {
+        struct outgoing outgoing = prepare(SEND_STANDARD, out, comm);
+        links_sender_is_back();
+        int code = exchange_in_mpi(outgoing.envelope, in, replaces && !outgoing.frame.bytes, comm, status);
+        frame_release(&outgoing.frame);
         requests_settle_freed();
         return code;
     }

@@ -22,6 +22,10 @@ struct batch {
     /* The first error that MPI does not know of, and where it is to be raised. */
     int error;
     struct communicator *failed_on;
+    /* MPI has found an error too, and has raised it. */
+    bool mpi_has_failed;
+    /* Each status has a code in MPI_ERROR. */
+    bool has_codes;
     struct request *few_requests[FEW_REQUESTS];
     MPI_Status few_statuses[FEW_REQUESTS];
 };
@@ -35,6 +39,8 @@ static void open_batch(struct batch *batch, enum manner manner, int count, MPI_R
     batch->has_requests = false;
     batch->owns_statuses = false;
     batch->error = MPI_SUCCESS;
+    batch->mpi_has_failed = false;
+    batch->has_codes = false;
     for (int index = 0; index < batch->count; index++) {
         struct request *request = request_of(handles[index]);
         batch->requests[index] = request && request->is_active ? request : NULL;
@@ -119,7 +125,7 @@ static int finish(struct batch *batch, int code, enum reporting reporting) {
     close_batch(batch);
     if (batch->error == MPI_SUCCESS)
         return code;
-    if (code == MPI_SUCCESS) {
+    if (code == MPI_SUCCESS && !batch->mpi_has_failed) {
         raise_as_mpi(batch, reporting);
         code = reporting == IN_STATUSES ? MPI_ERR_IN_STATUS : batch->error;
     }
@@ -134,14 +140,23 @@ static bool is_in_statuses(int code) {
     return class == MPI_ERR_IN_STATUS;
 }
 
-/* Puts an error that only the layer has found into one of `count` statuses, which then must all have a code. */
-static void report_in_status(MPI_Status statuses[], int count, int place, int error, bool *have_codes) {
+/* The call's code does not tell whether a request has failed: MPICH 5 returns MPI_SUCCESS once the program's error
+ * handler has run. So statuses get this code first, to show which of them MPI sets. */
+enum { UNTOUCHED = -1 };
+
+static bool tells_of_failure(const MPI_Status *status) {
+    return status->MPI_ERROR != UNTOUCHED && status->MPI_ERROR != MPI_SUCCESS;
+}
+
+/* Settles the request of one of `count` statuses. An error that only the layer finds goes into that status. */
+static void settle_among(struct batch *batch, int index, int place, int count, bool has_failed) {
+    int error = settle(batch, index, &batch->statuses[place], has_failed);
     if (error == MPI_SUCCESS)
         return;
-    for (int other = 0; !*have_codes && other < count; other++)
-        statuses[other].MPI_ERROR = MPI_SUCCESS;
-    *have_codes = true;
-    statuses[place].MPI_ERROR = error;
+    for (int other = 0; !batch->has_codes && other < count; other++)
+        batch->statuses[other].MPI_ERROR = MPI_SUCCESS;
+    batch->has_codes = true;
+    batch->statuses[place].MPI_ERROR = error;
 }
 
 static bool should_watch(enum manner manner) {
@@ -241,11 +256,29 @@ static int some_in_mpi(enum manner manner, int count, MPI_Request handles[], int
     return IN_MPI(REAL(Waitsome)(count, handles, done_count, indices, statuses));
 }
 
+/* MPI sets the code in all the statuses that it returns, or in none. */
+static void settle_some(struct batch *batch, int done_count, const int indices[], int earlier_error) {
+    batch->has_codes = batch->statuses[0].MPI_ERROR != UNTOUCHED;
+    if (!batch->has_codes)
+        batch->statuses[0].MPI_ERROR = earlier_error;
+    for (int place = 0; place < done_count; place++) {
+        bool has_failed = batch->has_codes && tells_of_failure(&batch->statuses[place]);
+        batch->mpi_has_failed |= has_failed;
+        settle_among(batch, indices[place], place, done_count, has_failed);
+    }
+}
+
 int complete_some(enum manner manner, int count, MPI_Request handles[], int *done_count, int indices[],
                   MPI_Status statuses[]) {
     struct batch batch;
     open_batch(&batch, manner, count, handles);
     statuses = statuses_for(&batch, count, statuses, statuses == MPI_STATUSES_IGNORE);
+    int earlier_error = MPI_SUCCESS;
+    if (batch.has_requests) {
+        earlier_error = statuses[0].MPI_ERROR;
+        statuses[0].MPI_ERROR = UNTOUCHED;
+    }
+    *done_count = 0;
     watch_one_turn(manner);
     struct watch watch = {0};
     int code = MPI_SUCCESS;
@@ -256,13 +289,8 @@ int complete_some(enum manner manner, int count, MPI_Request handles[], int *don
     }
     if (!is_over)
         code = some_in_mpi(manner, count, handles, done_count, indices, statuses);
-    bool have_codes = is_in_statuses(code);
-    bool is_valid = code == MPI_SUCCESS || have_codes;
-    for (int place = 0; batch.has_requests && is_valid && place < *done_count; place++) {
-        bool has_failed = have_codes && statuses[place].MPI_ERROR != MPI_SUCCESS;
-        int error = settle(&batch, indices[place], &statuses[place], has_failed);
-        report_in_status(statuses, *done_count, place, error, &have_codes);
-    }
+    if (batch.has_requests)
+        settle_some(&batch, *done_count, indices, earlier_error);
     return finish(&batch, code, IN_STATUSES);
 }
 
@@ -288,10 +316,6 @@ static int all_in_mpi(enum manner manner, int count, MPI_Request handles[], int 
     return IN_MPI(REAL(Waitall)(count, handles, statuses));
 }
 
-/* The call's code does not tell which requests are complete: MPICH 5 returns MPI_SUCCESS once the program's error
- * handler has run. So the statuses get this code first, to show which of them MPI sets. */
-enum { UNTOUCHED = -1 };
-
 static void mark_untouched(const struct batch *batch) {
     for (int index = 0; index < batch->count; index++) {
         if (batch->requests[index]) {
@@ -301,33 +325,22 @@ static void mark_untouched(const struct batch *batch) {
     }
 }
 
-static bool has_error_in_status(const struct batch *batch) {
-    for (int index = 0; index < batch->count; index++) {
-        if (!batch->requests[index])
-            continue;
-        int error = batch->statuses[index].MPI_ERROR;
-        if (error != UNTOUCHED && error != MPI_SUCCESS)
-            return true;
-    }
-    return false;
-}
-
 static void settle_all(struct batch *batch, int code, bool are_all_done) {
-    bool have_codes = is_in_statuses(code) || has_error_in_status(batch);
+    for (int index = 0; index < batch->count; index++)
+        batch->mpi_has_failed |= batch->requests[index] && tells_of_failure(&batch->statuses[index]);
+    batch->has_codes = batch->mpi_has_failed || is_in_statuses(code);
     for (int index = 0; index < batch->count; index++) {
         if (!batch->requests[index])
             continue;
         MPI_Status *status = &batch->statuses[index];
-        bool is_touched = status->MPI_ERROR != UNTOUCHED;
         bool is_complete = status->MPI_ERROR != MPI_ERR_PENDING;
-        bool has_failed = is_touched && status->MPI_ERROR != MPI_SUCCESS;
-        if (!is_touched) {
+        bool has_failed = tells_of_failure(status);
+        if (status->MPI_ERROR == UNTOUCHED) {
             is_complete = are_all_done || batch->handles[index] == MPI_REQUEST_NULL;
             status->MPI_ERROR = batch->requests[index]->earlier_error;
         }
         if (is_complete)
-            report_in_status(batch->statuses, batch->count, index, settle(batch, index, status, has_failed),
-                             &have_codes);
+            settle_among(batch, index, index, batch->count, has_failed);
     }
 }
 

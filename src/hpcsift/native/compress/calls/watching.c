@@ -62,6 +62,7 @@ bool watch_on(struct watch *watch) {
     if (!links_are_measured() || completions_under_way)
         return false;
     notes_glance();
+    links_polling(!watch->turns);
     if (links_are_timing() && time_marks(watch))
         watch->give_up_at_s = 0;
     if (++watch->turns % TURNS_PER_CLOCK_READING)

@@ -90,6 +90,7 @@ void request_arrived(struct request *request, const MPI_Status *status) {
     stop_watching(request);
     /* Its mark may have come in the same call. */
     notes_glance();
+    links_wait_is_over();
     if (!links_are_timing())
         return;
     if (request->is_exchange)

@@ -104,6 +104,7 @@ bool held_open(struct held *held, bool waits) {
         return false;
     held->state = HELD_OPEN;
     notes_glance();
+    links_wait_is_over();
     link_arrived(world_rank_of(held->communicator, held->status.MPI_SOURCE), held->status.MPI_TAG, held->content.size);
     read_header(held);
     return true;

@@ -26,6 +26,11 @@ static const double LATENCY_S = 20e-6;
 /* A shorter absence is the sender's way from one call to the next. */
 static const double SHORTEST_ABSENCE_S = 100e-6;
 
+/* A program that polls again within this time is still waiting. */
+static const double LONGEST_PAUSE_S = 50e-6;
+/* Two quartz clocks drift apart by less than this. */
+static const double CLOCK_DRIFT = 2e-4;
+
 struct mark {
     struct peer *peer;
     int tag;
@@ -39,6 +44,10 @@ struct mark {
 static struct mark marks[MOST_OPEN_MARKS];
 static int mark_count;
 static double waiting_since_s;
+/* The latest stretch of polling in which nothing arrived, and the poll that followed it. */
+static double idle_from_s;
+static double idle_until_s;
+static double polled_at_s;
 static bool any_peer_may_send_frames;
 
 /* The peers that got a mark since this rank last let MPI make progress. */
@@ -160,10 +169,44 @@ static void remove_mark(int index) {
     memmove(&marks[index], &marks[index + 1], (mark_count - index) * sizeof *marks);
 }
 
-void link_marked(struct peer *peer, int tag, size_t bytes) {
+/* The least delay is let grow as fast as the clocks could drift, so a mark never seems later than it was. */
+void link_compare_clocks(struct peer *peer, double note_sent_at_s) {
+    struct link_state *link = &peer->link;
+    double now_s = wall_s();
+    double delay_s = now_s - note_sent_at_s;
+    if (link->compared_at_s)
+        delay_s = MIN(delay_s, link->least_delay_s + CLOCK_DRIFT * (now_s - link->compared_at_s));
+    link->least_delay_s = delay_s;
+    link->compared_at_s = now_s;
+}
+
+void links_polling(bool is_new_call) {
+    double now_s = wall_s();
+    if (!polled_at_s || (is_new_call && now_s - polled_at_s > LONGEST_PAUSE_S)) {
+        idle_from_s = now_s;
+        polled_at_s = now_s;
+    }
+    idle_until_s = polled_at_s;
+    polled_at_s = now_s;
+}
+
+void links_wait_is_over(void) {
+    idle_until_s = idle_from_s;
+    polled_at_s = 0;
+}
+
+/* A mark may queue behind other traffic, and arrive in one packet with its message. This counts only up to a poll that
+ * did not find it, so it is never the receiver that was late. */
+static double waited_for_mark_s(const struct peer *peer, double sent_at_s) {
+    double due_at_s = sent_at_s + peer->link.least_delay_s;
+    return MAX(idle_until_s - MAX(due_at_s, idle_from_s), 0);
+}
+
+void link_marked(struct peer *peer, int tag, size_t bytes, double sent_at_s) {
     if (mark_count == MOST_OPEN_MARKS)
         remove_mark(0);
-    marks[mark_count++] = (struct mark){.peer = peer, .tag = tag, .bytes = bytes};
+    struct sample sample = {.seconds = waited_for_mark_s(peer, sent_at_s)};
+    marks[mark_count++] = (struct mark){.peer = peer, .tag = tag, .bytes = bytes, .sample = sample};
 }
 
 void link_sender_was_absent(struct peer *peer, double seconds) {

@@ -1,9 +1,9 @@
 /* The speed of the link to each peer, measured on the program's own messages.
  *
- * Now and then a sender puts a mark, which is a note, just before a message. The receiver times how long it waits in
- * MPI between the two. That needs no common clock, and a late sender does not lengthen it. What arrives while the
- * receiver computes counts as instant, since a shorter message would have gained nothing there. The receiver answers
- * with its estimate, and only after a slow one does it have to expect frames.
+ * Now and then a sender puts a mark, which is a note, just before a message. The receiver adds up how long it waited in
+ * MPI while the mark was held up on the link, and then until the message was there. So a late sender does not lengthen
+ * the time. What arrives while the receiver computes counts as instant, since a shorter message would have gained
+ * nothing there. The receiver answers with its estimate, and only after a slow one does it have to expect frames.
  */
 #pragma once
 #include "compress/calls/layer.h"
@@ -25,7 +25,9 @@ struct link_state {
     int marks_in_a_row;
     double marked_at_s;
     size_t bytes_since_mark;
-    /* From the peer. */
+    /* From the peer. A note that nothing holds up arrives this much later by our clock than it left by theirs. */
+    double least_delay_s;
+    double compared_at_s;
     struct sample samples[LINK_SAMPLES];
     unsigned sample_count;
     double incoming_s_per_byte;
@@ -57,8 +59,12 @@ void links_sender_is_back(void);
 void link_speed_reported(struct peer *peer, double s_per_byte);
 
 /* The receiver's part. */
-void link_marked(struct peer *peer, int tag, size_t bytes);
+void link_compare_clocks(struct peer *peer, double note_sent_at_s);
+void link_marked(struct peer *peer, int tag, size_t bytes, double sent_at_s);
 void link_sender_was_absent(struct peer *peer, double seconds);
+/* Call it before each poll for a message, and the second when one has arrived. */
+void links_polling(bool is_new_call);
+void links_wait_is_over(void);
 bool links_are_timing(void);
 /* This rank is now waiting for such a message. Rank and tag may be wildcards. Returns whether it may be a marked one.
  * The time until the next links_tick counts for that mark. */

@@ -54,6 +54,7 @@ bool note_send(struct peer *peer, struct note note) {
     REAL(Test)(&sends[index], &is_free, MPI_STATUS_IGNORE);
     if (!is_free)
         return false;
+    note.sent_at_s = wall_s();
     outgoing[index] = note;
     int code = REAL(Isend)(&outgoing[index], sizeof note, MPI_BYTE, peer->rank, NOTE_TAG, job.world, &sends[index]);
     if (code != MPI_SUCCESS)
@@ -64,9 +65,10 @@ bool note_send(struct peer *peer, struct note note) {
 }
 
 static void act_on(struct peer *peer, struct note note) {
+    link_compare_clocks(peer, note.sent_at_s);
     switch (note.kind) {
     case NOTE_MARK:
-        link_marked(peer, note.tag, note.bytes);
+        link_marked(peer, note.tag, note.bytes, note.sent_at_s);
         break;
     case NOTE_ABSENCE:
         link_sender_was_absent(peer, note.seconds);

@@ -20,6 +20,8 @@ struct note {
     uint64_t bytes;
     uint64_t word;
     double seconds;
+    /* By the sender's clock. note_send sets it. */
+    double sent_at_s;
 };
 
 struct peer;

@@ -170,7 +170,7 @@ static void post_in_vain(struct operation *receive) {
     receive_somehow(receive, (struct envelope){MPI_ANY_SOURCE, UNSENT_TAG, communicators[0].comm}, false);
 }
 
-static void run_pass(bool is_last_pass) {
+static void run_pass(bool is_last_pass, bool may_truncate) {
     struct operation *in_vain = &operations[operation_count - 1];
     post_in_vain(in_vain);
     for (int now = -message_count; now < end_time(); now++) {
@@ -189,7 +189,8 @@ static void run_pass(bool is_last_pass) {
     for (int index = message_count - 1; index >= 0; index--)
         if (messages[index].is_held && messages[index].receiver == world_rank)
             receive_matched(receive_of(index), messages[index].handle);
-    if (is_last_pass && one_in(&common, 2))
+    /* If the last request of a freed communicator fails, Open MPI destroys that before it calls its handler. */
+    if (is_last_pass && one_in(&common, 2) && !(IS_OPEN_MPI && may_truncate))
         close_communicator(&communicators[0]);
     complete_all(operations, operation_count);
     close_operation(in_vain);
@@ -206,10 +207,11 @@ static void run(int count, int passes, struct content (*content)(void), int send
         MPI_Comm_set_errhandler(handled[index], handler);
     message_count = count;
     plan(content, senders);
-    open_operations(handler != MPI_ERRORS_ARE_FATAL);
+    bool may_truncate = handler != MPI_ERRORS_ARE_FATAL;
+    open_operations(may_truncate);
 
     for (int pass = 1; pass <= passes; pass++) {
-        run_pass(pass == passes);
+        run_pass(pass == passes, may_truncate);
         for (int index = 0; index < message_count; index++)
             messages[index].content.step += message_count;
     }

@@ -24,7 +24,7 @@ LAUNCHES = {
     "openmpi-measuring-any-size": ("openmpi", 3, range(90, 100), ANY_SIZE, "100Mb/s"),
     "mpich4-codec": ("mpich4", 2, range(100, 115), ONE_CODEC, None),
     "mpich4-link": ("mpich4", 2, range(115, 125), STATED_LINK, None),
-    "mpich4-measuring": ("mpich4", 2, range(125, 135), NO_OPTION, "100Mb/s"),
+    "mpich4-measuring": ("mpich4", 2, range(125, 135), NO_OPTION, "30Mb/s"),
     "mpich5-codec": ("mpich5", 3, range(135, 165), ONE_CODEC, None),
     "mpich5-link": ("mpich5", 4, range(165, 180), STATED_LINK, None),
     "mpich5-measuring": ("mpich5", 2, range(180, 200), NO_OPTION, "100Mb/s"),

@@ -57,8 +57,8 @@ class Trials:
         """What the program prints without the layer."""
         return _succeeded(jobs.run(*WITHIN_TIME, *jobs.launch(ranks, *command, mpi=self.mpi), **variables)).stdout
 
-    def compressed(self, *command, ranks=2, options=ONE_CODEC, rate=None, **variables):
-        """It runs over a shaped link if there is a `rate`. It fails unless something was coded."""
+    def compressed(self, *command, ranks=2, options=ONE_CODEC, rate=None, must_code=True, **variables):
+        """It runs over a shaped link if there is a `rate`. With `must_code` it fails unless something was coded."""
         stats_path = self.folder / "stats.json"
         stats_path.unlink(missing_ok=True)
         for name, value in (options | {"STATS": stats_path}).items():
@@ -69,7 +69,7 @@ class Trials:
             job = [link.SCRIPT, rate, *job]
         done = _succeeded(jobs.run(*WITHIN_TIME, *job, **variables))
         stats = json.loads(stats_path.read_text())
-        assert stats["coded_bytes"] > 0, stats
+        assert stats["coded_bytes"] > 0 or not must_code, stats
         return Outcome(done.stdout, stats)
 
 

@@ -316,32 +316,35 @@ static int all_in_mpi(enum manner manner, int count, MPI_Request handles[], int 
     return IN_MPI(REAL(Waitall)(count, handles, statuses));
 }
 
-static void mark_untouched(const struct batch *batch) {
-    for (int index = 0; index < batch->count; index++) {
-        if (batch->requests[index]) {
-            batch->requests[index]->earlier_error = batch->statuses[index].MPI_ERROR;
-            batch->statuses[index].MPI_ERROR = UNTOUCHED;
-        }
-    }
-}
-
-static void settle_all(struct batch *batch, int code, bool are_all_done) {
+static void settle_all(struct batch *batch, int code, bool are_all_done, const int earlier_errors[]) {
     for (int index = 0; index < batch->count; index++)
-        batch->mpi_has_failed |= batch->requests[index] && tells_of_failure(&batch->statuses[index]);
+        batch->mpi_has_failed |= tells_of_failure(&batch->statuses[index]);
     batch->has_codes = batch->mpi_has_failed || is_in_statuses(code);
     for (int index = 0; index < batch->count; index++) {
-        if (!batch->requests[index])
-            continue;
         MPI_Status *status = &batch->statuses[index];
         bool is_complete = status->MPI_ERROR != MPI_ERR_PENDING;
         bool has_failed = tells_of_failure(status);
         if (status->MPI_ERROR == UNTOUCHED) {
             is_complete = are_all_done || batch->handles[index] == MPI_REQUEST_NULL;
-            status->MPI_ERROR = batch->requests[index]->earlier_error;
+            status->MPI_ERROR = earlier_errors[index];
         }
         if (is_complete)
             settle_among(batch, index, index, batch->count, has_failed);
     }
+}
+
+static int complete_all_tracked(struct batch *batch, int *is_done) {
+    int few_errors[FEW_REQUESTS];
+    int *earlier_errors = batch->count > FEW_REQUESTS ? new_record(batch->count * sizeof(int)) : few_errors;
+    for (int index = 0; index < batch->count; index++) {
+        earlier_errors[index] = batch->statuses[index].MPI_ERROR;
+        batch->statuses[index].MPI_ERROR = UNTOUCHED;
+    }
+    int code = all_in_mpi(batch->manner, batch->count, batch->handles, is_done, batch->statuses);
+    settle_all(batch, code, code == MPI_SUCCESS && *is_done, earlier_errors);
+    if (earlier_errors != few_errors)
+        free(earlier_errors);
+    return code;
 }
 
 int complete_all(enum manner manner, int count, MPI_Request handles[], int *is_done, MPI_Status statuses[]) {
@@ -351,9 +354,7 @@ int complete_all(enum manner manner, int count, MPI_Request handles[], int *is_d
     watch_one_turn(manner);
     if (should_watch(manner))
         watch_all(&batch);
-    mark_untouched(&batch);
-    int code = all_in_mpi(manner, count, handles, is_done, statuses);
     if (batch.has_requests)
-        settle_all(&batch, code, code == MPI_SUCCESS && *is_done);
-    return finish(&batch, code, IN_STATUSES);
+        return finish(&batch, complete_all_tracked(&batch, is_done), IN_STATUSES);
+    return finish(&batch, all_in_mpi(manner, count, handles, is_done, statuses), IN_STATUSES);
 }

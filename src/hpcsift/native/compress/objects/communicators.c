@@ -107,14 +107,24 @@ void communicator_release(struct communicator *communicator) {
     free(communicator);
 }
 
+static bool has_handler(MPI_Comm handle, MPI_Errhandler expected) {
+    MPI_Errhandler handler;
+    PMPI_Comm_get_errhandler(handle, &handler);
+    bool is_expected = handler == expected;
+    PMPI_Errhandler_free(&handler);
+    return is_expected;
+}
+
 int communicator_free(MPI_Comm *handle, int (*free_in_mpi)(MPI_Comm *)) {
     if (!handle || !*handle || *handle == MPI_COMM_NULL || *handle == MPI_COMM_WORLD || *handle == MPI_COMM_SELF)
         return free_in_mpi(handle);
     struct ending ending = {*handle, attached_to(*handle), endings};
     endings = &ending;
     /* MPICH would keep the attribute until the last request is complete. */
-    if (ending.communicator)
+    if (ending.communicator) {
         PMPI_Comm_delete_attr(*handle, attribute_key);
+        ending.communicator->returned_errors = has_handler(*handle, MPI_ERRORS_RETURN);
+    }
     int code = free_in_mpi(handle);
     endings = ending.outer;
     if (ending.communicator && code == MPI_SUCCESS)
@@ -166,21 +176,17 @@ static MPI_Comm handle_for_errors(const struct communicator *communicator) {
 }
 
 int raise_error(struct communicator *communicator, int code) {
-    if (code != MPI_SUCCESS)
+    if (code != MPI_SUCCESS && !(communicator->handle == MPI_COMM_NULL && communicator->returned_errors))
         PMPI_Comm_call_errhandler(handle_for_errors(communicator), code);
     return code;
 }
 
 struct communicator *mpich_default_for_errors(void) {
-    MPI_Comm handle = MPI_COMM_WORLD;
 #if MPICH_NUMVERSION >= 40200000
-    MPI_Errhandler handler;
-    PMPI_Comm_get_errhandler(MPI_COMM_SELF, &handler);
-    if (handler != MPI_ERRORS_ARE_FATAL)
-        handle = MPI_COMM_SELF;
-    PMPI_Errhandler_free(&handler);
+    if (!has_handler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL))
+        return communicator_of(MPI_COMM_SELF);
 #endif
-    return communicator_of(handle);
+    return communicator_of(MPI_COMM_WORLD);
 }
 
 MPI_Errhandler silence(struct communicator *communicator) {

@@ -24,6 +24,8 @@ struct held;
 struct communicator {
     /* MPI_COMM_NULL once the program has freed it. Its requests may live on. */
     MPI_Comm handle;
+    /* It had MPI_ERRORS_RETURN when it was freed. */
+    bool returned_errors;
     int references;
     int rank;
     /* The ranks that messages go to, which in an intercommunicator are the other group's. */

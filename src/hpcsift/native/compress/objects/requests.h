@@ -39,8 +39,6 @@ struct request {
     struct outcome outcome;
     /* Its message may be a marked one, and has not been seen to arrive. */
     bool is_watched;
-    /* What its status held before an MPI_Waitall. */
-    int earlier_error;
 
     struct link link;
     LIST_ENTRY(request) among_all;

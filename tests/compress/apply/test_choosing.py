@@ -33,7 +33,7 @@ def test_a_slow_link_is_found_under_mpich(trials_for, pattern):
     assert stats["coded_bytes"] > 0.6 * stats["bytes"]
 
 
-@pytest.mark.parametrize("pattern", ["exchange", "all_to_all", "late_sender", "absent_sender"])
+@pytest.mark.parametrize("pattern", ["exchange", "all_to_all", "late_sender", "absent_sender", "listener"])
 def test_shared_memory_is_not_taken_for_a_slow_link(open_mpi, pattern):
     stats = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 200, options=NO_OPTION, must_code=False).stats
     assert stats["active"]
@@ -63,7 +63,7 @@ def test_the_choice_follows_a_link_that_changes(open_mpi, pattern, before, after
     assert steps_until(lambda length: is_coded(length) == (after != FAST), outcome.printed, 1) <= 200
 
 
-@pytest.mark.parametrize(("ranks", "message_bytes"), [(3, 3 * 2**20), (12, 2**19)])
+@pytest.mark.parametrize(("ranks", "message_bytes"), [(4, 2**20), (12, 2**19)])
 def test_memory_stays_within_the_limit_for_any_number_of_peers(open_mpi, ranks, message_bytes):
     limit = 16 * 2**20
     command = [open_mpi.build("crowd.c"), message_bytes, 12]

@@ -26,6 +26,7 @@ LAUNCHES = {
     "mpich4-link": ("mpich4", 2, range(115, 125), STATED_LINK, None),
     "mpich4-measuring": ("mpich4", 2, range(125, 135), NO_OPTION, "30Mb/s"),
     "mpich5-codec": ("mpich5", 3, range(135, 165), ONE_CODEC, None),
+    "mpich5-two-truncations": ("mpich5", 2, range(1015, 1016), ONE_CODEC, None),
     "mpich5-link": ("mpich5", 4, range(165, 180), STATED_LINK, None),
     "mpich5-measuring": ("mpich5", 2, range(180, 200), NO_OPTION, "100Mb/s"),
 }

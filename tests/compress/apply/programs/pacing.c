@@ -88,6 +88,26 @@ static void absent_sender(void) {
     }
 }
 
+/* A wildcard on another communicator is pending while the receiver waits for something else. */
+static void listener(void) {
+    static MPI_Comm control;
+    if (!control)
+        MPI_Comm_dup(WORLD, &control);
+    MPI_Request requests[2];
+    if (rank == 1) {
+        MPI_Isend(out, COUNT, MPI_DOUBLE, 0, 0, WORLD, &requests[0]);
+        MPI_Recv(NULL, 0, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        compute();
+        MPI_Send(NULL, 0, MPI_INT, 0, 1, control);
+        MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    } else {
+        MPI_Irecv(in, COUNT, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, control, &requests[0]);
+        MPI_Send(NULL, 0, MPI_INT, 1, 1, WORLD);
+        MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+        one_way();
+    }
+}
+
 static void all_to_all(void) {
     MPI_Alltoall(out, COUNT, MPI_DOUBLE, in, COUNT, MPI_DOUBLE, WORLD);
 }
@@ -111,7 +131,7 @@ static const struct {
     {"polled", polled},           {"persistent", persistent},
     {"late_sender", late_sender}, {"absent_sender", absent_sender},
     {"all_to_all", all_to_all},   {"broadcast", broadcast},
-    {"gather", gather},
+    {"gather", gather},           {"listener", listener},
 };
 
 static void fill(void) {

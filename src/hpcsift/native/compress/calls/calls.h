@@ -60,6 +60,7 @@ int complete_all(enum manner manner, int count, MPI_Request handles[], int *is_d
 int complete_some(enum manner manner, int count, MPI_Request handles[], int *done_count, int indices[],
                   MPI_Status statuses[]);
 int wait_for(MPI_Request *handle, MPI_Status *status);
+extern bool has_started_a_polled_request;
 
 /* watching.c
  *

@@ -9,6 +9,8 @@
 /* The lists of so many requests lie on the stack. */
 enum { FEW_REQUESTS = 32 };
 
+bool has_started_a_polled_request;
+
 struct batch {
     enum manner manner;
     int count;
@@ -43,9 +45,13 @@ static void open_batch(struct batch *batch, enum manner manner, int count, MPI_R
     batch->has_codes = false;
     for (int index = 0; index < batch->count; index++) {
         struct request *request = request_of(handles[index]);
-        batch->requests[index] = request && request->is_active ? request : NULL;
-        batch->has_requests |= batch->requests[index] != NULL;
-        if (batch->requests[index] && request->stand_in != MPI_REQUEST_NULL)
+        batch->requests[index] = NULL;
+        if (!request || !request->is_active)
+            continue;
+        batch->requests[index] = request;
+        batch->has_requests = true;
+        request->is_listed = true;
+        if (request->stand_in != MPI_REQUEST_NULL)
             handles[index] = request->stand_in;
     }
     links_sender_is_back();
@@ -66,6 +72,7 @@ static MPI_Status *statuses_for(struct batch *batch, int count, MPI_Status *give
 static void hand_back(struct batch *batch, int index, bool is_complete) {
     struct request *request = batch->requests[index];
     batch->requests[index] = NULL;
+    request->is_listed = false;
     bool is_gone = batch->handles[index] == MPI_REQUEST_NULL;
     if (request->stand_in != MPI_REQUEST_NULL) {
         batch->handles[index] = request->handle;
@@ -294,8 +301,19 @@ int complete_some(enum manner manner, int count, MPI_Request handles[], int *don
     return finish(&batch, code, IN_STATUSES);
 }
 
+/* MPICH advances a request for a file only while the program tests or waits for it, and a peer may be waiting too. */
+static bool may_stand_still(const struct batch *batch) {
+    for (int index = 0; has_started_a_polled_request && index < batch->count; index++) {
+        if (!batch->requests[index] && batch->handles[index] != MPI_REQUEST_NULL)
+            return true;
+    }
+    return false;
+}
+
 /* MPI_Testall and MPI_Waitall differ after an error, so here the receives are only looked at. */
 static void watch_all(const struct batch *batch) {
+    if (may_stand_still(batch))
+        return;
     struct watch watch = {0};
     for (int index = 0; index < batch->count; index++) {
         struct request *request = batch->requests[index];

@@ -12,7 +12,7 @@ static struct block set_aside(struct envelope *out) {
     if (basic_type_of(buffer.type))
         out->buffer.start = copy.bytes;
     else
-        out->buffer = buffer_of(copy.bytes, buffer.bytes, MPI_PACKED);
+        out->buffer = buffer_of_bytes(copy.bytes, buffer.bytes);
     return copy;
 }
 

@@ -1,6 +1,6 @@
 #include "compress/calls/layer.h"
 
-#include "compress/objects/requests.h"
+#include "compress/calls/calls.h"
 #include "compress/streams/notes.h"
 #include "compress/streams/peers.h"
 
@@ -16,8 +16,6 @@ void layer_open(MPI_Comm world, const uint8_t magic[MAGIC_BYTES]) {
     peers_open();
     buffers_open();
     communicators_open();
-    /* Its record is made before a session could hide its ranks. */
-    communicator_of(world);
     notes_open();
 }
 
@@ -36,4 +34,10 @@ void hpcsift_synchronised(void) {
 
 void hpcsift_session_started(void) {
     has_started_a_session = true;
+}
+
+void hpcsift_polled_request_started(void) {
+#ifndef OPEN_MPI
+    has_started_a_polled_request = true;
+#endif
 }

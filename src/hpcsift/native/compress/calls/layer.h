@@ -25,6 +25,9 @@ EXPORTED void hpcsift_synchronised(void);
 /* From now on this rank sends raw. What it receives is still expanded. */
 EXPORTED void hpcsift_session_started(void);
 
+/* The program is about to make a request that may advance only while it is tested. */
+EXPORTED void hpcsift_polled_request_started(void);
+
 /* Why a message of the least size or more went raw. */
 enum raw_cause {
     RAW_FAST_LINK,    /* The link is too fast for any codec. */

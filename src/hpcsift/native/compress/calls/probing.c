@@ -78,6 +78,9 @@ static int look_for(struct communicator *communicator, int source, int tag, bool
         int code = probe_in_mpi(communicator, source, tag, waits, is_there, &shown);
         if (code != MPI_SUCCESS || !*is_there)
             return code;
+        notes_glance();
+        if (links_are_timing())
+            link_probed(world_rank_of(communicator, shown.MPI_SOURCE), shown.MPI_TAG, status_bytes(&shown));
         bool must_open = may_be_frame(communicator, &shown);
         if (!must_open && !message) {
             status_copy(&shown, status);

@@ -9,8 +9,8 @@ enum {
     TURNS_PER_CLOCK_READING = 1024,
 };
 
-/* With no marked message on its way for so long, the link is not what the program waits for. */
-static const double PATIENCE_S = 0.5;
+/* A longer wait is for a late peer, or has shown the link to be slow. */
+static const double PATIENCE_S = 1;
 
 int completions_under_way;
 
@@ -44,18 +44,18 @@ static void poll_receives(void) {
     }
 }
 
-/* Tells the marks what this rank is waiting for from now on, and returns whether any of it may be marked. */
-static bool time_marks(const struct watch *watch) {
+/* Tells the marks what this rank is waiting for from now on. */
+static void time_marks(const struct watch *watch) {
     poll_receives();
     links_tick();
-    bool is_timed = watch->is_probe && links_waiting_for(watch->rank, watch->tag, SIZE_MAX);
+    if (watch->is_probe)
+        links_waiting_for(watch->rank, watch->tag, SIZE_MAX);
     struct request *request = TAILQ_FIRST(&watched_requests);
     for (int polled = 0; request && polled < MOST_POLLED; polled++) {
         struct envelope in = request->envelope;
-        is_timed |= links_waiting_for(world_rank_of(request->communicator, in.rank), in.tag, in.buffer.bytes);
+        links_waiting_for(world_rank_of(request->communicator, in.rank), in.tag, in.buffer.bytes);
         request = TAILQ_NEXT(request, among_watched);
     }
-    return is_timed;
 }
 
 bool watch_on(struct watch *watch) {
@@ -63,8 +63,8 @@ bool watch_on(struct watch *watch) {
         return false;
     notes_glance();
     links_polling(!watch->turns);
-    if (links_are_timing() && time_marks(watch))
-        watch->give_up_at_s = 0;
+    if (links_are_timing())
+        time_marks(watch);
     if (++watch->turns % TURNS_PER_CLOCK_READING)
         return true;
     if (!watch->give_up_at_s)

@@ -26,10 +26,7 @@ static double next_tag;
 static void describe_links(struct communicator *communicator, double ballot[]) {
     ballot[IS_UNSURE] = true;
     for (int rank = 0; rank < communicator->size; rank++) {
-        int world_rank = world_rank_of(communicator, rank);
-        if (world_rank < 0)
-            ballot[CANNOT_TAKE_PART] = true;
-        const struct peer *peer = known_peer(world_rank);
+        const struct peer *peer = known_peer(world_rank_of(communicator, rank));
         if (!peer)
             continue;
         double s_per_byte = MAX(peer->link.s_per_byte, peer->link.incoming_s_per_byte);
@@ -69,9 +66,8 @@ static void plan_period(struct schedule *schedule, const double result[]) {
 static void vote(struct communicator *communicator) {
     struct schedule *schedule = &communicator->schedule;
     double ballot[BALLOT_SIZE] = {
-        [NEXT_TAG] = next_tag,
-        [SENT_A_LONG_PART] = schedule->sent_a_long_part,
-        [CODED] = schedule->coded,
+        [CANNOT_TAKE_PART] = has_started_a_session,      [NEXT_TAG] = next_tag,
+        [SENT_A_LONG_PART] = schedule->sent_a_long_part, [CODED] = schedule->coded,
         [WAS_REFUSED] = schedule->was_refused,
     };
     notes_glance();

@@ -168,6 +168,20 @@ CALL(MPI_File_write_all_end,             SYNCHRONISING, 3,  PLAIN)
 CALL(MPI_File_write_at_all_end,          SYNCHRONISING, 3,  PLAIN)
 CALL(MPI_File_write_ordered_end,         SYNCHRONISING, 3,  PLAIN)
 
+/* Requests for files, and MPICH's generalized requests with a function that it polls. */
+CALL(MPI_File_iread,                     POLLED,        5,  LARGE)
+CALL(MPI_File_iread_at,                  POLLED,        6,  LARGE)
+CALL(MPI_File_iread_all,                 POLLED,        5,  LARGE)
+CALL(MPI_File_iread_at_all,              POLLED,        6,  LARGE)
+CALL(MPI_File_iread_shared,              POLLED,        5,  LARGE)
+CALL(MPI_File_iwrite,                    POLLED,        5,  LARGE)
+CALL(MPI_File_iwrite_at,                 POLLED,        6,  LARGE)
+CALL(MPI_File_iwrite_all,                POLLED,        5,  LARGE)
+CALL(MPI_File_iwrite_at_all,             POLLED,        6,  LARGE)
+CALL(MPI_File_iwrite_shared,             POLLED,        5,  LARGE)
+CALL(MPIX_Grequest_start,                POLLED,        7,  PLAIN)
+CALL(MPIX_Grequest_class_allocate,       POLLED,        3,  PLAIN)
+
 /* MPICH's streams, and its threads that act as ranks or drive progress. */
 CALL(MPIX_Stream_comm_create,            UNSUPPORTED,   3,  PLAIN)
 CALL(MPIX_Stream_comm_create_multiplex,  UNSUPPORTED,   4,  PLAIN)

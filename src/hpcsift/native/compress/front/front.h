@@ -11,6 +11,7 @@
 enum role {
     STARTING,      /* The layer may be turned on when it returns. */
     SESSION,       /* The layer is told before it runs. */
+    POLLED,        /* It makes a request that may advance only while it is tested. The layer is told first. */
     HANDED_OVER,   /* The layer runs in its place. */
     SYNCHRONISING, /* From it a program can learn that a peer has sent, so the layer is told when it returns. */
     UNSUPPORTED,   /* It would get past the layer. */
@@ -48,6 +49,7 @@ struct routes {
     void *of_layer[SLOT_COUNT];
     void (*synchronised)(void);
     void (*session_started)(void);
+    void (*polled_request_started)(void);
 };
 /* They are only followed between turn_on and turn_off. */
 extern struct routes routes;
@@ -59,6 +61,7 @@ void *definition_for(enum slot slot, uintptr_t caller);
 /* The function that a wrapper of each role must call. */
 void *route_handed_over(enum slot slot, uintptr_t caller);
 void *route_session(enum slot slot, uintptr_t caller);
+void *route_polled(enum slot slot, uintptr_t caller);
 void *route_unsupported(enum slot slot, uintptr_t caller);
 /* Follows a synchronising call. */
 void note_synchronisation(enum slot slot, const void *definition);

@@ -75,6 +75,13 @@ void *route_session(enum slot slot, uintptr_t caller) {
     return definition;
 }
 
+void *route_polled(enum slot slot, uintptr_t caller) {
+    void *definition = definition_for(slot, caller);
+    if (concerns_layer(slot, definition))
+        routes.polled_request_started();
+    return definition;
+}
+
 void *route_unsupported(enum slot slot, uintptr_t caller) {
     void *definition = definition_for(slot, caller);
     if (concerns_layer(slot, definition)) {

@@ -46,6 +46,7 @@ static void find_routes(const struct place *mpi, void *layer_library) {
     }
     routes.synchronised = dlsym(layer_library, "hpcsift_synchronised");
     routes.session_started = dlsym(layer_library, "hpcsift_session_started");
+    routes.polled_request_started = dlsym(layer_library, "hpcsift_polled_request_started");
 }
 
 static const struct layer *load_layer(const struct place *mpi, struct reason *reason) {

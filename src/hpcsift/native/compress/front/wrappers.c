@@ -18,6 +18,7 @@
     }
 #define HANDED_OVER_WRAPPER(name, WORDS) ROUTED_WRAPPER(name, WORDS, route_handed_over)
 #define SESSION_WRAPPER(name, WORDS) ROUTED_WRAPPER(name, WORDS, route_session)
+#define POLLED_WRAPPER(name, WORDS) ROUTED_WRAPPER(name, WORDS, route_polled)
 #define UNSUPPORTED_WRAPPER(name, WORDS) ROUTED_WRAPPER(name, WORDS, route_unsupported)
 
 #define FOLLOWED_WRAPPER(name, WORDS, afterwards)                                                                      \

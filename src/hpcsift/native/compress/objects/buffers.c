@@ -84,8 +84,26 @@ struct buffer buffer_of(const void *start, MPI_Count count, MPI_Datatype type) {
     return (struct buffer){(void *)start, count, type, size > 0 ? size * count : 0};
 }
 
+/* One item of this type has more bytes than an int can count. It lasts until the next is made. */
+static MPI_Datatype huge_type(size_t bytes) {
+    enum { UNIT_BYTES = 1 << 30 };
+    static MPI_Datatype type;
+    if (type)
+        REAL(Type_free)(&type);
+    MPI_Datatype unit;
+    PMPI_Type_contiguous(UNIT_BYTES, MPI_PACKED, &unit);
+    int counts[] = {bytes / UNIT_BYTES, bytes % UNIT_BYTES};
+    MPI_Aint offsets[] = {0, bytes - bytes % UNIT_BYTES};
+    PMPI_Type_create_struct(2, counts, offsets, (MPI_Datatype[]){unit, MPI_PACKED}, &type);
+    PMPI_Type_commit(&type);
+    REAL(Type_free)(&unit);
+    return type;
+}
+
 struct buffer buffer_of_bytes(const void *start, size_t bytes) {
-    return (struct buffer){(void *)start, bytes, MPI_BYTE, bytes};
+    if (bytes > INT_MAX)
+        return (struct buffer){(void *)start, 1, huge_type(bytes), bytes};
+    return (struct buffer){(void *)start, bytes, MPI_PACKED, bytes};
 }
 
 static int combiner_of(MPI_Datatype type) {
@@ -114,7 +132,8 @@ static MPI_Datatype inner_type(MPI_Datatype type) {
     return inner;
 }
 
-static bool is_predefined(int combiner) {
+bool is_predefined(MPI_Datatype type) {
+    int combiner = combiner_of(type);
     return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
            combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
 }
@@ -129,7 +148,7 @@ const struct basic_type *basic_type_of(MPI_Datatype type) {
         return NULL;
     MPI_Datatype inner = inner_type(type);
     const struct basic_type *basic = basic_type_of(inner);
-    if (!is_predefined(combiner_of(inner)))
+    if (!is_predefined(inner))
         REAL(Type_free)(&inner);
     return basic;
 }
@@ -155,22 +174,13 @@ int buffer_copy(struct buffer from, struct buffer to) {
                                 private_self, MPI_STATUS_IGNORE);
 }
 
-/* MPI sends only whole elements. One may have more bytes than an int can count, so they are received in units. */
+/* MPI sends only whole elements. */
 static struct block read_through_mpi(struct buffer buffer, size_t bytes) {
     size_t element_bytes = buffer.bytes / buffer.count;
     struct buffer elements = buffer_of(buffer.start, howmany(bytes, element_bytes), buffer.type);
-    size_t unit_bytes = howmany(elements.bytes, INT_MAX);
-    MPI_Datatype unit = MPI_BYTE;
-    if (unit_bytes > 1) {
-        PMPI_Type_contiguous(unit_bytes, MPI_BYTE, &unit);
-        PMPI_Type_commit(&unit);
-    }
-    size_t size = roundup(elements.bytes, unit_bytes);
-    struct block block = {pool_demand(POOL_INCOMING, size), size};
-    if (buffer_copy(elements, buffer_of(block.bytes, size / unit_bytes, unit)) != MPI_SUCCESS)
+    struct block block = {pool_demand(POOL_INCOMING, elements.bytes), elements.bytes};
+    if (buffer_copy(elements, buffer_of_bytes(block.bytes, block.size)) != MPI_SUCCESS)
         end_job("a buffer of the program's cannot be read");
-    if (unit_bytes > 1)
-        REAL(Type_free)(&unit);
     return block;
 }
 

@@ -37,8 +37,10 @@ void buffers_open(void);
 void buffers_close(void);
 
 struct buffer buffer_of(const void *start, MPI_Count count, MPI_Datatype type);
+/* As MPI_PACKED, which matches any type. Hand it to MPI before making the next. */
 struct buffer buffer_of_bytes(const void *start, size_t bytes);
 
+bool is_predefined(MPI_Datatype type);
 /* The type whose values, with no gaps, make up this one. NULL if there is none that MPI copies bit for bit. */
 const struct basic_type *basic_type_of(MPI_Datatype type);
 /* False for a GPU's memory. */

@@ -1,6 +1,7 @@
 #include "compress/objects/communicators.h"
 
 #include "compress/streams/memory.h"
+#include "compress/streams/peers.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -48,11 +49,22 @@ void communicators_open(void) {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_attribute, &attribute_key, NULL);
 }
 
+/* Open MPI's duplicates share their group. To compare other groups takes it a time that grows as their size squared. */
+static bool has_group_of_world(MPI_Comm handle) {
+    MPI_Group group;
+    MPI_Group world;
+    PMPI_Comm_group(handle, &group);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    bool is_same = group == world || handle == job.world;
+    PMPI_Group_free(&group);
+    PMPI_Group_free(&world);
+    return is_same;
+}
+
 static struct communicator *new_communicator(MPI_Comm handle) {
     struct communicator *communicator = new_record(sizeof *communicator);
     communicator->handle = handle;
     communicator->references = 1;
-    communicator->is_opaque = has_started_a_session && handle != MPI_COMM_WORLD;
     TAILQ_INIT(&communicator->stash);
     int is_inter = false;
     PMPI_Comm_test_inter(handle, &is_inter);
@@ -62,10 +74,7 @@ static struct communicator *new_communicator(MPI_Comm handle) {
         PMPI_Comm_remote_size(handle, &communicator->size);
     else
         PMPI_Comm_size(handle, &communicator->size);
-    int likeness = MPI_UNEQUAL;
-    if (!communicator->is_opaque && !is_inter)
-        PMPI_Comm_compare(handle, MPI_COMM_WORLD, &likeness);
-    communicator->has_world_order = likeness == MPI_IDENT || likeness == MPI_CONGRUENT;
+    communicator->has_world_order = !is_inter && has_group_of_world(handle);
     return communicator;
 }
 
@@ -150,7 +159,7 @@ static int translated(const struct communicator *communicator, int rank) {
 }
 
 int world_rank_of(struct communicator *communicator, int rank) {
-    if (rank == MPI_ANY_SOURCE || communicator->is_opaque)
+    if (rank == MPI_ANY_SOURCE)
         return MPI_ANY_SOURCE;
     if (rank < 0 || rank >= communicator->size)
         return MPI_UNDEFINED;

@@ -32,8 +32,6 @@ struct communicator {
     int size;
     bool is_inter;
     bool has_world_order;
-    /* It may be of a session, whose ranks must not be compared with the world's. */
-    bool is_opaque;
     /* As world_rank_of gives them, or NOT_TRANSLATED. */
     int *world_ranks;
     /* The messages that probes have taken from MPI, the oldest first. */

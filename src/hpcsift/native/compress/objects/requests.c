@@ -7,9 +7,10 @@
 #include <stdlib.h>
 
 static struct table by_handle = TABLE(12);
-static LIST_HEAD(, request) all_requests;
-static LIST_HEAD(, request) freed_requests;
-struct watched_requests watched_requests = TAILQ_HEAD_INITIALIZER(watched_requests);
+static LIST_HEAD(, request) borrowers;
+static struct request_queue freed_receives = TAILQ_HEAD_INITIALIZER(freed_receives);
+static struct request_queue freed_sends = TAILQ_HEAD_INITIALIZER(freed_sends);
+struct request_queue watched_requests = TAILQ_HEAD_INITIALIZER(watched_requests);
 
 static uint64_t hash_of(MPI_Request handle) {
     return mixed((uintptr_t)handle);
@@ -23,13 +24,15 @@ struct request *request_track(MPI_Request handle, struct communicator *communica
     request->is_active = true;
     request->stand_in = MPI_REQUEST_NULL;
     table_add(&by_handle, hash_of(handle), &request->link);
-    LIST_INSERT_HEAD(&all_requests, request, among_all);
+    request->borrows_type = envelope.buffer.bytes && !is_predefined(envelope.buffer.type);
+    if (request->borrows_type)
+        LIST_INSERT_HEAD(&borrowers, request, among_borrowers);
     return request;
 }
 
 struct request *request_of(MPI_Request handle) {
     TABLE_CANDIDATES (struct request, request, &by_handle, hash_of(handle)) {
-        if (request->handle == handle)
+        if (request->handle == handle && !request->is_listed)
             return request;
     }
     return NULL;
@@ -74,6 +77,7 @@ bool is_worth_watching(struct envelope in) {
 void request_watch(struct request *request) {
     if (is_worth_watching(request->envelope)) {
         request->is_watched = true;
+        request->posted_at_s = links_are_timing() ? wall_s() : 0;
         TAILQ_INSERT_TAIL(&watched_requests, request, among_watched);
     }
 }
@@ -93,10 +97,15 @@ void request_arrived(struct request *request, const MPI_Status *status) {
     links_wait_is_over();
     if (!links_are_timing())
         return;
-    if (request->is_exchange)
-        link_arrived(world_rank_of(request->communicator, request->envelope.rank), request->envelope.tag, 0);
-    else if (status_bytes(status))
-        link_arrived(world_rank_of(request->communicator, status->MPI_SOURCE), status->MPI_TAG, status_bytes(status));
+    struct envelope in = request->envelope;
+    size_t bytes = 0;
+    if (!request->is_exchange) {
+        in.rank = status->MPI_SOURCE;
+        in.tag = status->MPI_TAG;
+        bytes = status_bytes(status);
+    }
+    if (bytes || request->is_exchange)
+        link_arrived(world_rank_of(request->communicator, in.rank), in.tag, bytes, request->posted_at_s);
 }
 
 int request_settle(struct request *request, MPI_Status *status, bool has_failed) {
@@ -144,7 +153,8 @@ int request_start_in_mpi(struct request *request) {
 
 static void destroy(struct request *request) {
     deactivate(request);
-    LIST_REMOVE(request, among_all);
+    if (request->borrows_type)
+        LIST_REMOVE(request, among_borrowers);
     communicator_release(request->communicator);
     if (request->owns_type)
         REAL(Type_free)(&request->envelope.buffer.type);
@@ -175,32 +185,43 @@ static bool settle_if_complete(struct request *request) {
     return true;
 }
 
+/* Returns whether it was complete. If not, it goes to the end of its queue. */
+static bool settle_first(struct request_queue *queue) {
+    struct request *request = TAILQ_FIRST(queue);
+    TAILQ_REMOVE(queue, request, among_freed);
+    if (!settle_if_complete(request)) {
+        TAILQ_INSERT_TAIL(queue, request, among_freed);
+        return false;
+    }
+    destroy(request);
+    return true;
+}
+
 /* A test lets MPI make progress, which may put a frame into the buffer of a request that was tested just before. The
- * program cannot know of that arrival until its next call. */
+ * program cannot know of that arrival until its next call. Sends only hold memory, so not all need be tested. */
 void requests_settle_freed(void) {
+    /* A callback of the program's may bring us here again. */
     static bool is_settling;
-    if (LIST_EMPTY(&freed_requests) || is_settling)
+    if (is_settling)
         return;
     is_settling = true;
-    struct request *next;
-    for (struct request *request = LIST_FIRST(&freed_requests); request; request = next) {
-        next = LIST_NEXT(request, among_freed);
-        if (settle_if_complete(request)) {
-            LIST_REMOVE(request, among_freed);
-            destroy(request);
-        }
+    const struct request *last = TAILQ_LAST(&freed_receives, request_queue);
+    for (bool is_last = !last; !is_last;) {
+        is_last = TAILQ_FIRST(&freed_receives) == last;
+        settle_first(&freed_receives);
     }
+    while (!TAILQ_EMPTY(&freed_sends) && settle_first(&freed_sends))
+        continue;
     is_settling = false;
 }
 
 /* A frame that is still being sent keeps its memory. */
 void requests_close(void) {
     requests_settle_freed();
+    TAILQ_CONCAT(&freed_sends, &freed_receives, among_freed);
     struct request *request;
-    LIST_FOREACH(request, &freed_requests, among_freed) {
+    TAILQ_FOREACH (request, &freed_sends, among_freed)
         REAL(Request_free)(&request->handle);
-    }
-    LIST_INIT(&freed_requests);
 }
 
 int request_free(MPI_Request *handle) {
@@ -221,12 +242,10 @@ int request_free(MPI_Request *handle) {
     }
     *handle = MPI_REQUEST_NULL;
     stop_watching(request);
-    LIST_INSERT_HEAD(&freed_requests, request, among_freed);
     /* The program may know already that the message has arrived. */
-    if (settle_if_complete(request)) {
-        LIST_REMOVE(request, among_freed);
-        destroy(request);
-    }
+    struct request_queue *queue = request->is_receive ? &freed_receives : &freed_sends;
+    TAILQ_INSERT_HEAD(queue, request, among_freed);
+    settle_first(queue);
     return MPI_SUCCESS;
 }
 
@@ -239,14 +258,17 @@ int request_cancel(MPI_Request *handle) {
 
 /* A duplicate would run the copy callbacks of the type's attributes. */
 int type_free(MPI_Datatype *type) {
-    struct request *request;
-    LIST_FOREACH(request, &all_requests, among_all) {
+    struct request *next;
+    for (struct request *request = LIST_FIRST(&borrowers); type && request; request = next) {
+        next = LIST_NEXT(request, among_borrowers);
         MPI_Datatype *ours = &request->envelope.buffer.type;
-        if (type && *ours == *type && !request->owns_type) {
-            PMPI_Type_contiguous(1, *type, ours);
-            PMPI_Type_commit(ours);
-            request->owns_type = true;
-        }
+        if (*ours != *type)
+            continue;
+        PMPI_Type_contiguous(1, *type, ours);
+        PMPI_Type_commit(ours);
+        LIST_REMOVE(request, among_borrowers);
+        request->borrows_type = false;
+        request->owns_type = true;
     }
     return REAL(Type_free)(type);
 }

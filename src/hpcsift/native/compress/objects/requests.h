@@ -26,7 +26,8 @@ struct request {
     bool is_active;
     /* It is of an MPI_Isendrecv. */
     bool is_exchange;
-    /* The program has freed the buffer's type, and this is our copy. */
+    /* The buffer's type is a derived one of the program's, or our copy of one that it has freed. */
+    bool borrows_type;
     bool owns_type;
 
     /* This start of a persistent request runs as another request, which MPI gets in its place. */
@@ -39,16 +40,20 @@ struct request {
     struct outcome outcome;
     /* Its message may be a marked one, and has not been seen to arrive. */
     bool is_watched;
+    double posted_at_s;
+
+    /* A call under way is completing it. MPI may give its handle to another, if a callback makes one meanwhile. */
+    bool is_listed;
 
     struct link link;
-    LIST_ENTRY(request) among_all;
-    LIST_ENTRY(request) among_freed;
+    LIST_ENTRY(request) among_borrowers;
+    TAILQ_ENTRY(request) among_freed;
     TAILQ_ENTRY(request) among_watched;
 };
 
+TAILQ_HEAD(request_queue, request);
 /* In the order of their starts. */
-TAILQ_HEAD(watched_requests, request);
-extern struct watched_requests watched_requests;
+extern struct request_queue watched_requests;
 
 /* The handle must be one that no other request has. MPI may share one among sends that are complete. */
 struct request *request_track(MPI_Request handle, struct communicator *communicator, struct envelope envelope);

@@ -18,7 +18,7 @@ struct held *stash_find(MPI_Comm comm, int source, int tag) {
 
 struct held *stash_find_in(struct communicator *communicator, int source, int tag) {
     struct held *held;
-    TAILQ_FOREACH(held, &communicator->stash, in_order) {
+    TAILQ_FOREACH (held, &communicator->stash, in_order) {
         bool source_matches = source == MPI_ANY_SOURCE || source == held->status.MPI_SOURCE;
         if (source_matches && (tag == MPI_ANY_TAG || tag == held->status.MPI_TAG))
             return held;
@@ -68,7 +68,7 @@ MPI_Message stash_hand_out(struct held *held) {
 
 struct held *stash_take_back(MPI_Message message) {
     struct held *held;
-    TAILQ_FOREACH(held, &handed_out, in_order) {
+    TAILQ_FOREACH (held, &handed_out, in_order) {
         if (held->message != message)
             continue;
         TAILQ_REMOVE(&handed_out, held, in_order);
@@ -105,7 +105,8 @@ bool held_open(struct held *held, bool waits) {
     held->state = HELD_OPEN;
     notes_glance();
     links_wait_is_over();
-    link_arrived(world_rank_of(held->communicator, held->status.MPI_SOURCE), held->status.MPI_TAG, held->content.size);
+    link_arrived(world_rank_of(held->communicator, held->status.MPI_SOURCE), held->status.MPI_TAG, held->content.size,
+                 0);
     read_header(held);
     return true;
 }

@@ -9,6 +9,18 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* No common transport sends a longer message before its receive is posted. */
+enum { LONGEST_EAGER_BYTES = 64 << 10 };
+
+static size_t queued_bytes(size_t frame_bytes) {
+    return MIN(frame_bytes, LONGEST_EAGER_BYTES);
+}
+
+static bool can_take_frame(const struct peer *peer) {
+    size_t backlog_bytes = peer->backlog.sent_bytes - peer->backlog.acknowledged_bytes;
+    return !peer->lengths.sends_no_frames && backlog_bytes < longest_backlog();
+}
+
 static uint32_t check_of(const struct header *header, int destination) {
     uint32_t words[offsetof(struct header, check) / sizeof(uint32_t)];
     memcpy(words, header, sizeof words);
@@ -32,6 +44,7 @@ static void write_header(struct frame frame, struct peer *peer, size_t code_byte
     if (peer) {
         header.source = job.rank;
         header.number = length_used(peer, frame.size);
+        peer->backlog.sent_bytes += queued_bytes(frame.size);
         destination = peer->rank;
     }
     header.check = check_of(&header, destination);
@@ -45,8 +58,6 @@ static size_t fill(struct frame frame, struct peer *peer, struct values message,
                    double link_s_per_byte) {
     char *code = frame.bytes + sizeof(struct header);
     size_t code_capacity = frame.size - sizeof(struct header);
-    /* The latest receipts allow the latest references. */
-    notes_read();
     struct plan plan = history_plan(peer, message);
     enum codec codec = choose_codec(message, kind, link_s_per_byte, &plan, code, code_capacity);
     if (codec == CODEC_RAW)
@@ -74,9 +85,11 @@ struct frame frame_make(struct peer *peer, struct values message, enum value_kin
     if (!may_pay(message, kind, link_s_per_byte))
         return none;
 
+    /* The latest receipts allow the latest references. */
+    notes_read();
     *cause = RAW_MEMORY;
     size_t capacity = MIN(message.size - 1, longest_frame());
-    if (message.size > longest_message() || (peer && peer->lengths.sends_no_frames))
+    if (message.size > longest_message() || (peer && !can_take_frame(peer)))
         return none;
     struct frame frame = {pool_resize(POOL_OUTGOING, NULL, 0, capacity), capacity};
     if (!frame.bytes)
@@ -118,6 +131,7 @@ void frame_expand(const void *frame, void *message) {
                     history_references(peer, &header.placing, header.message_bytes, references) &&
                     decode(code, header.code_bytes, references, message, header.message_bytes);
     if (is_whole && peer) {
+        peer->backlog.taken_bytes += queued_bytes(header.frame_bytes);
         is_whole = history_keep(peer, &header.placing, message, header.message_bytes, header.frame_bytes);
         length_frame_expanded(peer, header.number);
     }

@@ -234,15 +234,19 @@ bool history_keep(struct peer *peer, const struct placing *placing, const void *
             return false;
         memcpy(history->block + placing->kept_at, message, size);
     }
-    if (placing->slot < SLOTS) {
+    if (placing->slot < SLOTS)
         history->slot_bits ^= bit_of(placing->slot);
-        history->unacknowledged_frames++;
-        history->unacknowledged_bytes += frame_bytes;
-    }
+    history->unacknowledged_frames++;
+    history->unacknowledged_bytes += frame_bytes;
     bool has_grown = follow_sender(history, placing->wanted_bytes);
     bool is_due =
         history->unacknowledged_frames >= FRAMES_FOR_A_RECEIPT || history->unacknowledged_bytes >= BYTES_FOR_A_RECEIPT;
-    struct note receipt = {.kind = NOTE_RECEIPT, .word = history->slot_bits, .bytes = history->capacity};
+    struct note receipt = {
+        .kind = NOTE_RECEIPT,
+        .word = history->slot_bits,
+        .bytes = history->capacity,
+        .taken_bytes = peer->backlog.taken_bytes,
+    };
     if ((has_grown || is_due) && note_send(peer, receipt)) {
         history->unacknowledged_frames = 0;
         history->unacknowledged_bytes = 0;

@@ -71,14 +71,12 @@ static bool may_have_been_used(const struct peer *peer, size_t bytes) {
 void length_reserve(struct peer *peer, size_t bytes) {
     if (peer->lengths.sends_no_frames || find(&ours, peer, bytes))
         return;
-    struct note note = {.kind = NOTE_RESERVATION, .bytes = bytes, .word = peer->lengths.frames_sent};
-    if (!add(&ours, peer, bytes, 0)) {
-        peer->lengths.sends_no_frames = true;
-        note.bytes = ALL_LENGTHS;
-    } else if (!may_have_been_used(peer, bytes)) {
-        note.word = 0;
-    }
-    note_send(peer, note);
+    uint64_t from_number = may_have_been_used(peer, bytes) ? peer->lengths.frames_sent : 0;
+    struct note note = {.kind = NOTE_RESERVATION, .bytes = bytes, .word = from_number};
+    if (!note_send(peer, note) || add(&ours, peer, bytes, 0))
+        return;
+    peer->lengths.sends_no_frames = true;
+    note_send(peer, (struct note){.kind = NOTE_RESERVATION, .bytes = ALL_LENGTHS, .word = peer->lengths.frames_sent});
 }
 
 void length_reserved_by(struct peer *peer, size_t bytes, uint64_t from_number) {

@@ -38,6 +38,8 @@ struct mark {
     bool is_awaited;
     /* The other messages that have shared the link with it are included. */
     struct sample sample;
+    /* So much of the sample's time is known to have been a wait for this very message. */
+    double certain_s;
 };
 
 /* The oldest comes first. */
@@ -206,7 +208,8 @@ void link_marked(struct peer *peer, int tag, size_t bytes, double sent_at_s) {
     if (mark_count == MOST_OPEN_MARKS)
         remove_mark(0);
     struct sample sample = {.seconds = waited_for_mark_s(peer, sent_at_s)};
-    marks[mark_count++] = (struct mark){.peer = peer, .tag = tag, .bytes = bytes, .sample = sample};
+    marks[mark_count++] =
+        (struct mark){.peer = peer, .tag = tag, .bytes = bytes, .sample = sample, .certain_s = sample.seconds};
 }
 
 void link_sender_was_absent(struct peer *peer, double seconds) {
@@ -220,7 +223,7 @@ bool links_are_timing(void) {
     return mark_count > 0;
 }
 
-bool links_waiting_for(int rank, int tag, size_t capacity) {
+void links_waiting_for(int rank, int tag, size_t capacity) {
     bool may_be_marked = false;
     for (int index = 0; index < mark_count; index++) {
         struct mark *mark = &marks[index];
@@ -233,7 +236,6 @@ bool links_waiting_for(int rank, int tag, size_t capacity) {
     }
     if (may_be_marked && !waiting_since_s)
         waiting_since_s = processor_s();
-    return may_be_marked;
 }
 
 void links_tick(void) {
@@ -280,18 +282,37 @@ static void answer(struct mark mark) {
     note_send(mark.peer, (struct note){.kind = NOTE_SPEED, .seconds = link->incoming_s_per_byte});
 }
 
-void link_arrived(int rank, int tag, size_t bytes) {
+static int mark_of(const struct peer *peer, int tag, size_t bytes) {
+    for (int index = 0; index < mark_count; index++) {
+        if (marks[index].peer == peer && marks[index].tag == tag && (marks[index].bytes == bytes || !bytes))
+            return index;
+    }
+    return -1;
+}
+
+/* A mark names no communicator, so a wildcard on another one may have run up time for a message that was there. */
+static void keep_wait_since(struct mark *mark, double since_s) {
+    links_tick();
+    mark->sample.seconds = MIN(mark->sample.seconds, mark->certain_s + wall_s() - since_s);
+    mark->certain_s = mark->sample.seconds;
+}
+
+void link_probed(int rank, int tag, size_t bytes) {
+    int index = mark_of(known_peer(rank), tag, bytes);
+    if (index >= 0)
+        keep_wait_since(&marks[index], idle_from_s);
+}
+
+void link_arrived(int rank, int tag, size_t bytes, double posted_at_s) {
     struct peer *peer = known_peer(rank);
     if (!mark_count || !peer)
         return;
-    links_tick();
-    for (int index = 0; index < mark_count; index++) {
-        struct mark mark = marks[index];
-        if (mark.peer == peer && mark.tag == tag && (mark.bytes == bytes || !bytes)) {
-            remove_mark(index);
-            answer(mark);
-            break;
-        }
+    int own = mark_of(peer, tag, bytes);
+    if (own >= 0) {
+        keep_wait_since(&marks[own], posted_at_s);
+        struct mark mark = marks[own];
+        remove_mark(own);
+        answer(mark);
     }
     /* What came through shared memory took nothing from the link of another peer. */
     for (int index = 0; index < mark_count; index++) {

@@ -66,9 +66,10 @@ void link_sender_was_absent(struct peer *peer, double seconds);
 void links_polling(bool is_new_call);
 void links_wait_is_over(void);
 bool links_are_timing(void);
-/* This rank is now waiting for such a message. Rank and tag may be wildcards. Returns whether it may be a marked one.
- * The time until the next links_tick counts for that mark. */
-bool links_waiting_for(int rank, int tag, size_t capacity);
+/* This rank is now waiting for such a message. Rank and tag may be wildcards. The time until the next links_tick
+ * counts for the marks that it may match. */
+void links_waiting_for(int rank, int tag, size_t capacity);
 void links_tick(void);
-/* `bytes` is 0 if MPI does not tell. */
-void link_arrived(int rank, int tag, size_t bytes);
+void link_probed(int rank, int tag, size_t bytes);
+/* `bytes` is 0 if MPI does not tell. `posted_at_s` may be 0 for a receive that is older than every mark. */
+void link_arrived(int rank, int tag, size_t bytes, double posted_at_s);

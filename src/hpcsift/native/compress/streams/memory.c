@@ -3,8 +3,10 @@
 #include "compress/calls/layer.h"
 #include "compress/startup/settings.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* In 32nds of what the codecs leave of the limit. */
 static const unsigned SHARES[POOL_COUNT] = {
@@ -24,11 +26,15 @@ size_t pool_left(enum pool pool) {
 }
 
 size_t longest_message(void) {
-    return settings.memory_bytes / 4;
+    return MIN(settings.memory_bytes / 4, INT_MAX);
 }
 
 size_t longest_frame(void) {
     return pool_limit(POOL_INCOMING) - longest_message();
+}
+
+size_t longest_backlog(void) {
+    return settings.memory_bytes / 16;
 }
 
 static void note_peak(void) {

@@ -17,6 +17,8 @@ size_t pool_left(enum pool pool);
 /* No longer message is coded, and no longer frame is made, so that the receiver's pool holds both. */
 size_t longest_message(void);
 size_t longest_frame(void);
+/* So many bytes of frames from one peer may wait in MPI's own queue. */
+size_t longest_backlog(void);
 
 /* As realloc. If the pool or the system has too little, it returns NULL and leaves the block as it is. */
 void *pool_resize(enum pool pool, void *block, size_t old_size, size_t new_size);

@@ -78,6 +78,7 @@ static void act_on(struct peer *peer, struct note note) {
         break;
     case NOTE_RECEIPT:
         history_acknowledged(peer, note.word, note.bytes);
+        peer->backlog.acknowledged_bytes = note.taken_bytes;
         break;
     case NOTE_RESERVATION:
         length_reserved_by(peer, note.bytes, note.word);

@@ -7,10 +7,11 @@
 
 enum note_kind {
     NOTE_NONE,
-    NOTE_MARK,        /* A message with `tag` and `bytes` follows at once. */
-    NOTE_ABSENCE,     /* After a marked message, its sender was outside MPI for `seconds`. */
-    NOTE_SPEED,       /* The answer to a mark: a byte takes `seconds`, which is negative if that is not known yet. */
-    NOTE_RECEIPT,     /* The slots that have arrived are in `word`, and `bytes` of history are kept. */
+    NOTE_MARK,    /* A message with `tag` and `bytes` follows at once. */
+    NOTE_ABSENCE, /* After a marked message, its sender was outside MPI for `seconds`. */
+    NOTE_SPEED,   /* The answer to a mark: a byte takes `seconds`, which is negative if that is not known yet. */
+    NOTE_RECEIPT, /* The slots that have arrived are in `word`, `bytes` of history are kept, and `taken_bytes` of frames
+                     were expanded. */
     NOTE_RESERVATION, /* No frame from number `word` on is `bytes` long. With 0 bytes, there are no more frames. */
 };
 
@@ -19,6 +20,7 @@ struct note {
     int32_t tag;
     uint64_t bytes;
     uint64_t word;
+    uint64_t taken_bytes;
     double seconds;
     /* By the sender's clock. note_send sets it. */
     double sent_at_s;

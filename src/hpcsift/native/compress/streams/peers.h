@@ -18,11 +18,21 @@ struct job {
 };
 extern struct job job;
 
+/* A short frame may be sent eagerly where its message would have waited for the receiver, and MPI's queue there would
+ * grow without end. So a sender that is far ahead sends raw. */
+struct backlog {
+    uint64_t sent_bytes;
+    uint64_t acknowledged_bytes;
+    /* Of the frames from the peer. */
+    uint64_t taken_bytes;
+};
+
 struct peer {
     int rank;
     uint64_t notes_sent;
     struct link_state link;
     struct length_state lengths;
+    struct backlog backlog;
     /* NULL until a message to this peer has been coded, and if there is no memory. */
     struct sent_history *sent;
     struct received_history received;

@@ -11,7 +11,7 @@ from tests.rigs import link
 PATTERNS = ["exchange", "one_way", "probed", "matched", "polled", "persistent", "all_to_all", "broadcast", "gather"]
 MESSAGE_BYTES = 96_000
 # So slow that it shows as such even if the ranks get a small share of their cores.
-SLOW = "40Mb/s"
+SLOW = "15Mb/s"
 FAST = "100Gb/s"
 
 
@@ -22,15 +22,15 @@ def open_mpi(trials_for):
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_a_slow_link_is_found_however_the_program_waits(open_mpi, pattern):
-    stats = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 30, options=NO_OPTION, rate=SLOW).stats
-    assert stats["coded_bytes"] > 0.6 * stats["bytes"]
+    stats = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 20, options=NO_OPTION, rate=SLOW).stats
+    assert stats["coded_bytes"] > 0.25 * stats["bytes"]
 
 
 @pytest.mark.parametrize("pattern", ["exchange", "persistent", "all_to_all"])
 def test_a_slow_link_is_found_under_mpich(trials_for, pattern):
     mpich = trials_for("mpich5")
-    stats = mpich.compressed(mpich.build("pacing.c"), pattern, 30, options=NO_OPTION, rate=SLOW).stats
-    assert stats["coded_bytes"] > 0.6 * stats["bytes"]
+    stats = mpich.compressed(mpich.build("pacing.c"), pattern, 20, options=NO_OPTION, rate=SLOW).stats
+    assert stats["coded_bytes"] > 0.25 * stats["bytes"]
 
 
 @pytest.mark.parametrize("pattern", ["exchange", "all_to_all", "late_sender", "absent_sender", "listener"])

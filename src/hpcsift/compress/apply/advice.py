@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, launcher_name
 from hpcsift.recording.launchers.hosts import SCHEDULER_LAUNCHERS
 
-# A rank that gets more sends raw. native/compress/streams/links.c has the same figure.
+# A rank that gets more sends raw. native/compress/links/speeds.c has the same figure.
 FASTEST_BIT_PER_S = 3e9
 # The codecs are timed on single messages. A recording shows neither a type's gaps nor what MPI_Start starts.
 HOW_IT_DIFFERS = (

@@ -1,7 +1,7 @@
 #include "compress/calls/calls.h"
 
+#include "compress/links/links.h"
 #include "compress/objects/stash.h"
-#include "compress/streams/links.h"
 
 /* A copy of what is sent from a buffer that is received into. MPI would make one too. */
 static struct block set_aside(struct envelope *out) {

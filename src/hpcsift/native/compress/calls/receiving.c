@@ -1,7 +1,7 @@
 #include "compress/calls/calls.h"
 
+#include "compress/links/links.h"
 #include "compress/objects/stash.h"
-#include "compress/streams/links.h"
 
 /* A buffer that is too short for the message may still hold its frame, and the truncation must then be reported. */
 static bool could_hold_frame(struct envelope in) {

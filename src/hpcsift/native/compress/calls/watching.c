@@ -1,6 +1,6 @@
 #include "compress/calls/calls.h"
 
-#include "compress/streams/links.h"
+#include "compress/links/links.h"
 #include "compress/streams/notes.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "compress/objects/arrivals.h"
 
+#include "compress/links/links.h"
 #include "compress/streams/frames.h"
 #include "compress/streams/lengths.h"
-#include "compress/streams/links.h"
 
 #include <string.h>
 #include <sys/param.h>

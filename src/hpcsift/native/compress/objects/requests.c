@@ -1,6 +1,6 @@
 #include "compress/objects/requests.h"
 
-#include "compress/streams/links.h"
+#include "compress/links/links.h"
 #include "compress/streams/memory.h"
 #include "compress/streams/notes.h"
 

@@ -7,6 +7,7 @@
 #include "compress/startup/settings.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Each has its name in the stats, and a reason for the user. */
@@ -93,6 +94,21 @@ static void sum_and_report(void) {
         report_sums(&sums);
 }
 
+/* Before 4.2, MPICH on UCX can hang in MPI_Finalize if one rank starts to disconnect while another is still in a
+ * collective, and ours come last. So each gives the others time to leave it. */
+static void part_from_the_others(void) {
+#if defined(MPICH) && MPICH_NUMVERSION < 40200000
+    enum { PARTING_MICROSECONDS = 50000 };
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    PMPI_Get_library_version(version, &length);
+    if (strstr(version, "ch4:ucx") && ending.ranks > 1) {
+        REAL(Barrier)(ending.world);
+        usleep(PARTING_MICROSECONDS);
+    }
+#endif
+}
+
 static int end_layer(MPI_Comm self, int key, void *value, void *extra) {
     (void)self;
     (void)key;
@@ -105,6 +121,7 @@ static int end_layer(MPI_Comm self, int key, void *value, void *extra) {
     int error = errno;
     layer_close();
     sum_and_report();
+    part_from_the_others();
     REAL(Comm_free)(&ending.world);
     errno = error;
     return MPI_SUCCESS;

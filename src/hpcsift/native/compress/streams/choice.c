@@ -1,6 +1,6 @@
 #include "compress/streams/choice.h"
 
-#include "compress/streams/links.h"
+#include "compress/links/links.h"
 
 #include <string.h>
 #include <sys/param.h>

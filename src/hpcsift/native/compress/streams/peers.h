@@ -2,9 +2,9 @@
 #pragma once
 #include "compress/calls/layer.h"
 
+#include "compress/links/links.h"
 #include "compress/streams/history.h"
 #include "compress/streams/lengths.h"
-#include "compress/streams/links.h"
 
 /* The tags in the private world, up to the highest that every MPI has. The collectives use those below the first. */
 enum { COLLECTIVE_TAGS = 32766, EMPTY_MESSAGE_TAG = 32766, NOTE_TAG = 32767 };

@@ -12,7 +12,10 @@ enum { LINK_SAMPLES = 8 };
 
 struct sample {
     double bytes;
+    /* The wait in processor time, which leaves out the time without a core. */
     double seconds;
+    /* By the clock, up to the last poll that did not find the message. */
+    double wall_s;
 };
 
 struct link_state {
@@ -36,7 +39,7 @@ struct link_state {
 
 struct peer;
 
-/* The processor time of this thread. MPI spins while it waits, so this leaves out only the time without a core. */
+/* The processor time of this thread. */
 double processor_s(void);
 double wall_s(void);
 
@@ -47,6 +50,8 @@ bool is_slow(double s_per_byte);
 /* The time of a byte to this peer, and whether a codec could gain. If not, it says why. The peer may be NULL where the
  * links are not measured. */
 bool link_is_slow(const struct peer *peer, double *s_per_byte, enum raw_cause *cause);
+/* The time of a byte from the peer, by the recent samples. Negative if there are too few. */
+double link_estimate(const struct link_state *link);
 /* Whether that rank could have sent a frame. With MPI_ANY_SOURCE, whether any could. */
 bool expects_frames_from(int rank);
 

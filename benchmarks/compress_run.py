@@ -1,6 +1,7 @@
 """What `compress run` gives real programs. It takes about 40 minutes, on a machine that is otherwise idle."""
 
 import functools
+import itertools
 import json
 import statistics
 import subprocess
@@ -11,6 +12,9 @@ from pathlib import Path
 from benchmarks import applications
 from benchmarks.applications import APPLICATIONS, Application, Network, Run
 from benchmarks.timing import COMMAND
+from tests.compress.apply.pacing import steps_to_follow
+from tests.compress.apply.trials import PROGRAMS
+from tests.rigs import link
 
 SHARED_LINK = Network("a shared link of 100 Mb/s", 100)
 SLOW_CLUSTER = Network("full-duplex links of 100 Mb/s", 100, is_full_duplex=True)
@@ -129,4 +133,22 @@ def harm() -> None:
             )
 
 
-BENCHMARKS = (results_and_bytes, whole_runs, predictions, harm)
+def changing_link() -> None:
+    if not applications.is_installed():
+        return
+    folder = workspace().name
+    subprocess.run(["mpicc.openmpi", "-O2", PROGRAMS / "pacing.c", "-o", f"{folder}/pacing"], check=True)
+    for pattern in ("one_way", "broadcast"):
+        for before, after in itertools.permutations(("100Mb/s", "100Gb/s")):
+            job = ["mpirun.openmpi", "-n", 2, f"{folder}/pacing", pattern, 600, f"{link.SCRIPT} --change {after}"]
+            steps = []
+            for _ in range(ROUNDS):
+                printed = link.over_link(before, f"{folder}/layer/run", *job).stdout
+                steps.append(steps_to_follow(printed, is_coded=after == "100Mb/s"))
+            most = max(steps)
+            print(
+                f"{pattern}, {before} to {after}: follows within {most} messages (target 200, {verdict(most <= 200)})"
+            )
+
+
+BENCHMARKS = (results_and_bytes, whole_runs, predictions, harm, changing_link)

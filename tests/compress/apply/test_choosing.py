@@ -1,15 +1,12 @@
 """With no option, the layer codes on a slow link and not on a fast one, within its memory."""
 
-import itertools
-import statistics
-
 import pytest
 
+from tests.compress.apply.pacing import steps_to_follow
 from tests.compress.apply.trials import NO_OPTION, ONE_CODEC
 from tests.rigs import link
 
 PATTERNS = ["exchange", "one_way", "probed", "matched", "polled", "persistent", "all_to_all", "broadcast", "gather"]
-MESSAGE_BYTES = 96_000
 # So slow that it shows as such even if the ranks get a small share of their cores.
 SLOW = "15Mb/s"
 FAST = "100Gb/s"
@@ -40,27 +37,13 @@ def test_shared_memory_is_not_taken_for_a_slow_link(open_mpi, pattern):
     assert stats["raw_bytes"]["fast_link"] > 0.8 * stats["bytes"]
 
 
-def steps_until(is_reached, printed, messages_a_step):
-    """From the middle of the run to the first ten steps whose messages have a typical length that `is_reached` takes."""
-    carried = [int(line) for line in printed.split()]
-    lengths = [(after - before) / messages_a_step for before, after in itertools.pairwise(carried)]
-    second_half = lengths[len(lengths) // 2 :]
-    for step in range(len(second_half) - 10):
-        if is_reached(statistics.median(second_half[step : step + 10])):
-            return step
-    return len(second_half)
-
-
-def is_coded(length):
-    return length < MESSAGE_BYTES / 2
-
-
 @pytest.mark.parametrize("pattern", ["one_way", "broadcast"])
-@pytest.mark.parametrize(("before", "after"), [(FAST, "100Mb/s"), ("100Mb/s", FAST)])
+@pytest.mark.parametrize(("before", "after"), [(FAST, "50Mb/s"), ("50Mb/s", FAST)])
 def test_the_choice_follows_a_link_that_changes(open_mpi, pattern, before, after):
-    change = f"{link.SCRIPT} --change {after}"
-    outcome = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 440, change, options=NO_OPTION, rate=before)
-    assert steps_until(lambda length: is_coded(length) == (after != FAST), outcome.printed, 1) <= 200
+    command = [open_mpi.build("pacing.c"), pattern, 440, f"{link.SCRIPT} --change {after}"]
+    # A rank that gives its core to another test waits long for it, on any link.
+    outcome = open_mpi.compressed(*command, options=NO_OPTION, rate=before, OMPI_MCA_mpi_yield_when_idle="0")
+    assert steps_to_follow(outcome.printed, is_coded=after != FAST) <= 200
 
 
 @pytest.mark.parametrize(("ranks", "message_bytes"), [(4, 2**20), (12, 2**19)])

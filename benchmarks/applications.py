@@ -73,7 +73,7 @@ def prepare(folder: Path) -> None:
         shutil.copy(INPUTS / name, folder)
     _write_variant(folder / "in.lj", folder / "long.lj", r"run \d+", "run 2500")
     _write_variant(folder / "in.pppm", folder / "long.pppm", r"run \d+", "run 2500")
-    _write_variant(folder / "si.in", folder / "long.in", r"1 1 1 1 1 1", "4 4 4 1 1 1")
+    _write_variant(folder / "si.in", folder / "long.in", r"1 1 1 1 1 1", "6 6 6 1 1 1")
     water = ["sh", str(INPUTS / "make-water.sh")]
     subprocess.run(water, cwd=folder, env=os.environ | VARIABLES, check=True, capture_output=True)
 

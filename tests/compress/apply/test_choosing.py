@@ -10,8 +10,6 @@ PATTERNS = ["exchange", "one_way", "probed", "matched", "polled", "persistent", 
 # So slow that it shows as such even if the ranks get a small share of their cores.
 SLOW = "15Mb/s"
 FAST = "100Gb/s"
-# A rank that gives its core to another test waits long for it, on any link.
-SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0"}
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def open_mpi(trials_for):
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_a_slow_link_is_found_however_the_program_waits(open_mpi, pattern):
-    stats = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 20, options=NO_OPTION, rate=SLOW, **SPINNING).stats
+    stats = open_mpi.compressed(open_mpi.build("pacing.c"), pattern, 20, options=NO_OPTION, rate=SLOW).stats
     assert stats["coded_bytes"] > 0.25 * stats["bytes"]
 
 
@@ -43,7 +41,7 @@ def test_shared_memory_is_not_taken_for_a_slow_link(open_mpi, pattern):
 @pytest.mark.parametrize(("before", "after"), [(FAST, "50Mb/s"), ("50Mb/s", FAST)])
 def test_the_choice_follows_a_link_that_changes(open_mpi, pattern, before, after):
     command = [open_mpi.build("pacing.c"), pattern, 440, f"{link.SCRIPT} --change {after}"]
-    outcome = open_mpi.compressed(*command, options=NO_OPTION, rate=before, **SPINNING)
+    outcome = open_mpi.compressed(*command, options=NO_OPTION, rate=before)
     assert steps_to_follow(outcome.printed, is_coded=after != FAST) <= 200
 
 

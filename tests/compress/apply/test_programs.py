@@ -45,7 +45,7 @@ def test_another_tool_sees_the_programs_calls_and_has_its_own_coded(trials, tmp_
     assert outcome.stats["coded_messages"] == 2 * 5
 
 
-@pytest.mark.parametrize(("ranks", "options", "rate"), [(4, STATED_LINK, None), (2, NO_OPTION, "100Mb/s")])
+@pytest.mark.parametrize(("ranks", "options", "rate"), [(4, STATED_LINK, None), (2, NO_OPTION, "20Mb/s")])
 def test_lammps_ends_in_the_same_state_bit_for_bit(trials_for, tmp_path, ranks, options, rate):
     trials = trials_for("openmpi")
     lammps = [program("lmp"), "-in", PROGRAMS / "in.liquid", "-log", "none", "-var", "final"]

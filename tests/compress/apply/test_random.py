@@ -20,8 +20,8 @@ LAUNCHES = {
     "openmpi-codec": ("openmpi", 2, range(30), ONE_CODEC, None),
     "openmpi-link": ("openmpi", 4, range(30, 55), STATED_LINK, None),
     "openmpi-memory": ("openmpi", 3, range(55, 75), LEAST_MEMORY, None),
-    "openmpi-measuring": ("openmpi", 2, range(75, 90), NO_OPTION, "100Mb/s"),
-    "openmpi-measuring-any-size": ("openmpi", 3, range(90, 100), ANY_SIZE, "100Mb/s"),
+    "openmpi-measuring": ("openmpi", 2, range(75, 90), NO_OPTION, "50Mb/s"),
+    "openmpi-measuring-any-size": ("openmpi", 3, range(90, 100), ANY_SIZE, "30Mb/s"),
     "mpich4-codec": ("mpich4", 2, range(100, 115), ONE_CODEC, None),
     "mpich4-link": ("mpich4", 2, range(115, 125), STATED_LINK, None),
     "mpich4-measuring": ("mpich4", 2, range(125, 135), NO_OPTION, "30Mb/s"),
@@ -55,7 +55,7 @@ def sanitized(trials_for, tmp_path_factory):
     return trials
 
 
-@pytest.mark.parametrize(("options", "rate"), [(STATED_LINK, None), (ANY_SIZE, "100Mb/s")], ids=["link", "measuring"])
+@pytest.mark.parametrize(("options", "rate"), [(STATED_LINK, None), (ANY_SIZE, "30Mb/s")], ids=["link", "measuring"])
 def test_the_sanitizers_find_nothing_in_the_layer(sanitized, options, rate):
     command = [sanitized.build("random", "-fsanitize=address"), 200, 8]
     # MPI has leaks of its own, and the preloaded front comes before the sanitizer's library.

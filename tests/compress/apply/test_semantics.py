@@ -27,7 +27,7 @@ def test_a_coded_message_can_be_received_in_every_way(trials, options):
 
 
 def test_every_way_is_right_while_the_link_is_measured(trials):
-    outcome = trials.compressed(trials.build("ways.c"), options=NO_OPTION, rate="100Mb/s")
+    outcome = trials.compressed(trials.build("ways.c"), options=NO_OPTION, rate="30Mb/s")
     assert len(outcome.printed.splitlines()) == count_of_ways(trials)
 
 

@@ -67,6 +67,8 @@ class Trials:
         if rate:
             link.require()
             job = [link.SCRIPT, rate, *job]
+            # A rank that gives its core to another test hardly waits for the link, and then codes nothing.
+            variables["OMPI_MCA_mpi_yield_when_idle"] = "0" if ranks == 2 else "1"
         done = _succeeded(jobs.run(*WITHIN_TIME, *job, **variables))
         stats = json.loads(stats_path.read_text())
         assert stats["coded_bytes"] > 0 or not must_code, stats

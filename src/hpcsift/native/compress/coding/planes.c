@@ -50,11 +50,13 @@ SPECIALIZED void interleave(vector group[8], unsigned width, unsigned rounds) {
         return operation(uint64_t, __VA_ARGS__);                                                                       \
     }
 
-SPECIALIZED vector residuals_of(vector values, vector guesses,
-                                unsigned width){RETURN_FOR_WIDTH(width, RESIDUALS, values, guesses)}
+SPECIALIZED vector residuals_of(vector values, vector guesses, unsigned width) {
+    RETURN_FOR_WIDTH(width, RESIDUALS, values, guesses);
+}
 
-SPECIALIZED vector
-    values_of(vector residuals, vector guesses, unsigned width){RETURN_FOR_WIDTH(width, VALUES, residuals, guesses)}
+SPECIALIZED vector values_of(vector residuals, vector guesses, unsigned width) {
+    RETURN_FOR_WIDTH(width, VALUES, residuals, guesses);
+}
 
 SPECIALIZED void split(const uint8_t *values, const uint8_t *guesses, size_t count, unsigned width, uint8_t *planes) {
     size_t index = 0;

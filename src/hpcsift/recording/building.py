@@ -34,6 +34,16 @@ def plain_library(name: str, sources: Sequence[Path]) -> Path:
     return built(name, sources, plain_compiler(), LIBRARY_FLAGS)
 
 
+def mpi_library(name: str, sources: Sequence[Path], mpicc: str, flags: Sequence[str]) -> Path:
+    """A library that is linked with the MPI of this compiler."""
+    found = shutil.which(mpicc)
+    if found is None:
+        raise MissingToolError(f"--mpicc {mpicc}: no such program.")
+    # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
+    wrapper = Path(found).stat()
+    return built(name, sources, [mpicc], [*flags, f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}"])
+
+
 def built(name: str, sources: Sequence[Path], compiler: Sequence[str], flags: Sequence[str]) -> Path:
     """The file `name`, made from the `.c` files among `sources`. The others are headers, whose changes count too.
 

@@ -11,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from hpcsift.core.errors import MissingToolError
 from hpcsift.core.files.staging import replacing_files
-from hpcsift.recording.building import LIBRARY_FLAGS, NATIVE, built, plain_compiler, sources_in
+from hpcsift.recording.building import LIBRARY_FLAGS, NATIVE, built, mpi_library, plain_compiler, sources_in
 
 FRONT = "libhpcsift-compress.so"
 LAYER = "libhpcsift-compress-layer.so"
@@ -52,7 +52,7 @@ class Libraries:
 def libraries(mpicc: str, flags: Sequence[str] = ()) -> Libraries:
     """`flags` are for compiling the layer."""
     version = f'-DLAYER_VERSION="{_version()}"'
-    layer = _layer(mpicc, [version, *flags])
+    layer = mpi_library(LAYER, _LAYER_SOURCES, mpicc, [*_FLAGS, "-lm", version, *flags])
     contents = layer.read_bytes()
     front_flags = [
         *_FLAGS,
@@ -76,17 +76,6 @@ def _version() -> str:
     """Ranks whose libraries were built from the same sources understand each other."""
     contents = [source.read_bytes() for source in (*_FRONT_SOURCES, *_LAYER_SOURCES)]
     return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
-
-
-def _layer(mpicc: str, flags: Sequence[str]) -> Path:
-    found = shutil.which(mpicc)
-    if found is None:
-        raise MissingToolError(f"--mpicc {mpicc}: no such program.")
-    # An upgrade, or Debian's alternatives, put another MPI behind the same name. A flag makes that a new build.
-    wrapper = Path(found).stat()
-    return built(
-        LAYER, _LAYER_SOURCES, [mpicc], [*_FLAGS, "-lm", f"-DWRAPPER_{wrapper.st_size}_{int(wrapper.st_mtime)}", *flags]
-    )
 
 
 def _mpi_needed_by(layer: Path, mpicc: str) -> str:

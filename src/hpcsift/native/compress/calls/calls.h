@@ -12,6 +12,11 @@
 #define HAS_ISENDRECV
 #endif
 
+/* MPI_Request_get_status got its forms for lists with MPI 4.1. */
+#if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
+#define HAS_STATUS_LISTS
+#endif
+
 /* sending.c */
 
 /* A message as it goes to MPI: the program's own buffer, or a frame. */

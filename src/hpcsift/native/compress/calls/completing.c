@@ -18,6 +18,14 @@ static void watch_one_turn(enum manner manner) {
         watch_on(&(struct watch){0});
 }
 
+/* The manner of the next call to MPI. A wait is made of tests for as long as the link is watched. */
+static enum manner next_step(enum manner manner, struct watch *watch) {
+    watch_one_turn(manner);
+    if (should_watch(manner) && watch_on(watch))
+        return TESTING;
+    return manner;
+}
+
 #define IN_MPI(call)                                                                                                   \
     ({                                                                                                                 \
         completions_under_way++;                                                                                       \
@@ -26,8 +34,7 @@ static void watch_one_turn(enum manner manner) {
         code_of_mpi;                                                                                                   \
     })
 
-/* These came with MPI 4.1. */
-#if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
+#ifdef HAS_STATUS_LISTS
 #define LOOK_AT(which, ...) REAL(Request_get_status_##which)(__VA_ARGS__)
 #else
 #define LOOK_AT(which, ...) MPI_ERR_OTHER
@@ -46,16 +53,13 @@ int complete_one(enum manner manner, MPI_Request *handle, int *is_done, MPI_Stat
     struct batch batch;
     batch_open(&batch, manner, 1, handle);
     status = batch_statuses(&batch, 1, status, status == MPI_STATUS_IGNORE);
-    watch_one_turn(manner);
     struct watch watch = {0};
-    int code = MPI_SUCCESS;
-    bool is_over = false;
-    while (!is_over && should_watch(manner) && watch_on(&watch)) {
-        code = one_in_mpi(TESTING, handle, is_done, status);
-        is_over = code != MPI_SUCCESS || *is_done;
-    }
-    if (!is_over)
-        code = one_in_mpi(manner, handle, is_done, status);
+    enum manner step;
+    int code;
+    do {
+        step = next_step(manner, &watch);
+        code = one_in_mpi(step, handle, is_done, status);
+    } while (step != manner && code == MPI_SUCCESS && !*is_done);
     if (code != MPI_SUCCESS || *is_done)
         batch_settle(&batch, 0, status, code != MPI_SUCCESS);
     return batch_finish(&batch, code, OF_ONE);
@@ -80,17 +84,14 @@ int complete_any(enum manner manner, int count, MPI_Request handles[], int *inde
     struct batch batch;
     batch_open(&batch, manner, count, handles);
     status = batch_statuses(&batch, 1, status, status == MPI_STATUS_IGNORE);
-    watch_one_turn(manner);
     *index = MPI_UNDEFINED;
     struct watch watch = {0};
-    int code = MPI_SUCCESS;
-    bool is_over = false;
-    while (!is_over && should_watch(manner) && watch_on(&watch)) {
-        code = any_in_mpi(TESTING, count, handles, index, is_done, status);
-        is_over = code != MPI_SUCCESS || *is_done;
-    }
-    if (!is_over)
-        code = any_in_mpi(manner, count, handles, index, is_done, status);
+    enum manner step;
+    int code;
+    do {
+        step = next_step(manner, &watch);
+        code = any_in_mpi(step, count, handles, index, is_done, status);
+    } while (step != manner && code == MPI_SUCCESS && !*is_done);
     if (code != MPI_SUCCESS || *is_done)
         batch_settle(&batch, *index, status, code != MPI_SUCCESS);
     return batch_finish(&batch, code, OF_ANY);
@@ -116,16 +117,13 @@ int complete_some(enum manner manner, int count, MPI_Request handles[], int *don
         statuses[0].MPI_ERROR = UNTOUCHED;
     }
     *done_count = 0;
-    watch_one_turn(manner);
     struct watch watch = {0};
-    int code = MPI_SUCCESS;
-    bool is_over = false;
-    while (!is_over && should_watch(manner) && watch_on(&watch)) {
-        code = some_in_mpi(TESTING, count, handles, done_count, indices, statuses);
-        is_over = code != MPI_SUCCESS || *done_count;
-    }
-    if (!is_over)
-        code = some_in_mpi(manner, count, handles, done_count, indices, statuses);
+    enum manner step;
+    int code;
+    do {
+        step = next_step(manner, &watch);
+        code = some_in_mpi(step, count, handles, done_count, indices, statuses);
+    } while (step != manner && code == MPI_SUCCESS && !*done_count);
     if (batch.has_requests)
         batch_settle_some(&batch, *done_count, indices, earlier_error);
     return batch_finish(&batch, code, IN_STATUSES);

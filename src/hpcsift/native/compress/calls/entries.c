@@ -88,7 +88,7 @@ EXPORTED int hpcsift_Request_get_status(MPI_Request request, int *flag, MPI_Stat
     return complete_one(LOOKING, &request, flag, status);
 }
 
-#if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
+#ifdef HAS_STATUS_LISTS
 
 EXPORTED int hpcsift_Request_get_status_any(int count, MPI_Request requests[], int *index, int *flag,
                                             MPI_Status *status) {

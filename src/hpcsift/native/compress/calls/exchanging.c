@@ -113,10 +113,7 @@ int exchange_immediate(struct envelope out, struct envelope in, bool replaces, M
     request->is_exchange = true;
     request->frame = outgoing.frame;
     request->copy = copy;
-    request->outcome = outcome;
-    request->is_settled = outcome.has_status;
-    if (!request->is_settled)
-        request_watch(request);
+    request_begin(request, outcome);
     return MPI_SUCCESS;
 }
 

@@ -28,7 +28,7 @@ static int probe_in_mpi(struct communicator *communicator, int source, int tag, 
     struct watch watch = watch_for(communicator, source, tag);
     int code = MPI_SUCCESS;
     *is_there = false;
-    while (links_are_measured() && code == MPI_SUCCESS && !*is_there && watch_on(&watch)) {
+    while (code == MPI_SUCCESS && !*is_there && watch_on(&watch)) {
         code = REAL(Iprobe)(source, tag, communicator->handle, is_there, status);
         if (!waits)
             break;

@@ -31,20 +31,13 @@ static int start_held(struct held *held, struct buffer buffer, MPI_Request *hand
     return code;
 }
 
-static void begin(struct request *request, struct outcome outcome) {
-    request->outcome = outcome;
-    request->is_settled = outcome.has_status;
-    if (!request->is_settled && request->communicator->handle != MPI_COMM_NULL)
-        request_watch(request);
-}
-
 static int receive_held(struct held *held, struct buffer buffer, MPI_Request *handle) {
     struct communicator *communicator = communicator_retain(held->communicator);
     struct envelope in = {buffer, held->status.MPI_SOURCE, held->status.MPI_TAG};
     struct outcome outcome;
     int code = start_held(held, buffer, handle, &outcome);
     if (code == MPI_SUCCESS)
-        begin(track(*handle, communicator, in), outcome);
+        request_begin(track(*handle, communicator, in), outcome);
     communicator_release(communicator);
     return code;
 }
@@ -122,7 +115,7 @@ int receive_start(struct request *request) {
         code = request_start_in_mpi(request);
     }
     if (code == MPI_SUCCESS)
-        begin(request, outcome);
+        request_begin(request, outcome);
     return code;
 }
 

@@ -98,10 +98,6 @@ static struct plan plan_of(const struct header *header, const void *const refere
     };
 }
 
-static bool is_shuffled(enum codec codec) {
-    return codec == CODEC_SHUFFLE_LZ4 || codec == CODEC_SHUFFLE_ZSTD;
-}
-
 /* lz4 has no entropy coder, so it could not shorten the symbols. */
 static bool has_symbols(const struct plan *plan) {
     return plan->codec == CODEC_SHUFFLE_ZSTD && plan->prediction.is_float;

@@ -8,6 +8,11 @@
 
 enum codec { CODEC_RAW, CODEC_LZ4, CODEC_ZSTD, CODEC_SHUFFLE_LZ4, CODEC_SHUFFLE_ZSTD, CODEC_COUNT };
 
+/* Only these take a prediction. */
+static inline bool is_shuffled(enum codec codec) {
+    return codec == CODEC_SHUFFLE_LZ4 || codec == CODEC_SHUFFLE_ZSTD;
+}
+
 enum {
     CODING_MEMORY_BYTES = 4 << 20,
     /* In molecular dynamics each reference up to the sixth shortens the code, and further ones do not. */

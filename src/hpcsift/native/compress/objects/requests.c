@@ -82,6 +82,13 @@ void request_watch(struct request *request) {
     }
 }
 
+void request_begin(struct request *request, struct outcome outcome) {
+    request->outcome = outcome;
+    request->is_settled = outcome.has_status;
+    if (!request->is_settled && request->communicator->handle != MPI_COMM_NULL)
+        request_watch(request);
+}
+
 static void stop_watching(struct request *request) {
     if (request->is_watched)
         TAILQ_REMOVE(&watched_requests, request, among_watched);

@@ -69,6 +69,8 @@ int request_start_in_mpi(struct request *request);
 bool is_worth_watching(struct envelope in);
 /* For a receive that has just been started. */
 void request_watch(struct request *request);
+/* The same for one that may have got a probed message at once, in which case `outcome` has its status. */
+void request_begin(struct request *request, struct outcome outcome);
 /* Tells the link's timing that MPI has completed it. */
 void request_arrived(struct request *request, const MPI_Status *status);
 /* For a request that MPI has completed: expands its message, and corrects the status. It may be called again. Returns

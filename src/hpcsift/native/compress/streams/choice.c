@@ -89,7 +89,7 @@ static void try_all(struct stream *stream, struct values message, double link_s_
     double weight = stream->messages <= MESSAGES_TO_WARM_UP ? 1 : WEIGHT;
     double trial_s = 0;
     for (enum codec codec = CODEC_LZ4; codec < CODEC_COUNT; codec++) {
-        const struct plan *used = takes_prediction(codec) ? plan : &plain;
+        const struct plan *used = is_shuffled(codec) ? plan : &plain;
         double started_s = processor_s();
         size_t code_bytes = encode(codec, part, &used->prediction, used->references, scratch, scratch_size);
         double encode_s = processor_s() - started_s;

@@ -10,7 +10,3 @@ bool may_pay(struct values message, enum value_kind kind, double link_s_per_byte
 enum codec choose_codec(struct values message, enum value_kind kind, double link_s_per_byte, const struct plan *plan,
                         void *scratch, size_t scratch_size);
 void learn_cost(struct values message, enum value_kind kind, enum codec codec, size_t sent_bytes, double encode_s);
-
-static inline bool takes_prediction(enum codec codec) {
-    return codec == CODEC_SHUFFLE_LZ4 || codec == CODEC_SHUFFLE_ZSTD;
-}

@@ -62,7 +62,7 @@ static size_t fill(struct frame frame, struct peer *peer, struct values message,
     enum codec codec = choose_codec(message, kind, link_s_per_byte, &plan, code, code_capacity);
     if (codec == CODEC_RAW)
         return 0;
-    if (!takes_prediction(codec))
+    if (!is_shuffled(codec))
         plan = plan_without_history();
 
     double started_s = processor_s();

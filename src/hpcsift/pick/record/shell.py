@@ -6,7 +6,7 @@ import tempfile
 from typing import IO
 
 from hpcsift.core.errors import UsageError
-from hpcsift.core.words import shorten
+from hpcsift.pick.record.failures import cause
 from hpcsift.pick.record.printed import Failed, printed_time
 from hpcsift.recording.stopwatch import timed
 
@@ -31,19 +31,14 @@ def measure(command: str, pattern: re.Pattern[str] | None, limit_s: float | None
         if outcome is None:
             return None
         if outcome.code:
-            raise Failed(_cause(outcome.code, _tail(printed)))
+            raise Failed(cause(outcome.code, tail(printed)))
         if pattern is None:
             return outcome.time_s
-        return printed_time(pattern, _tail(printed))
+        return printed_time(pattern, tail(printed))
 
 
-def _cause(code: int, output: str) -> str:
-    how = f"exit code {code}" if code > 0 else f"signal {-code}"
-    last_line = output.strip().rpartition("\n")[2]
-    return f"{how}: {shorten(last_line, 160)}" if last_line else how
-
-
-def _tail(file: IO[bytes]) -> str:
+def tail(file: IO[bytes]) -> str:
+    """The end of what a command printed into the file."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - _TAIL_BYTES))
     return file.read().decode(errors="replace")

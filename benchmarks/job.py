@@ -22,7 +22,7 @@ from hpcsift.job import synthetic
 PROGRAMS = Path(__file__).parents[1] / "tests" / "job" / "programs"
 ON_TWO_RANKS = ["mpirun.openmpi", "-n", "2"]
 ON_FOUR_RANKS = ["taskset", "-c", "0,1", "mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "-n", "4"]
-LAMMPS = ["lmp", "-log", "none", "-in", str(Path(__file__).with_name("job_slab.lammps"))]
+LAMMPS = ["lmp", "-log", "none", "-in", str(Path(__file__).parents[1] / "examples" / "slab.lammps")]
 SLAB = [*ON_TWO_RANKS, *LAMMPS]
 # The findings that each shape of the programs should get, and no others. Four ranks also get `pinning`.
 RANK_SHAPES = {

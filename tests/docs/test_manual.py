@@ -1,4 +1,4 @@
-"""Every command and every piece of Python in the manual runs, a page at a time and in the order written."""
+"""Every command and piece of Python outside the manual's walks runs, a page at a time and in the order written."""
 
 import os
 import re
@@ -10,12 +10,12 @@ from contextlib import nullcontext
 import pytest
 
 from tests.docs import inputs
+from tests.docs.walks import PAGES
 from tests.rigs import link
 from tests.rigs.mpi import ROOT
 from tests.rigs.programs import SCRIPTS, program
 from tests.rigs.sysfs import sysfs
 
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 COMMAND = re.compile(r"(?:[A-Z_]+=\S+ )*(?:hpcsift|mpiexec|srun|gcc|make CC|examples/|placed/|compressing/)\S* .*")
 # This machine has no sensors, and a test no time for idling or long solves.
 SHORTCUTS = {

@@ -18,9 +18,10 @@ def visit():
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_a_page_shows_its_verdict_and_figures_and_asks_for_nothing(demo, visit, analysis):
     result, seen = hpcsift.load(demo / analysis), visit(demo / analysis / "report.html")
-    assert seen.page.text_content("#verdict").strip() == result.verdict.replace("_", " ")
+    assert seen.page.get_attribute("#verdict", "data-verdict") == result.verdict
     assert seen.page.text_content("#summary").strip() == result.summary
     assert len(result.report().plots) >= 4
+    seen.page.evaluate("dispatchEvent(new Event('beforeprint'))")
     for plot in result.report().plots:
         assert seen.page.locator(f"#figure-{plot.name} svg").bounding_box()["height"] > 80
     assert (seen.requests, seen.errors) == ([], [])

@@ -47,7 +47,8 @@ class Result:
     Attributes:
         verdict: The answer as a code, such as "inconclusive".
         summary: The answer in a sentence or two.
-        advice: What to do next.
+        advice: What to do next. It holds only actions.
+        notes: Sentences that inform, and ask for no action.
         warnings: What limits the answer, each with a `code` and a `message`.
         provenance: The inputs, options, seed and version that gave this result.
     """
@@ -59,6 +60,7 @@ class Result:
     verdict: str
     summary: str
     advice: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     warnings: tuple[Notice, ...]
     provenance: Provenance
 

@@ -36,7 +36,7 @@ def write(folder: Path, figures: str, seed: int, workers: Workers) -> dict[str, 
             (staging / name).mkdir()
             svgs, report = result.write(staging / name, figures), result.report()
             found[name] = _all_found(result)
-            facts = {"verdict": result.verdict, "summary": found[name], "question": report.question}
+            facts = {"badge": page.badge(result, report), "summary": found[name], "question": report.question}
             proof = {"title": report.plots[0].title, "svg": page.inline(svgs[report.plots[0].name])}
             entries.append({"name": name, "planted": case.planted, **facts, **proof})
             reach(len(found))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from hpcsift.report.series import Series
+
 
 class Number(NamedTuple):
     """A table cell that is shown as text and sorted by value."""
@@ -41,7 +43,12 @@ class Listing:
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure that is drawn only when it is wanted. Its title is its finding; its caption says how to read it."""
+    """A figure that is drawn only when it is wanted. Its title is its finding; its caption says how to read it.
+
+    Set `found_nothing` for a check that came out empty: the page folds it away, with its table, unless it is the
+    first plot. With `series`, a browser shows that in the figure's place, to zoom and read off, so the caption must
+    fit both. The figure stays for print, for `figures/`, and for a browser without scripts.
+    """
 
     name: str
     title: str
@@ -49,15 +56,21 @@ class Plot:
     draw: Callable[["Figure"], None]
     height: float = 3.6  # inches
     table: Listing | None = None  # follows the figure on the page
+    found_nothing: bool = False
+    series: "Series | None" = None
 
 
 @dataclass(frozen=True)
 class Section:
-    """Sentences under a title. Text between backticks is a command or a name to copy."""
+    """Sentences under a title. Text between backticks is a command or a name to copy.
+
+    Set `found_nothing` for a check that came out empty: the page folds it away. A terminal shows it like any other.
+    """
 
     name: str
     title: str
     lines: Sequence[str]
+    found_nothing: bool = False
 
 
 class Link(NamedTuple):
@@ -71,6 +84,15 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """An answer, in the order in which it is read.
+
+    `badge` is the verdict in a few common words, such as "Keep the defaults". It stands above the summary and in the
+    page's title, and must agree with the summary. Without one, the verdict's code is shown.
+
+    `advice` holds only actions. `notes` are sentences that inform, usually `result.notes`. They follow the advice on
+    a terminal, and stand apart from "What to do" on the page. Backticks mark names in both.
+    """
+
     question: str
     summary: str
     advice: Sequence[str]  # text between backticks is a command or a name to copy
@@ -82,6 +104,8 @@ class Report:
     narrow_figures: bool = False  # whether its plots can also be drawn at the width of a phone
     summary_has_code: bool = False  # whether its backticks mark names, as in the advice
     ranked: bool = False  # whether the advice is in the order of its worth, and so is numbered
+    badge: str = ""
+    notes: Sequence[str] = ()
 
     @functools.cached_property
     def plots(self) -> list[Plot]:

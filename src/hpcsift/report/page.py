@@ -66,6 +66,7 @@ def page(result: Result, report: Report, svgs: Mapping[str, bytes], links: Seque
         "report.html",
         result=result,
         report=report,
+        badge=badge(result, report),
         svgs={name: inline(svg) for name, svg in svgs.items()},
         narrow_images=_narrow_images(report),
         links=links,
@@ -73,6 +74,10 @@ def page(result: Result, report: Report, svgs: Mapping[str, bytes], links: Seque
         most_rows=MOST_ROWS,
         most_warnings=MOST_WARNINGS,
     )
+
+
+def badge(result: Result, report: Report) -> str:
+    return report.badge or result.verdict.replace("_", " ")
 
 
 def _narrow_images(report: Report) -> dict[str, str]:

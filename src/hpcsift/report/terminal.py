@@ -35,6 +35,8 @@ def text(report: Report) -> str:
         console.print(literal(report.summary, "bold"), soft_wrap=unwrapped)
         for number, line in enumerate(report.advice, 1):
             console.print(literal(f"{number}. {line}" if report.ranked else line), soft_wrap=stays_whole(line))
+        for line in report.notes:
+            console.print(literal(line), soft_wrap=stays_whole(line))
         if report.table.rows:
             console.print()
             console.print(_table(report.table))

@@ -1,0 +1,1 @@
+"""`pick compare`: did anything get slower?"""

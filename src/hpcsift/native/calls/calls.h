@@ -43,3 +43,8 @@ void setup_end(const struct pending *pending, uintptr_t in_mpi);
 bool world_find(uintptr_t in_mpi);
 bool is_over_all_ranks(word comm);
 word comm_from_fortran(int comm);
+/* What the library says of itself, or "". */
+const char *library_version(uintptr_t in_mpi);
+
+/* survey.c. If HPCSIFT_JOB_SURVEY names a file, rank 0 lists the library's settings in it. MPI must still run. */
+void survey_write(uintptr_t in_mpi);

@@ -203,6 +203,7 @@ void *setup_begin(struct pending *pending, int slot, const char *name, uintptr_t
         end_step(self);
         process->at_finalize = stepping->record->totals;
         STORE(process->finalize_ns, self->record->since_ns);
+        survey_write((uintptr_t)hidden);
     }
     return hidden;
 }

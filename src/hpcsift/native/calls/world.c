@@ -18,12 +18,15 @@ static word (*comm_f2c)(int comm);
 static bool has_world;
 static word world;
 
-static bool is_of_mpich_family(uintptr_t in_mpi) {
+const char *library_version(uintptr_t in_mpi) {
     int (*describe)(char *, int *) = hidden_definition("PMPI_Get_library_version", in_mpi);
     static char version[VERSION_BYTES + 1];
     int length;
-    if (!describe || describe(version, &length))
-        return false;
+    return describe && !describe(version, &length) ? version : "";
+}
+
+static bool is_of_mpich_family(uintptr_t in_mpi) {
+    const char *version = library_version(in_mpi);
     for (size_t index = 0; index < LENGTH(MPICH_FAMILY); index++) {
         if (strstr(version, MPICH_FAMILY[index]))
             return true;

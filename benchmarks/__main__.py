@@ -10,6 +10,7 @@ SCRIPTS = (
     "threads",
     "threads_findings",
     "pick",
+    "pick_compare",
     "tuning",
     "power",
     "power_compare",

@@ -14,6 +14,7 @@ _CLASSES = {
     "hpcsift.threads": "hpcsift.threads.result:ThreadsResult",
     "hpcsift.pick": "hpcsift.pick.result:PickResult",
     "hpcsift.pick.run": "hpcsift.pick.result:RunResult",
+    "hpcsift.pick.compare": "hpcsift.pick.comparison.result:CompareResult",
     "hpcsift.power": "hpcsift.power.result:PowerResult",
     "hpcsift.power.compare": "hpcsift.power.comparison.result:CompareResult",
     "hpcsift.numa": "hpcsift.numa.result:NumaResult",

@@ -222,6 +222,7 @@ RESULTS = {
     "hpcsift.threads": saved_from("threads/paraver"),
     "hpcsift.pick": saved_from("pick/table"),
     "hpcsift.pick.run": saved(lambda: hpcsift.pick.run(["echo 1", "echo 2"], rounds=3, time_from=r"(\d)")),
+    "hpcsift.pick.compare": saved(lambda: hpcsift.pick.compare({"a": [1, 2, 3], "b": [1]}, {"a": [7, 8, 9]})),
     "hpcsift.power": saved_from("power/table long"),
     "hpcsift.power.compare": saved_from("power/sacct"),
     "hpcsift.numa": saved_from("numa/table accesses"),

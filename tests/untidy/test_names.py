@@ -51,6 +51,10 @@ CASES = {
     "hpcsift.threads nodes": (from_files(samples.threads, made.paraver(["<script>", ALL_IN_ONE])), []),
     "hpcsift.pick": (from_files(samples.pick, {"a.csv": made.timings(EVERY, sizes=(8, 64))}), EVERY),
     "hpcsift.pick.run": (run, EVERY),
+    "hpcsift.pick.compare": (
+        from_files(lambda path: hpcsift.pick.compare(path, path), {"a.csv": made.timings(EVERY, sizes=(8, 64))}),
+        EVERY,
+    ),
     "hpcsift.power": (from_files(samples.power, {"a.csv": made.rhythm(EVERY)}), EVERY),
     "hpcsift.power.compare": (from_files(samples.compare, {"a.power": made.power_recording(NAMES)}), NAMES),
     "hpcsift.numa": (numa, EVERY),

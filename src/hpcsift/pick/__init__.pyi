@@ -1,4 +1,6 @@
 from .analysis import analyze
+from .comparison.analysis import compare
+from .comparison.result import CompareResult
 from .estimates.methods import estimate
 from .measurements import Timings
 from .reading import read
@@ -7,4 +9,16 @@ from .result import PickResult, RunResult
 from .runtime.halo.exchange import Halo
 from .runtime.tuner import Tuner
 
-__all__ = ["Halo", "PickResult", "RunResult", "Timings", "Tuner", "analyze", "estimate", "read", "run"]
+__all__ = [
+    "CompareResult",
+    "Halo",
+    "PickResult",
+    "RunResult",
+    "Timings",
+    "Tuner",
+    "analyze",
+    "compare",
+    "estimate",
+    "read",
+    "run",
+]

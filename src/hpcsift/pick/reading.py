@@ -69,22 +69,37 @@ def read(
     Returns:
         The groups with their candidates' times, which `analyze` takes in place of the source.
     """
-    hints = Hints.of(columns, units, decimal, encoding=encoding)
-    request = Request(_as_names(candidates), _as_names(group_by), hints)
+    request = request_of(candidates, group_by, columns, units, decimal, encoding)
     if isinstance(source, Timings):
         return source
     if is_frame(source):
-        sheet = table.from_table(frame_table(source, hints), request)
+        sheet = table.from_table(frame_table(source, request.hints), request)
         return to_timings([sheet], request)
-    paths = _files(source)
+    paths = files_of(source)
     if not paths:
         return _from_arrays(source)
-    sheets = [detect(path, FORMATS, format, encoding).read(path, request) for path in paths]
+    return to_timings(sheets_of(paths, request, format), request)
+
+
+def request_of(
+    candidates: Sequence[str],
+    group_by: Sequence[str],
+    columns: Mapping[str, str] | None,
+    units: Mapping[str, str] | None,
+    decimal: str | None,
+    encoding: str | None,
+) -> Request:
+    return Request(_as_names(candidates), _as_names(group_by), Hints.of(columns, units, decimal, encoding=encoding))
+
+
+def sheets_of(paths: Sequence[Path], request: Request, format: str | None) -> list[Sheet]:
+    """A sheet for each file. Tables are all split by the same conditions."""
+    sheets = [detect(path, FORMATS, format, request.hints.encoding).read(path, request) for path in paths]
     second_request = replace(request, conditions=several.common_conditions(sheets))
     for position, path in enumerate(paths):
         if several.overlooks(sheets[position], second_request.conditions):
             sheets[position] = table.read(path, second_request)
-    return to_timings(sheets, request)
+    return sheets
 
 
 def _as_names(names: Sequence[str]) -> Sequence[str]:
@@ -92,7 +107,7 @@ def _as_names(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _files(source: Any) -> list[Path]:
+def files_of(source: Any) -> list[Path]:
     """A folder stands for the timings that `pick run` kept in it, or else for its files."""
     files: list[Path] = []
     for path in paths_in(source):

@@ -22,7 +22,7 @@ class Change:
         new_s: The new time, if there is one.
         old_samples: The number of old samples, in all runs.
         new_samples: The number of new samples.
-        statistic: What the times are: a "trimmed_mean", or the "mean" where delays were added.
+        delayed: Whether the new samples hold delays, so that the times are plain means and not trimmed ones.
         basis: Where the allowance for a shift between runs comes from: repeated "runs", a "model" of the samples, the
             scatter of the "suite", or a value that was "assumed" for lack of samples. "interleaved" needs none.
     """
@@ -37,7 +37,7 @@ class Change:
     new_s: float | None
     old_samples: int
     new_samples: int
-    statistic: str = "trimmed_mean"
+    delayed: bool = False
     basis: str | None = None
 
 

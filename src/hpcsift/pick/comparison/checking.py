@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from hpcsift.core.arrays import Bools, Floats
+from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 from hpcsift.pick.comparison.levels import TRIMMED_SHARE, level
 from hpcsift.pick.comparison.measurements import Pair
 from hpcsift.pick.comparison.ratios import Ratio, mean_ratio, ratios, with_delays
-from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 
 # The chance that is allowed beyond each end of an interval, and for an unchanged suite to show a slowdown.
 RISK = 0.05
@@ -31,7 +31,7 @@ def check(pairs: Sequence[Pair], threshold: float, interleaved: bool = False) ->
     changes = [_without_ratio(pair) for pair in pairs if _status(pair) != "compared"]
     for position, (pair, ratio) in enumerate(zip(compared, found, strict=True)):
         change = _change(pair, ratio, threshold, slower[position] or faster[position])
-        changes.append(change if ratio is trimmed[position] else replace(change, statistic="mean"))
+        changes.append(replace(change, delayed=ratio is not trimmed[position]))
     changes.sort(key=_worst_first)
     overall = _overall(mean_ratio(found), threshold) if found else None
     return Comparison(_suite_verdict(changes, overall, threshold), threshold, tuple(changes), overall)

@@ -26,6 +26,10 @@ _SHIFT_FREEDOM = 6
 # Without samples, a tool's mean is taken to vary this much from run to run, and a single timing this much.
 ASSUMED_FOR_MEAN = 0.03
 ASSUMED_FOR_TIMING = 0.12
+# A single timing may be delayed by any amount, so its noise has the heavy tails of this few degrees of freedom.
+_TIMING_FREEDOM = 2
+# A first call is a warm-up if it is the slowest, and takes this many times as long as the median of the rest.
+_WARM_UP_FACTOR = 1.5
 # One degree of freedom would leave the spread of the runs all but unknown.
 _LEAST_RUN_FREEDOM = 2
 # A few runs may agree by luck, so what was expected of them counts as this many further degrees of freedom.
@@ -34,6 +38,10 @@ _PRIOR_FREEDOM = 4
 _LEAST_SUITE = 8
 # Changes that scatter more than this, though their samples are steady, are taken to be real.
 _MOST_SCATTER = 0.06
+# Without samples nothing shows that a machine is steady, so more is put down to chance.
+_MOST_BARE_SCATTER = 0.17
+# Single timings need less than the assumed noise in a steady suite, but keep this multiple of its scatter, for delays.
+_SCATTER_MARGIN = 3.0
 # The scatter counts one degree of freedom for two benchmarks, up to this many, as some scatter more than others.
 _MOST_SCATTER_FREEDOM = 15
 # The first quartile of the distances between normal values, times this, is their standard deviation (the Qn scale).
@@ -72,7 +80,7 @@ class _Spread:
 
 def ratios(pairs: Sequence[Pair], interleaved: bool) -> list[Ratio]:
     """Of the trimmed means. Every pair has runs on both sides, none of which is 0 once trimmed."""
-    levels = [_levels(pair, TRIMMED_SHARE) for pair in pairs]
+    levels = [_levels(pair) for pair in pairs]
     spreads = [_spread(old, new) for old, new in levels]
     usual_variance = _usual_variance(spreads)
     found = []
@@ -109,7 +117,9 @@ def mean_ratio(found: Sequence[Ratio]) -> Ratio:
     return Ratio(old_s, new_s, variance, common, freedom, "suite")
 
 
-def _levels(pair: Pair, trimmed_share: float) -> tuple[list[Level], list[Level]]:
+def _levels(pair: Pair) -> tuple[list[Level], list[Level]]:
+    """A tool's mean is not trimmed, so the samples that it is compared with must not be either."""
+    trimmed_share = TRIMMED_SHARE if _has_samples(pair) or not pair.are_means else 0
     return [level(run, trimmed_share) for run in pair.old], [level(run, trimmed_share) for run in pair.new]
 
 
@@ -149,9 +159,17 @@ def _from_samples(pair: Pair, old: Sequence[Level], new: Sequence[Level], interl
 def _run_variances(times: Floats, run_level: Level, is_mean: bool) -> tuple[tuple[float, float], float]:
     """The variance of a run's noise with its degrees of freedom, and the variance of its shift."""
     if len(times) >= LEAST_SAMPLES:
-        return (run_level.variance, run_level.freedom), float(_SHIFT_SCALE * shifts([times])[0]) ** 2
+        shift = _SHIFT_SCALE * float(shifts([_without_warm_up(times)])[0])
+        return (run_level.variance, run_level.freedom), shift**2
     assumed = 0.0 if is_mean else ASSUMED_FOR_TIMING**2 / len(times)
-    return (max(assumed, run_level.variance), _SHIFT_FREEDOM), ASSUMED_FOR_MEAN**2
+    return (max(assumed, run_level.variance), _TIMING_FREEDOM), ASSUMED_FOR_MEAN**2
+
+
+def _without_warm_up(times: Floats) -> Floats:
+    """A slow first call says nothing of how the machine's speed wanders."""
+    first, rest = times[0], times[1:]
+    is_warm_up = first > max(rest.max(), _WARM_UP_FACTOR * np.median(rest))
+    return rest if is_warm_up and len(rest) >= LEAST_SAMPLES else times
 
 
 def _spread(old: Sequence[Level], new: Sequence[Level]) -> _Spread:
@@ -194,7 +212,8 @@ def _with_scatter(found: Sequence[Ratio]) -> list[Ratio]:
     widened = []
     for ratio in found:
         if ratio.basis == "assumed":
-            ratio = replace(ratio, variance=max(ratio.variance, scatter**2))
+            generous = max(ratio.common, (_SCATTER_MARGIN * scatter) ** 2)
+            ratio = replace(ratio, variance=max(min(ratio.variance, generous), min(scatter, _MOST_BARE_SCATTER) ** 2))
         elif ratio.basis == "model" and ratio.variance < (variance := min(scatter, _MOST_SCATTER) ** 2):
             ratio = replace(ratio, variance=variance, freedom=min(len(found) / 2, _MOST_SCATTER_FREEDOM), basis="suite")
         widened.append(ratio)

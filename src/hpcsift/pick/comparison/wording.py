@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from hpcsift.core.words import listing, percent, plural, shorten, signed, significant
+from hpcsift.core.words import listing, percent, plural, sentence, shorten, signed, significant
 from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 
 Named = Callable[[str], str]
@@ -13,7 +13,8 @@ BADGES = {
     "no_change": "No change",
     "inconclusive": "No regression proven",
 }
-_NAME_WIDTH = 80
+# Room for a dozen settings, any of which may be all that tells two benchmarks apart.
+_NAME_WIDTH = 160
 _LISTED_NAMES = 4
 
 
@@ -47,6 +48,8 @@ def advice(comparison: Comparison) -> Iterator[str]:
     """These name no benchmark, so that their backticks are all ours."""
     if any(change.status == "missing" for change in comparison.changes):
         yield "If a benchmark was renamed or removed on purpose, measure the old side again with the new benchmarks."
+    if any(change.basis in ("model", "suite", "assumed") for change in comparison.with_verdict("regression")):
+        yield "If other jobs shared the machine, confirm this with 3 runs or more of each side, taken in turn."
     if comparison.verdict != "inconclusive":
         return
     bases = {change.basis for change in comparison.with_verdict("inconclusive")}
@@ -66,7 +69,7 @@ def advice(comparison: Comparison) -> Iterator[str]:
 def notes(
     comparison: Comparison, added: Sequence[str] = (), failed_before: Sequence[str] = (), named: Named = plain
 ) -> Iterator[str]:
-    delayed = [change.name for change in comparison.changes if change.statistic == "mean"]
+    delayed = [change.name for change in comparison.changes if change.delayed]
     if delayed:
         yield f"Some new samples of {_names(delayed, named)} are far slower than the rest, so plain means are compared."
     if added:
@@ -97,7 +100,7 @@ def _beyond(comparison: Comparison, largest_first: Sequence[Change], direction: 
     if len(largest_first) == 1:
         yield f"{_finding(largest_first[0], named)}, which is beyond the threshold of {threshold}."
     elif largest_first:
-        yield f"{_share(largest_first, comparison)} are more than {threshold} {direction}."
+        yield sentence(f"{_share(largest_first, comparison)} are more than {threshold} {direction}.")
         yield f"{_finding(largest_first[0], named)}."
     elif overall and overall.verdict == comparison.verdict:
         yield f"Together the benchmarks are more than {threshold} {direction}, though no single one proves it."
@@ -169,7 +172,10 @@ def _threshold(comparison: Comparison) -> str:
 
 
 def _share(some: Sequence[Change], comparison: Comparison) -> str:
-    return f"{len(some):,} of the {len(comparison.changes):,} benchmarks"
+    count = len(comparison.changes)
+    if len(some) == count:
+        return "both benchmarks" if count == 2 else f"all {count:,} benchmarks"
+    return f"{len(some):,} of the {count:,} benchmarks"
 
 
 def _names(names: Sequence[str], named: Named) -> str:

@@ -1,5 +1,9 @@
 """The output that the manual shows is what the commands print. walks.py says how to write a walk."""
 
+import re
+import subprocess
+import sys
+
 import pytest
 
 from tests.docs import walks
@@ -21,6 +25,18 @@ def test_the_page_shows_what_its_commands_print(page, request, tmp_path_factory)
             return
     differences = [f"$ {step.command}\nshown:\n{step.shown}\nprinted:\n{printed}\n" for step, printed in stale]
     pytest.fail("\n".join([*differences, f"To rewrite the page: python -m tests.docs.walks {page}"]), pytrace=False)
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("page", [page for page, path in PAGES.items() if "```pycon" in path.read_text()])
+def test_the_page_shows_what_its_python_prints(page, tmp_path):
+    text = PAGES[page].read_text()
+    walks.furnish(tmp_path, text)
+    (tmp_path / "session.txt").write_text("\n".join(re.findall(r"```pycon\n(.*?)```", text, re.S)))
+    done = subprocess.run(
+        [sys.executable, "-m", "doctest", "session.txt"], cwd=tmp_path, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.usefixtures("data")
@@ -54,6 +70,11 @@ PRINTED = "Rank 3 waits 950 ms, or 12% of the run. Balance it.\n\nrank  wait\nâ”
 def test_shown_output_holds_only_if_its_words_were_printed(shown, exactly, where_timed):
     assert walks.holds(shown, PRINTED, varies=False) == exactly
     assert walks.holds(shown, PRINTED, varies=True) == where_timed
+
+
+def test_an_optional_phrase_excuses_only_itself():
+    assert walks.holds("Balance it, on an idle machine.", PRINTED, varies=True, optional=["idle"])
+    assert not walks.holds("Pin it, on an idle machine.", PRINTED, varies=True, optional=["idle"])
 
 
 def test_rewriting_mends_the_output_and_keeps_what_was_left_out(saved):

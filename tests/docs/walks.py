@@ -16,11 +16,12 @@ no longer holds, and keeps each line of `...` in its place.
 - `files:` links real files of the data folder in, under their own names or as NAME=PATH. The page must credit each
   file's makers, by the owner/repository in its MANIFEST.tsv.
 - The output is stdout and stderr together. Line breaks and spacing are free, and `...` stands for any words or lines.
-- Every `console` block is a walk. What cannot run here goes into a `bash` or `text` block.
+- Every `console` block is a walk, and a `pycon` block a doctest. What cannot run goes into a `bash` or `text` block.
 - A command must succeed, unless `$ echo $?` follows it.
 - `varies` is for a walk that times a program. Every phrase and row shown must then be printed, but its numbers and
   their units may differ. Since a busy machine adds findings and reorders them, more may be printed, and in any order.
-  Put `...` for what only an idle machine prints, or only this one.
+  What only some machines print is left out by `...`, or shown and named: after `<!-- optional: mostly in | counts -->`,
+  a phrase that holds one of those texts need not be printed.
 """
 
 import csv
@@ -74,6 +75,7 @@ class Step:
 class Walk:
     steps: list[Step]
     varies: bool
+    optional: list[str]
 
 
 def walks(text):
@@ -82,7 +84,8 @@ def walks(text):
         matches = _STEP.finditer(text, *block.span("body"))
         steps = [Step(match["command"], match["shown"], match.start("shown")) for match in matches]
         assert block["body"].startswith("$ "), f"a console block is a walk, and starts with `$ `:\n{block['body']}"
-        found.append(Walk(steps, varies="<!-- varies -->" in block["notes"]))
+        optional = re.search(r"<!-- optional: (.*) -->", block["notes"])
+        found.append(Walk(steps, "<!-- varies -->" in block["notes"], optional[1].split(" | ") if optional else []))
     return found
 
 
@@ -151,14 +154,15 @@ def _words(text, varies):
     return _UNIT.sub("unit", _NUMBER.sub("#", text)) if varies else text
 
 
-def holds(shown, printed, varies):
+def holds(shown, printed, varies, optional=()):
     """Whether the page shows what the command printed."""
     printed = _words(printed, varies)
-    pieces = _END_OF_PHRASE.split(shown) if varies else shown.split(GAP)
-    patterns = [re.escape(_words(piece, varies)) for piece in pieces]
-    if varies:
-        return all(re.search(rf"(?<!\w){pattern}(?!\w)", printed) for pattern in patterns if pattern)
-    return re.fullmatch(".*".join(patterns), printed) is not None
+    if not varies:
+        patterns = [re.escape(_words(piece, varies)) for piece in shown.split(GAP)]
+        return re.fullmatch(".*".join(patterns), printed) is not None
+    phrases = [phrase for phrase in _END_OF_PHRASE.split(shown) if phrase.strip()]
+    required = [phrase for phrase in phrases if not any(text in phrase for text in optional)]
+    return all(re.search(rf"(?<!\w){re.escape(_words(phrase, varies))}(?!\w)", printed) for phrase in required)
 
 
 def _wrapped(printed):
@@ -195,7 +199,7 @@ def stale(text, folder):
     for walk in walks(text):
         for step, printed in zip(walk.steps, run(walk, folder), strict=True):
             is_unwritten = printed and not step.shown
-            if is_unwritten or not holds(step.shown, printed, walk.varies):
+            if is_unwritten or not holds(step.shown, printed, walk.varies, walk.optional):
                 found.append((step, printed))
     return found
 

@@ -1,15 +1,21 @@
 """`pick compare` beside Mann-Whitney's test at 5% for each benchmark, which is what benchstat does."""
 
+import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.stats import mannwhitneyu
 
+from benchmarks.timing import DATA
 from tests.pick.comparison import trials
+from tests.pick.verdicts import same_command
 
-TRIALS = 400
+TRIALS = 300
 # No constant was fitted on this seed.
 HELD_OUT_SEED = 4129
+# hyperfine's exports of one command under two names.
+_SAME_COMMAND = DATA.parent / "faults" / "verdicts" / "same_command"
 _SHIFTS = {
     "1% for each benchmark": {"own_shift": 0.01},
     "1% common to all": {"own_shift": 0.0, "common_shift": 0.01},
@@ -60,13 +66,20 @@ def sizes() -> None:
 
 
 def recorded() -> None:
-    print("One command as old and as new. Only `mixed` had a part in the fit. Target: at most 4 of gzip's 40 fail.")
-    _row("Files that fail", ["of", *_METHODS, "at +30%", "% covered"])
-    for name in ("mixed", "held_out", "gzip"):
-        files = trials.recorded(name)
-        counts = [round(len(files) * trials.failing(files, method)) for method in _METHODS.values()]
-        slowed = round(len(files) * trials.failing(trials.recorded(name, 0.3)))
-        _row(name, [len(files), *counts, slowed, trials.coverage(files)])
+    """The sets `mixed` and `held_out` had a part in choosing the constants."""
+    sets = {name: same_command(name) for name in ("mixed", "held_out", "gzip")}
+    if exports := sorted(_SAME_COMMAND.glob("*.json")):
+        sets["same_command (target: 4 fail)"] = [_hyperfine_times(path) for path in exports]
+    _row("One command as old and new: fail", ["of", *_METHODS, "at +30%", "% covered"])
+    for name, files in sets.items():
+        unchanged = trials.one_command(files)
+        counts = [round(len(files) * trials.failing(unchanged, method)) for method in _METHODS.values()]
+        slowed = round(len(files) * trials.failing(trials.one_command(files, 0.3)))
+        _row(name, [len(files), *counts, slowed, trials.coverage(unchanged)])
+
+
+def _hyperfine_times(path: Path) -> list[np.ndarray]:
+    return [np.array(result["times"]) for result in json.loads(path.read_text())["results"]]
 
 
 BENCHMARKS = (generated, sizes, recorded)

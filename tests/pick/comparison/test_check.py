@@ -10,6 +10,7 @@ from hpcsift.pick.comparison import synthetic, wording
 from hpcsift.pick.comparison.checking import check, discoveries
 from hpcsift.pick.comparison.measurements import Pair
 from tests.pick.comparison import trials
+from tests.pick.verdicts import same_command
 
 
 def times(seconds, noise=0.005, count=10, seed=0):
@@ -73,8 +74,8 @@ def test_unchanged_suites_pass_and_one_slower_benchmark_is_caught(shift):
 
 
 def test_one_recorded_command_is_not_its_own_regression():
-    assert trials.failing(trials.recorded("gzip")) <= 0.1
-    assert trials.failing(trials.recorded("held_out")) <= 0.05
+    assert trials.failing(trials.one_command(same_command("gzip"))) <= 0.1
+    assert trials.failing(trials.one_command(same_command("held_out"))) <= 0.05
 
 
 @pytest.mark.parametrize("slowed", [25, 50])
@@ -91,10 +92,16 @@ def test_a_suite_whose_changes_scatter_widens_every_interval():
 
 def test_one_among_many_needs_more_proof_than_one_alone():
     steady = [Pair(str(index), [times(1)], [times(1)]) for index in range(49)]
-    noisy = Pair("noisy", [times(1, 0.15)], [times(1.33, 0.15)])
+    noisy = Pair("noisy", [times(1, 0.15)], [times(1.4, 0.15)])
     among_many = check([noisy, *steady], 0.05)
     assert (check([noisy], 0.05).verdict, among_many.verdict) == ("regression", "inconclusive")
     assert "among 50 benchmarks" in wording.summary(among_many)
+
+
+def test_very_noisy_times_need_more_proof_than_their_interval():
+    comparison = check([Pair("noisy", [times(1, 0.15)], [times(1.33, 0.15)])], 0.05)
+    assert (comparison.verdict, comparison.changes[0].low > 0.05) == ("inconclusive", True)
+    assert "with times this noisy" in wording.summary(comparison)
 
 
 def test_the_geometric_mean_proves_what_no_single_timing_does():

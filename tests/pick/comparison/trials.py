@@ -5,7 +5,6 @@ import numpy as np
 from hpcsift.pick.comparison import synthetic
 from hpcsift.pick.comparison.checking import check
 from hpcsift.pick.comparison.measurements import Pair
-from tests.pick.verdicts import same_command
 
 BENCHMARKS = 50
 THRESHOLD = 0.05
@@ -18,9 +17,9 @@ def suites(count, seed, slowdown=0.0, slowed=1, **shape):
     return [synthetic.suite(rng, changes, **shape) for _ in range(count)]
 
 
-def recorded(name, slowdown=0.0):
-    """A suite of one benchmark for each file of a set, with its command a as old and b as new."""
-    return [[Pair("the command", [old], [(1 + slowdown) * new])] for old, new in same_command(name)]
+def one_command(files, slowdown=0.0):
+    """A suite of one benchmark for each file's two rows of times, with the first as old and the second as new."""
+    return [[Pair("the command", [old], [(1 + slowdown) * new])] for old, new in files]
 
 
 def regressions(pairs):

@@ -14,7 +14,7 @@ from scipy.special import chdtri
 from hpcsift.core.arrays import Floats
 from hpcsift.pick.comparison.levels import TRIMMED_SHARE, Level, level
 from hpcsift.pick.comparison.measurements import Pair
-from hpcsift.pick.estimates.shifts import shifts
+from hpcsift.pick.estimates.shifts import SHIFT_FREEDOM, shifts
 
 # Two values cannot tell noise from a delay.
 LEAST_SAMPLES = 3
@@ -100,11 +100,12 @@ def with_delays(pair: Pair, trimmed: Ratio, least_log: float) -> Ratio | None:
     noise = old.variance + new.variance
     if added <= max(least_log, _DELAY_ERRORS * math.sqrt(noise)):
         return None
-    variance = trimmed.variance + noise
+    parts = [(trimmed.variance, trimmed.freedom), (old.variance, old.freedom), (new.variance, new.freedom)]
     if trimmed.basis != "interleaved":
         delayed_share = 1 - math.exp(-added)
-        variance += (_LOAD_SHIFT * delayed_share) ** 2 / len(pair.new)
-    return replace(trimmed, old_s=old.seconds, new_s=new.seconds, variance=variance)
+        parts.append(((_LOAD_SHIFT * delayed_share) ** 2 / len(pair.new), SHIFT_FREEDOM))
+    variance, freedom = _sum(parts)
+    return replace(trimmed, old_s=old.seconds, new_s=new.seconds, variance=variance, freedom=freedom)
 
 
 def mean_ratio(found: Sequence[Ratio]) -> Ratio:

@@ -15,9 +15,9 @@ METHOD = (
     "time over the old, less 1. The 90% interval covers the noise of the samples and the shift between runs. Several "
     "runs a side measure that shift. With one run a side it is extrapolated from the samples, and raised if the "
     "changes of the suite scatter more. A regression has its whole interval above the threshold, and also differs "
-    "from zero by Benjamini and Hochberg's test at 5% over all benchmarks. The geometric mean is held to the same "
-    "threshold, and a benchmark that fails or is missing is a regression too. No change means that the whole interval "
-    "lies within the threshold."
+    "from zero at 1% by itself, and by Benjamini and Hochberg's test at 5% over all benchmarks. The geometric mean is "
+    "held to the same threshold, and a benchmark that fails or is missing is a regression too. No change means that "
+    "the whole interval lies within the threshold."
 )
 # More rows do not fit a screen.
 _MOST_ROWS = 30

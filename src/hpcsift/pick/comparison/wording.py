@@ -125,8 +125,9 @@ def _inconclusive(comparison: Comparison, named: Named) -> Iterator[str]:
         return
     worst = timed[0]
     if (worst.low or 0) > comparison.threshold:
-        count = plural(len(comparison.compared), "benchmark")
-        yield f"No regression is proven. {_finding(worst, named)}, but among {count} one may do so by chance."
+        count = len(comparison.compared)
+        doubt = f"among {count:,} benchmarks" if count > 1 else "with times this noisy"
+        yield f"No regression is proven. {_finding(worst, named)}, but {doubt} that may be chance."
     elif (worst.change or 0) > comparison.threshold:
         yield f"No regression is proven. {_finding(worst, named)}, but the true change may be under {threshold}."
     elif len(comparison.changes) == 1:

@@ -1,5 +1,6 @@
 """The commands, and the one place where errors become text and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,8 @@ _NO_MEMORY = "out of memory. Run this as a batch job, or raise `ulimit -v`."
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # These run the user's program, whose signals must not take a longer way.
 _WRAPPING = ("record", "run", "cc", "c++", "fortran")
+# Imports make some 100,000 objects and no garbage. At its default of 700, the collector takes a fifth of their time.
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def _version() -> str:
@@ -110,6 +113,7 @@ def _fail(message: str, code: int) -> int:
 
 def run() -> NoReturn:
     """The command `hpcsift`."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     received = _raise_on_signals()
     try:
         _open_streams()
@@ -131,6 +135,8 @@ def run() -> NoReturn:
         code = 128 + received[0]
     if was_interrupted(code):
         signal.raise_signal(signal.SIGINT)
+    # Python would search all objects for cycles several times on its way out.
+    gc.freeze()
     sys.exit(code)
 
 

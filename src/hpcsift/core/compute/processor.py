@@ -8,7 +8,7 @@ from pathlib import Path
 @functools.cache
 def cpu() -> dict[str, str]:
     """The first processor's entries in /proc/cpuinfo."""
-    entries = {"model name": platform.processor(), "machine": platform.machine()}
+    entries = {"machine": platform.machine()}
     try:
         with Path("/proc/cpuinfo").open() as lines:
             for line in lines:
@@ -18,4 +18,7 @@ def cpu() -> dict[str, str]:
                 entries[key.strip()] = value.strip()
     except OSError:
         pass
+    if "model name" not in entries:
+        # This starts a program.
+        entries["model name"] = platform.processor()
     return entries

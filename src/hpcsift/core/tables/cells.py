@@ -1,5 +1,6 @@
 """What a cell of text holds: nothing, a number in some country's spelling, a date, or a word."""
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import Literal
@@ -28,6 +29,8 @@ def is_missing(cell: str) -> bool:
     return _MISSING.match(cell) is not None
 
 
+# Finding a table's layout asks about the same cells again and again.
+@functools.lru_cache(maxsize=2**14)
 def digits_of(cell: str) -> str | None:
     """The number in a cell that holds one and at most its unit."""
     match = _NUMBER.fullmatch(cell)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hpcsift.core.compute import kernel
 from tests.rigs.programs import lacking
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+# Else the order of the tests would decide which of them reach the kernels. rigs/stand_ins.py brings them back.
+kernel.retire_stand_ins()
 
 DATA = Path(os.environ.get("HPCSIFT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -2,12 +2,13 @@ import os
 import subprocess
 import sys
 
-import numba
 import numpy as np
 import pytest
 
-from hpcsift.core.compute import bits, workers
-from hpcsift.core.compute.kernel import source_key
+from hpcsift.core.compute import workers
+from hpcsift.core.compute.bits import bytes_between, count_ones, load_word, trailing_zeros
+from hpcsift.core.compute.compiling import source_key
+from hpcsift.core.compute.kernel import kernel
 
 
 def test_workers_keep_the_order_and_pass_on_an_error():
@@ -78,14 +79,24 @@ def test_a_numba_with_other_private_names_runs_uncached(saved, tmp_path, private
     assert [path for path in (tmp_path / "cache").rglob("*") if path.is_file()] == []
 
 
-def test_machine_words_equal_pythons_integers():
-    @numba.njit
-    def facts(data, at):
-        word = bits.load_word(data, at)
-        return word, bits.bytes_between(data, at, 48, 200), bits.trailing_zeros(word), bits.count_ones(word)
+@kernel
+def facts(data, at):
+    word = load_word(data, at)
+    return word, bytes_between(data, at, 48, 200), trailing_zeros(word), count_ones(word)
 
+
+def test_machine_words_equal_pythons_integers():
     data = np.random.default_rng(0).integers(0, 256, 100, dtype=np.uint8)
     for at in range(30):
         word = int.from_bytes(data[at : at + 8], "little")
         mask = sum(1 << place for place in range(64) if 48 <= data[at + place] <= 200)
         assert facts(data, at) == (word, mask, (word & -word).bit_length() - 1, word.bit_count())
+
+
+def test_stand_ins_work_until_their_allowance_is_spent():
+    script = (
+        "import sys, numpy as np; from hpcsift.pick import estimate\n"
+        "for _ in range(3): estimate(np.ones((100, 40)), 'robust'); print('numba' in sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ran.stdout.split() == ["False", "False", "True"]

@@ -35,11 +35,13 @@ def load(compiled, folder):
     """What to do with each sample. Numba reads its settings on import, and kernels with other intrinsics keep apart."""
     os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_DISABLE_JIT": str(int(not compiled)), "POLARS_MAX_THREADS": "1"}
     os.environ["HPCSIFT_CACHE"] = str(folder / "kernels")
-    from hpcsift.core.compute import libraries
+    from hpcsift.core.compute import kernel, libraries
     from tests.fuzz import checked_bits
 
     libraries.prepare(1)
     checked_bits.install()
+    if compiled:
+        kernel.retire_stand_ins()
     with atheris.instrument_imports(include=["hpcsift"], exclude=list(with_kernels()) if compiled else []):
         import hpcsift
         from hpcsift.compress.benchmark import metrics

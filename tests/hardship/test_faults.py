@@ -180,8 +180,9 @@ def read_only(tmp_path, scratch_size):
 
 @pytest.mark.parametrize("room", ["8k", "256k"])
 def test_it_works_with_a_read_only_install_and_home_and_a_cache_that_fills_up(timings, tmp_path, room):
-    """The smaller cannot hold matplotlib's list of fonts on any machine."""
-    ran = with_own_mounts(read_only(tmp_path, room), *HPCSIFT, "pick", timings, "--json", "-o", tmp_path / "out")
+    """The smaller cannot hold matplotlib's list of fonts on any machine. Estimating the freedom takes a kernel."""
+    flags = ["--freedom", "estimate", "--json", "-o", tmp_path / "out"]
+    ran = with_own_mounts(read_only(tmp_path, room), *HPCSIFT, "pick", timings, *flags)
     assert (ran.returncode, ran.stderr.count("\n")) == (0, 1), ran.stderr
     assert ran.stderr.startswith("Compiling kernels")
     assert json.loads(ran.stdout)["groups"][0]["winner"] == "fast"

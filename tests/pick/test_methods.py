@@ -8,6 +8,7 @@ from hpcsift import Error
 from hpcsift.pick import analyze, estimate, synthetic
 from hpcsift.pick.estimates.methods import METHODS
 from tests.pick.twins import chosen_and_listed, cluster_by_linkage, t_by_nelder_mead, window_regrets
+from tests.rigs.stand_ins import stand_ins
 
 TIGHT = {"xatol": 1e-9, "fatol": 1e-12, "maxiter": 5000, "maxfev": 5000}
 
@@ -121,3 +122,16 @@ def test_on_loaded_recordings_auto_is_near_the_best_filter(data, load):
 )
 def test_the_verdict_claims_only_what_the_samples_bear(times, verdict):
     assert analyze(times).verdict == verdict
+
+
+@pytest.mark.parametrize("method", ["cluster", "robust"])
+def test_python_runs_a_compiled_filter_to_the_same_bits(method):
+    rng = np.random.default_rng(0)
+    tied = rng.integers(0, 3, (20, 12)) // 2
+    times = np.concatenate(
+        [rng.lognormal(0, 0.01, (20, 12)), rng.lognormal(-9, 2, (20, 12)), tied + 1, np.ones((1, 12))]
+    )
+    times[:, 1:][rng.random((len(times), 11)) < 0.2] = np.nan
+    with stand_ins():
+        interpreted = estimate(times, method)
+    assert np.array_equal(interpreted, estimate(times, method))

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import announce, kernel, stand_in
 from hpcsift.core.errors import InputError, suggestion
 from hpcsift.core.tables.columns import key_of, words_of
 from hpcsift.core.words import listing
-from hpcsift.threads.measurements import GPU_TIME, Run, rows_of
+from hpcsift.threads.measurements import GPU_TIME, Run, rows_of, sums_in_order
 
 IPC = "IPC"
 # Whether the program's code decides a counter, or the machine that runs it.
@@ -42,6 +42,9 @@ _EVENT_ON_PMU = (
 )
 # This keeps the error of a thread finite where all of its samples lost a value.
 _LEAST_KEPT_SHARE = 0.01
+# What the stand-ins of the kernels take for the whole analysis of one measure.
+_SECONDS_PER_SAMPLE = 6e-7
+_SECONDS_PER_THREAD = 1e-3
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,7 @@ class Threads:
 def select(run: Run, names: Sequence[str]) -> Threads:
     """The measures to cluster on, and all threads that have them."""
     measures = _choose_measures(run, names)
+    announce(len(measures) * (_SECONDS_PER_SAMPLE * run.offsets[-1] + _SECONDS_PER_THREAD * len(run.threads)))
     has_all = np.ones(len(run.threads), bool)
     for measure in measures:
         has_all &= measure.counts(run) > 0
@@ -309,6 +313,14 @@ def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     return ratios
 
 
+def _sums_by_thread_in_numpy(numerator: Floats, denominator: Floats, offsets: Ints) -> tuple[Ints, Floats, Floats]:
+    divisors = denominator if len(denominator) else np.ones(len(numerator))
+    rows = np.flatnonzero((divisors > 0) & ~np.isnan(numerator))
+    bounds = np.searchsorted(rows, offsets)
+    return np.diff(bounds), sums_in_order(numerator[rows], bounds), sums_in_order(divisors[rows], bounds)
+
+
+@stand_in(_sums_by_thread_in_numpy)
 @kernel
 def _sums_by_thread(numerator: Floats, denominator: Floats, offsets: Ints) -> tuple[Ints, Floats, Floats]:
     """For each thread, over the samples with a value: their number, and the sums of numerator and denominator.

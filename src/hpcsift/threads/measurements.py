@@ -185,6 +185,16 @@ def offsets_of(counts: Ints | Sequence[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
+def segment_of_rows(offsets: Ints) -> Ints:
+    """The segment to which each row belongs."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def sums_in_order(values: Array, offsets: Ints) -> Floats:
+    """The sum of each segment, added up one by one. It is slower than `segment_sums`, and rounds as a kernel does."""
+    return np.bincount(segment_of_rows(offsets), values, len(offsets) - 1).astype(float)
+
+
 def segment_sums(values: Array, offsets: Ints) -> Floats:
     """The sum of each segment. Booleans are counted."""
     sums = np.zeros(len(offsets) - 1)

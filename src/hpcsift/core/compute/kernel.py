@@ -1,148 +1,135 @@
 """`@kernel`: a function compiled by numba that is serial, releases the GIL, and is cached safely.
 
-Numba's own cache notices neither a changed callee in another file nor another processor on a shared home. So each
-module's code is kept in a folder named for the processor and for the sources of the module and all that it imports.
+Loading numba takes longer than a small analysis, so it waits for the first call of a kernel. Until a process has
+enough work to pay for it, a kernel's stand-in does that work, with the same result to the last bit.
 """
 
-import contextlib
 import functools
-import hashlib
-import pickle
-import re
+import math
+import threading
 from collections.abc import Callable
-from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import config, event, serialize
-
-from hpcsift.core.compute import processor, progress
-from hpcsift.core.errors import OutputError
-from hpcsift.core.files.cache import cache_folder
-from hpcsift.core.files.staging import replacing_files
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from hpcsift\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
-_uncached: list[str] = []
+# The seconds that stand-ins may work in one process. Loading numba and some cached kernels takes about as long.
+_ALLOWANCE_S = 0.4
+_spent_s = 0.0
+_preparing = threading.RLock()
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call. Division by zero gives inf or NaN, as in numpy, and indices are not checked."""
-    return _compile(function, inline="never")
+    return cast(Function, _Kernel(function, "never"))
 
 
 def inlined(function: Function) -> Function:
     """A small kernel that is copied into its callers, for inner loops where a call that passes arrays is too dear."""
-    return _compile(function, inline="always")
+    return cast(Function, _Kernel(function, "always"))
 
 
-def _compile(function: Function, inline: str) -> Function:
-    jit = numba.njit(nogil=True, error_model="numpy", inline=inline)
-    compiled = jit(function)
-    root = cache_root()
-    if root is not None and not config.DISABLE_JIT:
-        try:
-            _cache_in(compiled, root / source_key(Path(function.__code__.co_filename)))
-        except (RuntimeError, OSError, AttributeError):
-            # Numba found nowhere to write, or it no longer has the private names that a _Shelf needs.
-            compiled = jit(function)
-            _uncached.append(function.__qualname__)
-    return cast(Function, compiled)
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Numba's `intrinsic`, for kernels to call. The definition imports what it needs of numba by itself."""
+    return _Intrinsic(definition)
 
 
-def _cache_in(compiled: Any, folder: Path) -> None:
-    theirs = config.CACHE_DIR
-    config.CACHE_DIR = str(folder)
-    try:
-        compiled.enable_caching()
-    finally:
-        config.CACHE_DIR = theirs
-    cache = compiled._cache
-    # Reading it fails if numba has renamed it. Only setting it would leave numba's own index in use.
-    _ = cache._cache_file
-    cache._cache_file = _Shelf(Path(cache.cache_path), cache._impl.filename_base)
+def stand_in(function: Function) -> Callable[[Function], Function]:
+    """Above `@kernel`: a function that does the same in numpy. Those who call the kernel announce their work."""
+
+    def attach(target: Function) -> Function:
+        cast(_Kernel, target).stand_in = function
+        return target
+
+    return attach
 
 
-class _Shelf:
-    """A kernel's compiled forms, each in a file that is named for its signature.
+def interpretable(target: Function) -> Function:
+    """Above `@kernel`: its stand-in is its own source, run by Python."""
 
-    Numba numbers them in an index, in which processes that compile at once can give two forms one number. It also lets
-    a full disk or a damaged file end the run, where compiling again would do.
-    """
+    def interpret(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return cast(_Kernel, target).interpreted(*arguments)
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
-
-    def load(self, key: Any) -> Any:
-        try:
-            digest, content = (data := self._path(key).read_bytes())[:32], data[32:]
-        except OSError:
-            return None
-        stored, code = pickle.loads(content) if hashlib.sha256(content).digest() == digest else (None, None)
-        return code if stored == key else None
-
-    def save(self, key: Any, code: Any) -> None:
-        content = serialize.dumps((key, code))
-        with contextlib.suppress(OutputError), replacing_files(self._path(key)) as (draft,):
-            draft.write_bytes(hashlib.sha256(content).digest() + content)
-
-    def flush(self) -> None:
-        for path in self._folder.glob(f"{self._name}.*"):
-            path.unlink(missing_ok=True)
-
-    def _path(self, key: Any) -> Path:
-        return self._folder / f"{self._name}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+    return stand_in(cast(Function, interpret))(target)
 
 
-@functools.cache
-def cache_root() -> Path | None:
-    """The folder for this processor's compiled code, or None if no private place can be written."""
-    cpu = processor.cpu()
-    facts = [cpu.get(key, "") for key in ("machine", "model name", "flags", "Features", "CPU part", "cpu")]
-    name = hashlib.sha256(repr([*facts, numba.__version__, config.BOUNDSCHECK]).encode()).hexdigest()[:16]
-    return cache_folder(name)
+def announce(seconds: float) -> bool:
+    """Count work that would take stand-ins about so long. True while it is still theirs, and not the kernels'."""
+    global _spent_s
+    _spent_s += seconds
+    return stand_ins_work()
 
 
-@functools.cache
-def source_key(module: Path, package: Path = _PACKAGE) -> str:
-    """A hash of a module's source and of every module of the package that it imports, however indirectly."""
-    sources: dict[Path, bytes] = {}
-    waiting = [module]
-    while waiting:
-        path = waiting.pop()
-        if path not in sources and path.is_file():
-            sources[path] = path.read_bytes()
-            waiting += _imported_files(sources[path], package)
-    return hashlib.sha256(b"\0".join(sorted(sources.values()))).hexdigest()[:16]
+def stand_ins_work(ahead_s: float = 0) -> bool:
+    """Whether they do, and will still after so much more work."""
+    return _spent_s + ahead_s < _ALLOWANCE_S
 
 
-def _imported_files(source: bytes, package: Path) -> list[Path]:
-    """In `from a.b import c`, the module is a/b.py or a/b/c.py. One of the two does not exist."""
-    files: list[Path] = []
-    for module, names in _IMPORT.findall(source):
-        place = package.joinpath(*module.decode().split("."))
-        files.append(place.with_suffix(".py"))
-        files += [place / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
-    return files
+def retire_stand_ins() -> None:
+    """From now on the kernels do all work, however small."""
+    announce(math.inf)
 
 
-class _FirstCompilation(event.Listener):  # type: ignore[misc]
-    said = False
+class _Kernel:
+    def __init__(self, function: Any, inline: str) -> None:
+        functools.update_wrapper(self, function)
+        self.stand_in: Callable[..., Any] | None = None
+        self._function = function
+        self._inline = inline
+        self._compiled = None
 
-    def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("hpcsift"):
-            self.said = True
-            kept = "They are kept for later runs."
-            if cache_root() is None:
-                kept = "Set HPCSIFT_CACHE to a folder to keep them."
-            elif _uncached:
-                kept = f"They cannot be kept with numba {numba.__version__}."
-            progress.note(f"Compiling kernels for this processor. {kept}")
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if self.stand_in is not None and stand_ins_work():
+            return self.stand_in(*arguments, **keywords)
+        return self.compiled(*arguments, **keywords)
 
-    def on_end(self, happening: Any) -> None:
-        """Numba requires this method, and the end of a compilation needs no word."""
+    def __reduce__(self) -> str:
+        """A cluster's worker finds it by its name."""
+        return str(self._function.__qualname__)
+
+    @property
+    def compiled(self) -> Any:
+        if self._compiled is None:
+            with _preparing:
+                self._compiled = self._compiled or self._prepare()
+        return self._compiled
+
+    @functools.cached_property
+    def interpreted(self) -> Any:
+        return self._calling(lambda callee: callee.interpreted)
+
+    def _prepare(self) -> Any:
+        from hpcsift.core.compute import compiling
+
+        retire_stand_ins()
+        return compiling.compiled(self._calling(lambda callee: callee.compiled), self._inline)
+
+    def _calling(self, form_of: Callable[["_Kernel"], Any]) -> FunctionType:
+        """A copy of the function, which calls that form of each kernel that it names."""
+        names = dict(self._function.__globals__)
+        for name in _names_in(self._function.__code__):
+            if isinstance(names.get(name), _Kernel):
+                names[name] = form_of(names[name])
+        return FunctionType(self._function.__code__, names, argdefs=self._function.__defaults__)
 
 
-event.register("numba:compile", _FirstCompilation())
+class _Intrinsic(_Kernel):
+    def __init__(self, definition: Any) -> None:
+        super().__init__(definition, "always")
+
+    def _prepare(self) -> Any:
+        from numba import extending
+
+        return extending.intrinsic(self._function)
+
+
+def _names_in(code: Any) -> set[str]:
+    """The global names that a function's code uses, in its comprehensions too."""
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        if hasattr(constant, "co_names"):
+            names |= _names_in(constant)
+    return names

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import interpretable, kernel
 
 # On a line clusters are ranges of the sorted values. A cut is the position at which a cluster's upper branch starts.
 # This stands in place of the cut of a single value.
@@ -19,6 +19,7 @@ _NEXT = 1
 _TOP_CUT = 2
 
 
+@interpretable
 @kernel
 def cluster_means(rows: Floats, sizes: Ints, max_outliers: float) -> Floats:
     """The mean of each row when, from the top of its dendrogram, smaller branches are dropped until too many would be.

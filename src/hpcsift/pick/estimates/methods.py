@@ -7,12 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsift.core.arrays import Bools, Floats, Ints
+from hpcsift.core.compute.kernel import announce, retire_stand_ins
 from hpcsift.core.errors import UsageError, check_choice, check_range
 from hpcsift.core.units import Quantity, parse_share
 from hpcsift.pick.estimates.blocks import blocks, median_and_mad, quantile
+from hpcsift.pick.estimates.clustering import cluster_means
 from hpcsift.pick.estimates.delays import split
 from hpcsift.pick.estimates.pooling import Posterior
+from hpcsift.pick.estimates.student import ESTIMATE_FREEDOM, t_locations
 from hpcsift.pick.measurements import checked_times
+
+# What the two compiled filters cost while Python runs their source.
+_CLUSTER_SECONDS_PER_TIME = 5e-6
+_ROBUST_SECONDS_PER_TIME = 40e-6
 
 
 @dataclass(frozen=True)
@@ -75,18 +82,17 @@ def _heuristic(ordered: Floats, sizes: Ints, parameters: Parameters) -> Floats:
 
 
 def _cluster(ordered: Floats, sizes: Ints, parameters: Parameters) -> Floats:
-    # A program that tunes itself with another method must not load numba.
-    from hpcsift.pick.estimates.clustering import cluster_means
-
+    announce(ordered.size * _CLUSTER_SECONDS_PER_TIME)
     rows = ordered.reshape(sizes.size, -1)
     means = cluster_means(rows, sizes.ravel(), parameters.max_outliers)
     return means.reshape(sizes.shape)
 
 
 def _robust(ordered: Floats, sizes: Ints, parameters: Parameters) -> Floats:
-    # A program that tunes itself with another method must not load numba.
-    from hpcsift.pick.estimates.student import ESTIMATE_FREEDOM, t_locations
-
+    if parameters.freedom is None:
+        # That takes dozens of fits, and a gamma function that Python rounds otherwise.
+        retire_stand_ins()
+    announce(ordered.size * _ROBUST_SECONDS_PER_TIME)
     medians, mads = median_and_mad(ordered, sizes)
     freedom = ESTIMATE_FREEDOM if parameters.freedom is None else float(parameters.freedom)
     rows = ordered.reshape(sizes.size, -1)

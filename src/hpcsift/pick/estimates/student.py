@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import interpretable, kernel
 from hpcsift.pick.estimates.blocks import MAD_TO_SIGMA
 
 # Stands in place of the degrees of freedom where they are to be fitted too.
@@ -24,6 +24,7 @@ _MOST_EM_STEPS = 500
 _CONVERGED = 1e-10
 
 
+@interpretable
 @kernel
 def t_locations(rows: Floats, sizes: Ints, medians: Floats, mads: Floats, freedom: float) -> Floats:
     """The maximum-likelihood location of each row's first `sizes` values, by EM from the median and the MAD."""
@@ -34,11 +35,14 @@ def t_locations(rows: Floats, sizes: Ints, medians: Floats, mads: Floats, freedo
         scale = MAD_TO_SIGMA * mads[row]
         if scale <= 0:
             # More than half of the values are equal.
-            scale = np.abs(values - median).mean()
+            for value in values:
+                scale += abs(value - median)
+            scale /= len(values)
+        variance = scale * scale
         degrees = freedom
         if freedom == ESTIMATE_FREEDOM:
-            degrees = _best_freedom(values, median, scale**2)
-        locations[row], _ = _fit_t(values, median, scale**2, degrees)
+            degrees = _best_freedom(values, median, variance)
+        locations[row], _ = _fit_t(values, median, variance, degrees)
     return locations
 
 
@@ -89,23 +93,26 @@ def _profile_likelihood(values: Floats, location: float, variance: float, log_fr
 def _fit_t(values: Floats, location: float, variance: float, freedom: float) -> tuple[float, float]:
     """The location and the squared scale, by EM: each step takes the moments with less weight on far values.
 
-    Dividing the variance by the sum of the weights, not their number, reaches the same optimum sooner.
+    Dividing the variance by the sum of the weights, not their number, reaches the same optimum sooner. Squares
+    are products, since Python's powers may round otherwise than the compiled ones.
     """
     for _ in range(_MOST_EM_STEPS):
         # A scale below the rounding of the location leaves nothing to fit.
-        if not variance > (1e-15 * location) ** 2:
+        rounding = 1e-15 * location
+        if not variance > rounding * rounding:
             break
         total_weight = 0.0
         first_moment = 0.0
         second_moment = 0.0
         for value in values:
             deviation = value - location
-            weight = 1 / (freedom * variance + deviation**2)
+            square = deviation * deviation
+            weight = 1 / (freedom * variance + square)
             total_weight += weight
             first_moment += weight * deviation
-            second_moment += weight * deviation**2
+            second_moment += weight * square
         shift = first_moment / total_weight
-        new_variance = max(second_moment / total_weight - shift**2, 0.0)
+        new_variance = max(second_moment / total_weight - shift * shift, 0.0)
         location_settled = abs(shift) < _CONVERGED * math.sqrt(variance)
         variance_settled = abs(new_variance - variance) < _CONVERGED * variance
         location += shift

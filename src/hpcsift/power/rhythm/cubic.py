@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from hpcsift.core.compute.kernel import intrinsic
 
 # Places at a time. The pieces of the fastest modes' splines are shorter, so most need only one store.
 STRIDE = 16
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def store_cubic(_: Any, out: Any, index: Any, x: Any, constant: Any, linear: Any, quadratic: Any, cubic: Any) -> Any:
     """Write the polynomial's values at x, x + 1, ... into out[index : index + STRIDE], with no check of bounds."""
+    from llvmlite import ir
+    from numba import types
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, offset, first_place, *coefficients = arguments

@@ -16,10 +16,10 @@ import numpy as np
 from hpcsift.core.arrays import Array, Bools, Floats, Ints
 from hpcsift.core.compute import workers
 from hpcsift.core.compute.bits import bytes_between, prefetch, trailing_zeros
-from hpcsift.core.compute.kernel import inlined, kernel
+from hpcsift.core.compute.kernel import announce, inlined, kernel
 from hpcsift.core.compute.workers import Workers
 from hpcsift.threads.distance.pooling import subsample
-from hpcsift.threads.measurements import offsets_of
+from hpcsift.threads.measurements import offsets_of, segment_of_rows
 
 # The level of an ECDF at 1, which is the largest 16-bit integer.
 _TOP_LEVEL = 32767
@@ -31,6 +31,8 @@ _MOST_CELLS = 2048
 _CELLS_PER_WORD = 64
 # The tables of this many samples stay in the cache together while all others pass by.
 _TILE = 32
+# What it takes numpy to place one value in one sample.
+_SECONDS_PER_SEARCH = 2e-8
 
 
 class Tables(NamedTuple):
@@ -43,6 +45,8 @@ class Tables(NamedTuple):
 
 def ks_matrix(samples: list[Floats], worker_count: Workers) -> Floats:
     """The distance between every two samples. Every sample is non-empty and has no NaN."""
+    if announce(_SECONDS_PER_SEARCH * len(samples) * sum(map(len, samples))):
+        return _small_matrix(samples)
     tables = _tabulate(samples)
     matrix = np.zeros((len(samples), len(samples)))
     tiles = range(0, len(samples), _TILE)
@@ -50,6 +54,22 @@ def ks_matrix(samples: list[Floats], worker_count: Workers) -> Floats:
     for start, block in zip(tiles, blocks, strict=True):
         matrix[start:, start : start + _TILE] = block
         matrix[start : start + _TILE, start:] += block.T
+    return matrix
+
+
+def _small_matrix(samples: list[Floats]) -> Floats:
+    """Without kernels. One ECDF is furthest above another at one of its own values, so each is looked up in all."""
+    samples = [np.sort(sample) for sample in samples]
+    sizes = np.array([len(sample) for sample in samples])
+    offsets = offsets_of(sizes)
+    values = np.concatenate(samples)
+    own_counts = np.concatenate([np.searchsorted(sample, sample, "right") for sample in samples])
+    own_sizes = sizes[segment_of_rows(offsets)]
+    above = np.empty((len(samples), len(samples)), np.int64)
+    for row, sample in enumerate(samples):
+        differences = own_counts * len(sample) - np.searchsorted(sample, values, "right") * own_sizes
+        above[row] = np.maximum.reduceat(differences, offsets[:-1])
+    matrix: Floats = np.maximum(above, above.T) / np.outer(sizes, sizes)
     return matrix
 
 

@@ -9,8 +9,8 @@ from hpcsift.threads.findings.explanation import Findings
 from hpcsift.threads.measurements import Run, rows_of
 from hpcsift.threads.result import Change
 from hpcsift.threads.rule import changes
+from hpcsift.threads.rule.cosines import POSITIONS
 from hpcsift.threads.rule.gaps import widest_gap_between
-from hpcsift.threads.rule.projections import POSITIONS
 from hpcsift.threads.rule.steps import Steps, log_levels
 
 

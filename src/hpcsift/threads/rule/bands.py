@@ -9,8 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
+from hpcsift.threads.rule.cosines import COSINES
 from hpcsift.threads.rule.profiles import Profile
-from hpcsift.threads.rule.projections import COSINES
 
 # The share of runs with equal threads in which some pair may seem to differ.
 _FALSE_ALARM_RATE = 0.02

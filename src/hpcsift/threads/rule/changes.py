@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsift.core.arrays import Bools, Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import interpretable, kernel
 from hpcsift.threads.rule.bands import NoiseBand, critical_value
 from hpcsift.threads.rule.gaps import widest_gap
 from hpcsift.threads.rule.peers import range_by_chance
@@ -163,6 +163,7 @@ def _chance_of_run(inside: Floats, outside: Floats) -> Floats:
     return chance
 
 
+@interpretable
 @kernel
 def fit_shifts(levels: Floats, shortest: int) -> tuple[Ints, Floats, Floats, Floats]:
     """For each row, the stretch whose level differs most from the rest, by least squares.
@@ -176,20 +177,32 @@ def fit_shifts(levels: Floats, shortest: int) -> tuple[Ints, Floats, Floats, Flo
     deviations = np.zeros(row_count)
     correlations = np.zeros(row_count)
     running = np.zeros(step_count + 1)
+    residuals = np.zeros(step_count)
     for row in range(row_count):
-        residuals = levels[row] - levels[row].mean()
-        running[1:] = np.cumsum(residuals)
+        total = 0.0
+        for step in range(step_count):
+            total += levels[row, step]
+        for step in range(step_count):
+            residuals[step] = levels[row, step] - total / step_count
+            running[step + 1] = running[step] + residuals[step]
         first, stop, explained = _best_stretch(running, shortest)
         inside = running[stop] - running[first]
         outside_level = -inside / (step_count - (stop - first))
-        residuals -= outside_level
-        residuals[first:stop] -= inside / (stop - first) - outside_level
-        squares = np.sum(residuals**2)
+        squares = 0.0
+        products = 0.0
+        previous = 0.0
+        for step in range(step_count):
+            residual = residuals[step] - outside_level
+            if first <= step < stop:
+                residual -= inside / (stop - first) - outside_level
+            squares += residual * residual
+            products += residual * previous
+            previous = residual
         stretches[row, 0] = first
         stretches[row, 1] = stop
         scores[row] = np.sqrt(explained)
         deviations[row] = np.sqrt(squares / (step_count - 2))
-        correlations[row] = np.sum(residuals[1:] * residuals[:-1]) / max(squares, 1e-300)
+        correlations[row] = products / max(squares, 1e-300)
     return stretches, scores, deviations, correlations
 
 
@@ -203,7 +216,8 @@ def _best_stretch(running: Floats, shortest: int) -> tuple[int, int, float]:
     for length in range(shortest, step_count - shortest + 1):
         weight = step_count / (length * (step_count - length))
         for first in range(1, step_count - length + 1):
-            explained = weight * (running[first + length] - running[first]) ** 2
+            inside = running[first + length] - running[first]
+            explained = weight * (inside * inside)
             if explained > most_explained:
                 best_first = first
                 best_stop = first + length

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import kernel, stand_in
 from hpcsift.threads.rule.bands import NoiseBand
 
 # A counter with no noise at all has a threshold of zero, by which nothing can be divided.
@@ -95,6 +95,15 @@ def _view_envelope(band: NoiseBand, members: Ints, widening: float) -> BandEnvel
     return BandEnvelope(floor, ceiling[profile.shifted_cell] + profile.slack)
 
 
+def _innermost_edges_in_numpy(table: Floats, half_widths: Floats, members: Ints) -> tuple[Floats, Floats]:
+    heights = table[members]
+    half_width = half_widths[members, None]
+    floor = np.fmax.reduce(heights - half_width, initial=-np.inf, dtype=float)
+    ceiling = np.fmin.reduce(heights + half_width, initial=np.inf, dtype=float)
+    return floor, ceiling
+
+
+@stand_in(_innermost_edges_in_numpy)
 @kernel
 def _innermost_edges(table: Floats, half_widths: Floats, members: Ints) -> tuple[Floats, Floats]:
     """For each cell, the highest lower edge and the lowest upper edge of the members' bands."""

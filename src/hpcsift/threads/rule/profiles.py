@@ -14,12 +14,11 @@ import numpy as np
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.threads.counters import Measure
 from hpcsift.threads.measurements import GPU_TIME, Run, Whole, offsets_of
+from hpcsift.threads.rule.cosines import COSINES, positions_of_shares
 from hpcsift.threads.rule.grid import MISSING, LogGrid, grid_of
 from hpcsift.threads.rule.projections import (
-    COSINES,
     independent_errors,
     positions_by_order,
-    positions_of_shares,
     project_ecdf,
     project_totals,
     tabulate_ecdfs,

@@ -11,24 +11,10 @@ A kernel cannot take None, so an empty array stands for weights or a denominator
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import inlined, kernel
+from hpcsift.core.compute.kernel import inlined, kernel, stand_in
 from hpcsift.threads.measurements import Run
-
-# Each cosine gives a thread's variance one degree of freedom. Higher ones would miss slow correlation.
-COSINES = 8
-# A sample's place in its thread's life is one of this many positions, so that the cosines can be looked up.
-POSITIONS = 1024
-
-
-def _cosine_table() -> Floats:
-    """[position, cosine], scaled so that the squares of the projections sum to a variance."""
-    moments = (np.arange(POSITIONS) + 0.5) / POSITIONS
-    frequencies = np.arange(1, COSINES + 1)
-    table: Floats = np.sqrt(2 / COSINES) * np.cos(np.pi * np.outer(moments, frequencies))
-    return table
-
-
-_BASIS = _cosine_table().astype(np.float32)
+from hpcsift.threads.rule import small_runs
+from hpcsift.threads.rule.cosines import BASIS, COSINES, POSITIONS
 
 
 def burst_positions(run: Run) -> Ints | None:
@@ -38,11 +24,7 @@ def burst_positions(run: Run) -> Ints | None:
     return _positions_by_clock(run.timeline.begin_s, run.timeline.end_s, run.offsets)
 
 
-def positions_of_shares(shares: Floats) -> Ints:
-    """The positions of moments that are given as shares of a thread's life."""
-    return np.minimum(shares * POSITIONS, POSITIONS - 1).astype(np.int16)
-
-
+@stand_in(small_runs.positions_by_clock)
 @kernel
 def _positions_by_clock(begin: Floats, end: Floats, offsets: Ints) -> Ints:
     """Where each burst begins between its thread's first and last moment. Unequal bursts of one step begin together."""
@@ -57,6 +39,7 @@ def _positions_by_clock(begin: Floats, end: Floats, offsets: Ints) -> Ints:
     return positions
 
 
+@stand_in(small_runs.positions_by_order)
 @kernel
 def positions_by_order(offsets: Ints) -> Ints:
     """Each thread's samples, spread evenly over its life."""
@@ -70,6 +53,7 @@ def positions_by_order(offsets: Ints) -> Ints:
     return positions
 
 
+@stand_in(small_runs.positions_by_weight)
 @kernel
 def positions_by_weight(weights: Floats, offsets: Ints) -> Ints:
     """Each thread's samples, spread over its life so that each takes room in proportion to its weight."""
@@ -86,6 +70,7 @@ def positions_by_weight(weights: Floats, offsets: Ints) -> Ints:
     return positions
 
 
+@stand_in(small_runs.independent_errors)
 @kernel
 def independent_errors(weights: Floats, offsets: Ints) -> Floats:
     """The relative error of each thread's sum if every sample were there by chance."""
@@ -101,6 +86,7 @@ def independent_errors(weights: Floats, offsets: Ints) -> Floats:
     return errors
 
 
+@stand_in(small_runs.project_totals)
 @kernel
 def project_totals(
     numerator: Floats, denominator: Floats, positions: Ints, offsets: Ints, evenly_spaced: bool
@@ -135,7 +121,7 @@ def project_totals(
             elif evenly_spaced:
                 excess -= mean
             for cosine in range(COSINES):
-                projections[thread, cosine] += excess / total * _BASIS[positions[row], cosine]
+                projections[thread, cosine] += excess / total * BASIS[positions[row], cosine]
     return log_totals, projections
 
 
@@ -149,6 +135,7 @@ def _half_of_smallest(values: Floats) -> float:
     return least
 
 
+@stand_in(small_runs.project_ecdf)
 @kernel
 def project_ecdf(
     cells: Ints, weights: Floats, positions: Ints, start: int, stop: int, ecdf: Floats, projections: Floats
@@ -169,12 +156,14 @@ def project_ecdf(
         position = positions[row]
         ecdf[cell] += weight
         for cosine in range(COSINES):
-            projections[cell, cosine] += weight * _BASIS[position, cosine]
+            projections[cell, cosine] += weight * BASIS[position, cosine]
     for cell in range(len(ecdf)):
         for cosine in range(COSINES):
             of_all_cells[cosine] += projections[cell, cosine]
     # Single precision drifts over millions of samples, so the ECDF is made to end at exactly 1.
-    mass = ecdf.astype(np.float64).sum()
+    mass = 0.0
+    for cell in range(len(ecdf)):
+        mass += ecdf[cell]
     height = 0.0
     for cell in range(len(ecdf)):
         height += ecdf[cell] / mass
@@ -182,9 +171,11 @@ def project_ecdf(
         for cosine in range(COSINES):
             up_to_cell[cosine] += projections[cell, cosine]
             projections[cell, cosine] = up_to_cell[cosine] - ecdf[cell] * of_all_cells[cosine]
-    projections[-1] = of_all_cells
+    for cosine in range(COSINES):
+        projections[-1, cosine] = of_all_cells[cosine]
 
 
+@stand_in(small_runs.tabulate_ecdfs)
 @kernel
 def tabulate_ecdfs(
     cells: Ints, weights: Floats, positions: Ints, offsets: Ints, shared: Floats, ecdfs: Floats

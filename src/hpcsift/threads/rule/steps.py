@@ -11,10 +11,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
+from hpcsift.core.compute.kernel import kernel, stand_in
 from hpcsift.threads.counters import Measure
-from hpcsift.threads.measurements import offsets_of
-from hpcsift.threads.rule.projections import POSITIONS, positions_by_weight
+from hpcsift.threads.measurements import offsets_of, segment_of_rows
+from hpcsift.threads.rule.cosines import POSITIONS
+from hpcsift.threads.rule.projections import positions_by_weight
 from hpcsift.threads.rule.weights import landmark_counts, landmarks
 
 # With this many steps, the beginning of a change is known to about 1% of the run.
@@ -237,6 +238,14 @@ def _local_levels(shares: Floats, typical: Floats) -> Floats:
     return levels
 
 
+def _binned_in_numpy(values: Floats, positions: Ints, offsets: Ints, threads: Ints, bin_of_position: Ints) -> Floats:
+    shape = (len(offsets) - 1, bin_of_position[-1] + 1)
+    cells = segment_of_rows(offsets) * shape[1] + bin_of_position[positions]
+    sums: Floats = np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)[threads]
+    return sums
+
+
+@stand_in(_binned_in_numpy)
 @kernel
 def _binned(values: Floats, positions: Ints, offsets: Ints, threads: Ints, bin_of_position: Ints) -> Floats:
     """The sum of the values in each bin, for each of `threads`."""

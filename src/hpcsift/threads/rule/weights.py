@@ -4,10 +4,11 @@ Real programs have many tiny bursts, between one call and the next. Threads diff
 weight falls smoothly below its cutoff, since a hard one would turn a small shift in value into a large one in number.
 """
 
+import itertools
+
 import numpy as np
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.compute.kernel import kernel
 from hpcsift.threads.measurements import rows_of, segment_sums
 
 # Samples fade below the size up to which they hold this share of the total. A ratio is erratic in more of them.
@@ -41,18 +42,14 @@ def landmark_counts(sizes: Floats, offsets: Ints) -> list[int]:
     return sorted(counts - {0})
 
 
-@kernel
 def landmarks(sizes: Floats, offsets: Ints, count: int) -> Floats:
     """1 for the `count` longest samples of each thread, and next to nothing for the others."""
-    weights = np.full(len(sizes), _WEIGHT_OF_NO_LANDMARK)
-    for thread in range(len(offsets) - 1):
-        own = sizes[offsets[thread] : offsets[thread + 1]]
+    is_landmark = np.empty(len(sizes), bool)
+    for start, stop in itertools.pairwise(offsets.tolist()):
+        own = sizes[start:stop]
         shorter = max(len(own) - count, 0)
-        cutoff = np.partition(own, shorter)[shorter]
-        for row in range(offsets[thread], offsets[thread + 1]):
-            if sizes[row] >= cutoff:
-                weights[row] = 1
-    return weights
+        is_landmark[start:stop] = own >= np.partition(own, shorter)[shorter]
+    return np.where(is_landmark, 1, _WEIGHT_OF_NO_LANDMARK)
 
 
 def _size_at(share: float, sizes: Floats, offsets: Ints) -> float:

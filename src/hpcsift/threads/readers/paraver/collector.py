@@ -7,9 +7,10 @@ import numpy as np
 
 from hpcsift.core.arrays import Array, Ints
 from hpcsift.core.compute import memory
+from hpcsift.core.compute.kernel import stand_ins_work
 from hpcsift.core.errors import InputError
 from hpcsift.threads.measurements import MAX_COUNTERS
-from hpcsift.threads.readers.paraver import records
+from hpcsift.threads.readers.paraver import ordinary, records
 from hpcsift.threads.readers.paraver.folding import Folds
 from hpcsift.threads.readers.paraver.header import Header
 from hpcsift.threads.readers.paraver.stretches import Plan
@@ -107,6 +108,8 @@ class Collector:
                 rows.resize((used, rows.shape[1]), refcheck=False)
 
     def _absorb(self, tokens: Tokens, record: int, stop: int) -> int:
+        if stand_ins_work() and self._absorb_ordinary(tokens, record, stop):
+            return stop
         while True:
             status, record, event_type = records.absorb(
                 self.store,
@@ -126,6 +129,21 @@ class Collector:
             if len(self.types) == MAX_COUNTERS:
                 raise InputError(f"the trace has more than {MAX_COUNTERS} counters, the limit.", self._path, line)
             self._add_counter(event_type)
+
+    def _absorb_ordinary(self, tokens: Tokens, record: int, stop: int) -> bool:
+        """Without kernels. False if these records need them, and then none has been added."""
+        if self.as_readings or self.store.used[records.STREAMS]:
+            return False
+        starts = tokens.starts[record : stop + 1]
+        block = ordinary.parse(tokens.fields.view(np.int64), starts, self.header, self._ceiling)
+        if block is None:
+            return False
+        new_counters = block.new_counters(self.types)
+        if len(self.types) + len(new_counters) > MAX_COUNTERS:
+            return False
+        for event_type in new_counters:
+            self._add_counter(event_type)
+        return ordinary.absorb(self.store, block, self.types)
 
     def _bytes_held(self) -> int:
         bursts, readings, marks = self.store.used[[records.BURSTS, records.READINGS, records.MARKS]].tolist()

@@ -4,13 +4,14 @@ A burst is an interval in state 1, and owns the readings with begin < t <= end. 
 state that starts at t may stand before the event at t, so a reading belongs to one of its thread's last two bursts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsift.core.arrays import Array, Floats, Ints
 from hpcsift.core.compute.bits import prefetch
-from hpcsift.core.compute.kernel import inlined, kernel
+from hpcsift.core.compute.kernel import inlined, interpretable, kernel, stand_in
+from hpcsift.threads.measurements import offsets_of
 
 RUNNING = 1
 SET_CHANGE = 41999999
@@ -52,23 +53,28 @@ class Store(NamedTuple):
     impossible: Ints  # values dropped from each column
 
 
-@inlined
-def is_counter(event_type: int) -> bool:
+def are_counters(event_types: Any) -> Any:
     """Types 42, 44, 46 and 48 million and up. The odd millions between them are their absolute twins."""
-    return 42_000_000 <= event_type < 49_000_000 and np.uint32(event_type) // np.uint32(1_000_000) % 2 == 0
+    in_even_million = np.uint32(event_types) // np.uint32(1_000_000) & 1 == 0
+    return (event_types >= 42_000_000) & (event_types < 49_000_000) & in_even_million
 
 
-@inlined
-def enters_barrier(call: int) -> bool:
-    """Whether this value of COLLECTIVE starts a call in which a rank may wait for all others.
+def enter_barriers(calls: Any) -> Any:
+    """Whether these values of COLLECTIVE start a call in which a rank may wait for all others.
 
     The values are those of Extrae's MPI_EventEncoding.h, where 0 ends a call.
     """
-    nonblocking = 154 <= call <= 167 or call in (169, 171, 215)
-    among_neighbours = 174 <= call <= 183
-    return call != 0 and not nonblocking and not among_neighbours
+    is_blocking = ((calls < 154) | (calls > 167)) & (calls != 169) & (calls != 171) & (calls != 215)
+    is_beyond_neighbours = (calls < 174) | (calls > 183)
+    return (calls != 0) & is_blocking & is_beyond_neighbours
 
 
+# The same for one number, in a kernel.
+is_counter = inlined(are_counters)
+enters_barrier = inlined(enter_barriers)
+
+
+@interpretable
 @kernel
 def slot_of(slot_type: Ints, event_type: int) -> int:
     """Where the type is in the hash table, or the free slot where it would go."""
@@ -161,7 +167,7 @@ def absorb(
             elif event_type == COMMUNICATOR:
                 communicator = value
             elif GPU_EVENTS_START <= event_type < GPU_EVENTS_STOP:
-                used[GPU_EVENTS] += 1
+                used[GPU_EVENTS] = True
         if burst >= 0 and site:
             bursts[burst, SITE] = site
 
@@ -207,6 +213,11 @@ def absorb(
     return DONE, len(starts) - 1, 0
 
 
+def _by_thread_in_numpy(rows: Ints, threads: int) -> tuple[Ints, Ints]:
+    return np.argsort(rows[:, THREAD], kind="stable"), offsets_of(np.bincount(rows[:, THREAD], minlength=threads))
+
+
+@stand_in(_by_thread_in_numpy)
 @kernel
 def by_thread(rows: Ints, threads: int) -> tuple[Ints, Ints]:
     """The order in which each thread's rows are together, and where each thread starts in it."""
@@ -220,6 +231,11 @@ def by_thread(rows: Ints, threads: int) -> tuple[Ints, Ints]:
     return order, offsets[:-1]
 
 
+def _gather_in_numpy(rows: Array, order: Ints, start: int, stop: int, columns: Array) -> None:
+    columns[:, start:stop] = rows[order[start:stop]].T
+
+
+@stand_in(_gather_in_numpy)
 @kernel
 def gather(rows: Array, order: Ints, start: int, stop: int, columns: Array) -> None:
     """Copy a stretch of the rows, in that order, into columns."""

@@ -1,14 +1,16 @@
 """The text of state and event records as integers. Blocks are independent, so workers share them."""
 
+import re
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from hpcsift.core.arrays import Array, Bytes
 from hpcsift.core.compute.bits import bytes_between, count_ones, load_word, trailing_zeros
-from hpcsift.core.compute.kernel import inlined, kernel
+from hpcsift.core.compute.kernel import announce, inlined, kernel
 
 _NEWLINE, _COLON, _SPACE, _TAB, _MINUS, _HASH, _ZERO, _ONE, _TWO, _NINE = b"\n: \t-#0129"
 # A number is read as the two words before its end, so the first needs room before it.
@@ -19,6 +21,10 @@ _OTHER_RECORDS = tuple(b"34cCiI")
 _POWERS_OF_TEN = np.array([10**n for n in range(9)], dtype=np.uint64)
 # Stands for a number that is negative or has more than 19 digits.
 TOO_LARGE = np.uint64(2**64 - 1)
+# What it takes polars and numpy to turn text into samples.
+SECONDS_PER_BYTE = 1e-8
+# The header, comments and communicators, with which a trace begins.
+_PREAMBLE = re.compile(rb"(?:(?:#|[cCiI]:).*\n)*")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Tokenizer:
 
     def __call__(self, block: bytes) -> Tokens:
         """`block` is whole lines. Its padded copy lies behind the room for its fields."""
+        if announce(SECONDS_PER_BYTE * len(block)) and (tokens := _tokenize_by_polars(block)):
+            return tokens
         size, room = len(block), len(block) // 2 + 1
         try:
             fields = self._spare.pop()
@@ -68,6 +76,25 @@ def packed_tokens(block: bytes) -> Tokens:
     """Without the spare room, for a journey between machines."""
     tokens = Tokenizer()(block)
     return replace(tokens, fields=tokens.fields[: tokens.starts[-1]])
+
+
+def _tokenize_by_polars(block: bytes) -> Tokens | None:
+    """Without kernels, for a block of nothing but records after a preamble. Any other gives None."""
+    body = _PREAMBLE.sub(b"", block, count=1)
+    if not body or body.translate(None, b"0123456789:\n"):
+        return None
+    # Each number becomes a line, and a minus marks the first of each record.
+    column = (b"-" + body.replace(b"\n", b"\n-").replace(b":", b"\n"))[:-1]
+    numbers = pl.read_csv(column, has_header=False, schema={"field": pl.Int64}, ignore_errors=True).to_series()
+    if numbers.has_nulls():
+        return None
+    fields = numbers.to_numpy()
+    starts = np.append(np.flatnonzero(fields < 0), len(fields)).astype(np.int32)
+    line_count = block.count(b"\n")
+    lines = range(line_count - body.count(b"\n"), line_count)
+    if len(starts) - 1 != len(lines) or fields.min() < -4 or np.diff(starts).min() < 2:
+        return None
+    return Tokens(np.abs(fields).view(np.uint64), starts, lines, line_count, -1)
 
 
 @inlined

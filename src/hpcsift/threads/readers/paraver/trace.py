@@ -10,9 +10,11 @@ import numpy as np
 
 from hpcsift.core.arrays import Array, Floats, Ints
 from hpcsift.core.compute import workers
+from hpcsift.core.compute.kernel import retire_stand_ins, stand_ins_work
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice
 from hpcsift.core.files.formats import Head
+from hpcsift.core.files.opening import uncompressed_name
 from hpcsift.core.tables.last_line import RECORDS, cut_off
 from hpcsift.core.tables.lines import Lines
 from hpcsift.core.words import listing, plural
@@ -24,7 +26,7 @@ from hpcsift.threads.readers.paraver.folding import marks_that_count
 from hpcsift.threads.readers.paraver.header import COMMUNICATOR_LINES, Header, communicator_sizes, parse_header
 from hpcsift.threads.readers.paraver.labels import Labels, read_labels, read_row_names
 from hpcsift.threads.readers.paraver.stretches import Plan
-from hpcsift.threads.readers.paraver.tokens import Tokenizer, packed_tokens
+from hpcsift.threads.readers.paraver.tokens import SECONDS_PER_BYTE, Tokenizer, packed_tokens
 from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
 
 # A block and its tokens stay in the processor's cache.
@@ -37,6 +39,8 @@ _READINGS_PER_BURST = 20
 _TIMING_BYTES = 2**25
 # The values of source lines index a table, so absurd ones in a .pcf are ignored.
 _MAX_LINE_VALUE = 2**24
+# A compressed trace unpacks to about this many times its size.
+_USUAL_PACKING = 8
 
 
 def sniff(head: Head) -> bool:
@@ -44,6 +48,8 @@ def sniff(head: Head) -> bool:
 
 
 def read(path: Path, request: Request) -> Run:
+    if not stand_ins_work(ahead_s=SECONDS_PER_BYTE * _likely_size(path)):
+        retire_stand_ins()
     row_notices: list[Notice] = []
     row_names = read_row_names(path, row_notices, request.hints.encoding)
     collector, notices = _collect_samples(path, request, row_names.threads)
@@ -87,6 +93,12 @@ def read(path: Path, request: Request) -> Run:
         run = replace(run, whole=_with_busy_time(run.whole, collector))
     run = replace(run, lost_shares=_lost_shares(collector, names, run.sample_counts))
     return streams.without_streams(_with_sites(run, sites, labels), store.threads[:, records.HOST])
+
+
+def _likely_size(path: Path) -> int:
+    if uncompressed_name(path) == path:
+        return path.stat().st_size
+    return _USUAL_PACKING * path.stat().st_size
 
 
 def _collect_samples(path: Path, request: Request, thread_names: list[str]) -> tuple[Collector, list[Notice]]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.power import analyze, read, synthetic
-from hpcsift.power.wording import strongest_band
+from hpcsift.power.rhythm.sentences import strongest_band
 
 SAMPLES = 1200
 POLL_S = 0.1

@@ -56,7 +56,7 @@ def test_a_beat_is_no_band_and_the_advice_says_how_to_check():
     result = analyze(_counter_log(np.full(1200, 200.0)))
     assert (result.verdict, result.channels[0].beat_hz) == ("no_bands", pytest.approx(1024 - 5 * 200, rel=0.01))
     assert "at another interval" in " ".join(result.advice)
-    assert "beat" in result.page()
+    assert "may come from polling" in result.page()
 
 
 def test_a_sine_that_is_smaller_than_a_beat_could_be_is_told_by_its_shape():
@@ -90,4 +90,4 @@ def test_the_chance_of_regular_waits_is_that_of_a_simulation():
 
 def test_a_single_total_is_called_one():
     result = analyze(pl.DataFrame({"time_s": [0.0, 12.0], "energy_j": [0.0, 600.0]}))
-    assert "it has one total for the whole run" in result.summary
+    assert "it has one total for the whole run" in result.notes[-1]

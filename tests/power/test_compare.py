@@ -63,8 +63,8 @@ def test_names_on_the_command_line_make_repeats(cli, saved):
         ({"b": (101, 10)}, "It ties with b in energy, and takes the same time."),
         ({"b": (101, 10), "c": (50.5, 20)}, "It ties with b and c in energy, and is no slower."),
         ({"b": (50, 20)}, "It ties with b in energy, and is faster."),
-        ({"b": (50, 20)}, "a takes the same energy and 50% less time."),
-        ({"b": (200, 10)}, "a saves 50% of the energy in the same time."),
+        ({"b": (50, 20)}, "a uses the same energy as b, and takes 50% less time."),
+        ({"b": (200, 10)}, "a uses 50% less energy than b, and takes the same time."),
     ],
 )
 def test_what_is_equal_is_called_the_same(others, words):

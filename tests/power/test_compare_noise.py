@@ -70,18 +70,18 @@ def test_times_that_were_rounded_to_one_second_are_not_free_of_noise():
 def test_one_run_each_is_said_to_prove_little(joules, verdict):
     result = compare(table(a=([10], [1000]), b=([9], [joules])))
     assert result.verdict == verdict
-    assert "One run each proves little" in result.summary
+    assert "With one run of each the noise is unknown" in result.summary
 
 
 def test_the_one_configuration_that_ran_once_is_named():
-    assert "One run of b proves little" in compare(table(a=([10, 11], [1000, 1010]), b=([9], [2000]))).advice[-1]
+    assert "b ran only once" in compare(table(a=([10, 11], [1000, 1010]), b=([9], [2000]))).advice[-1]
 
 
 def test_a_tie_claims_no_gap_and_says_what_it_could_have_missed():
     result = compare(table(a=([10.1, 9.7, 10.2], [990, 1040, 1000]), b=([10.4, 10, 10.2], [1030, 980, 990])))
     assert result.summary.endswith("It ties with b in energy, and is no slower.")
-    assert result.advice[1] == "b measured 1% less energy, which may be noise."
-    assert result.advice[2].startswith("With these runs a saving under 5.8% is a tie.")
+    assert result.notes[0] == "The energy of b is 1% below that of a, which may be noise."
+    assert result.advice[1].startswith("Add more runs, interleaved, if a saving under 5.8% matters.")
     assert [row.pareto for row in result.configurations] == [True, True]
 
 
@@ -99,7 +99,7 @@ def test_what_is_over_the_limit_of_time_never_wins_and_ties_if_that_may_be_noise
     assert (result.winner, result.shortlist) == ("fast", shortlist)
     assert {row.name for row in result.configurations if row.allowed} == set(shortlist)
     assert ("cannot tell whether frugal would stay within" in result.summary) == ("frugal" in shortlist)
-    assert result.advice[1].startswith("Beyond --max-slowdown, frugal saves 20%")
+    assert result.advice[1].startswith("Raise --max-slowdown if you can wait longer: frugal uses 20% less")
 
 
 def test_an_error_bar_overlaps_the_winners_exactly_if_the_two_tie():

@@ -135,7 +135,7 @@ def test_slurms_jobs_are_compared_without_their_steps(saved):
         ("slow", 40500, 111),
         ("fast", 50000, 100),
     ]
-    assert result.summary == "Against fast, slow saves 19% of the energy for 11% more time."
+    assert result.summary == "slow uses 19% less energy than fast, and takes 11% more time."
     assert "2 jobs that did not complete or have no energy" in result.warnings[0].message
     assert "<svg" in result.page()
 

@@ -75,7 +75,7 @@ def test_a_slow_sensor_is_found_and_nothing_is_claimed_above_its_limit(data):
 def test_a_short_or_flat_trace_gets_its_energy_and_a_reason(watts, reason):
     result = analyze(watts, interval="1s")
     assert (result.verdict, result.total_energy_j) == ("inconclusive", pytest.approx(np.trapezoid(watts)))
-    assert reason in result.summary
+    assert reason in result.notes[-1]
     assert "<svg" in result.page()
 
 

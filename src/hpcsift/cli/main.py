@@ -21,7 +21,7 @@ _COMMANDS = {
     "job": ("job.verbs:app", "Why is this job slow, and what should change first?"),
     "threads": ("threads.analyze:analyze_command", "Which threads behave alike, by their hardware counters?"),
     "pick": ("pick.verbs:app", "Which implementation is fastest, from noisy timings?"),
-    "power": ("power.verbs:app", "Where do the joules go, and at what rhythm?"),
+    "power": ("power.verbs:app", "How much energy did the run use, and where?"),
     "numa": ("numa.verbs:app", "On which node should each page live?"),
     "compress": ("compress.verbs:app", "When does compressing a message pay, and with what?"),
     "demo": ("demo:demo", "Run every analysis on an example with a planted truth."),

@@ -1,4 +1,4 @@
-"""Where do the joules go, and at what rhythm?"""
+"""How much energy did the run use, and where?"""
 
 import lazy_loader
 

@@ -1,6 +1,7 @@
-"""Where do the joules go, and at what rhythm?"""
+"""How much energy did the run use, and where?"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hpcsift.core.compute.workers import Workers
@@ -10,7 +11,7 @@ from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
 from hpcsift.power import frames, notices, wording
 from hpcsift.power.energy.breakdown import break_down
-from hpcsift.power.energy.faults.gaps import interpolated_joules
+from hpcsift.power.energy.peak_power import find_peak
 from hpcsift.power.measurements import Trace
 from hpcsift.power.readers.runs.totals import as_one_run
 from hpcsift.power.reading import read
@@ -18,6 +19,7 @@ from hpcsift.power.result import ChannelResult, PowerResult
 from hpcsift.power.rhythm.channel import Study, channel_results, study_channels
 from hpcsift.power.rhythm.selection import choose_channels
 from hpcsift.power.rhythm.settings import Settings
+from hpcsift.power.tariff import JOULES_PER_KWH, Tariff
 
 
 def analyze(
@@ -27,6 +29,8 @@ def analyze(
     totals: Sequence[str] = (),
     start: Quantity | None = None,
     end: Quantity | None = None,
+    price: Quantity | None = None,
+    carbon: Quantity | None = None,
     whole: bool = False,
     interval: Quantity | None = None,
     sifts: int | None = None,
@@ -56,6 +60,8 @@ def analyze(
             their format, their names and their readings decide.
         start: Leave out what comes before this time, counted from the first sample.
         end: Leave out what comes after this time.
+        price: The price of electricity, such as "0.30EUR/kWh", "30ct/kWh" or "$120/MWh". A number is per kWh.
+        carbon: Its carbon intensity, such as "400g/kWh". A number is in grams of CO2 per kWh.
         whole: Decompose the idle ends too, as the publication does.
         interval: The sampling period of a log with no clock.
         sifts: Sift each mode this many times. By default 10.
@@ -75,10 +81,11 @@ def analyze(
         seed: The seed of the ensemble's noise, and of the surrogates against which bands are tested.
 
     Returns:
-        The total energy, and each channel's energy, phases, modes and bands, with the summary and the figures.
+        The total energy, the mean and peak power, the cost, and each channel's energy, phases, modes and bands.
     """
     keywords = Keywords(analyze, locals())
     settings = keywords.call(Settings.of)
+    tariff = Tariff.of(price, carbon)
     channel_names = [channels] if isinstance(channels, str) else channels
 
     trace = keywords.call(read, source)
@@ -91,21 +98,31 @@ def analyze(
     options = keywords.recorded(
         always=["whole"], channels=channel_names, totals=totals or None, drop_modes=dropped_modes or None
     )
-    return _describe(trace, studies, settings, choice_notices, Provenance.of([trace.origin], seed, **options))
+    provenance = Provenance.of([trace.origin], seed, **options)
+    return _describe(trace, studies, settings, tariff, choice_notices, provenance)
 
 
 def _describe(
-    trace: Trace, studies: Sequence[Study], settings: Settings, choice_notices: Sequence[Notice], provenance: Provenance
+    trace: Trace,
+    studies: Sequence[Study],
+    settings: Settings,
+    tariff: Tariff,
+    choice_notices: Sequence[Notice],
+    provenance: Provenance,
 ) -> PowerResult:
-    results = channel_results(trace, studies, settings)
-    breakdown = break_down(trace, results, settings.start, settings.end)
-    interpolated_j = interpolated_joules(trace.channels, settings.start, settings.end)
+    results = _with_peaks(channel_results(trace, studies, settings), trace, settings)
+    breakdown = break_down(trace, settings.start, settings.end)
+    peak_w, peak_start_s, peak_window_s = breakdown.peak or (None, None, None)
     tables = frames.concatenate([study.tables for study in studies])
+    total_power = tables["power"].clear()
+    if sum(result.in_total for result in results) > 1:
+        total_power = frames.power(breakdown.total, breakdown.start_s, breakdown.end_s)
     return PowerResult(
         verdict=_verdict(results),
-        summary=wording.summary(results, breakdown, trace, interpolated_j),
-        advice=tuple(wording.advice(results, breakdown)),
-        warnings=(*trace.notices, *choice_notices, *notices.about_channels(results, trace)),
+        summary=wording.summary(results, breakdown, trace, tariff),
+        advice=tuple(wording.advice(results, breakdown, trace)),
+        notes=tuple(wording.notes(results, breakdown, trace, tariff)),
+        warnings=notices.warnings(trace, choice_notices, results, breakdown),
         provenance=provenance,
         total_energy_j=breakdown.energy_j,
         duration_s=breakdown.duration_s,
@@ -116,7 +133,27 @@ def _describe(
         modes=tables["modes"],
         histogram=tables["histogram"],
         spectrum=tables["spectrum"],
+        total_energy_kwh=breakdown.energy_j / JOULES_PER_KWH,
+        start_s=breakdown.start_s,
+        mean_w=breakdown.mean_w,
+        peak_w=peak_w,
+        peak_start_s=peak_start_s,
+        peak_window_s=peak_window_s,
+        part_energy_j=breakdown.part_energy_j,
+        device_energy_j=breakdown.device_energy_j,
+        tariff=tariff,
+        cost=tariff.cost(breakdown.energy_j),
+        co2_g=tariff.co2_g(breakdown.energy_j),
+        total_power=total_power,
     )
+
+
+def _with_peaks(results: Sequence[ChannelResult], trace: Trace, settings: Settings) -> list[ChannelResult]:
+    with_peaks = []
+    for result, channel in zip(results, trace.channels, strict=True):
+        peak = find_peak(channel, *settings.window(channel))
+        with_peaks.append(replace(result, peak_w=peak.watts if peak else None))
+    return with_peaks
 
 
 def _verdict(channels: Sequence[ChannelResult]) -> str:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from hpcsift.core.arrays import Floats
-from hpcsift.core.words import printable, shorten, si, significant
-from hpcsift.power.result import RESIDUAL, ChannelResult, Decomposed, PowerResult
+from hpcsift.core.words import percent, printable, shorten, si, significant
+from hpcsift.power import frames
+from hpcsift.power.result import RESIDUAL, ChannelResult, Decomposed, Phase, PowerResult
 from hpcsift.report import style
+from hpcsift.report.series import Curve, Series, Span
 
 _PHASE_COLOURS = {
     "idle": style.GREY,
@@ -29,39 +32,88 @@ _PHASE_ALPHA = 0.22
 # Each curve of the spectrum: its column, its name in the legend, and its look.
 _SPECTRUM_CURVES: tuple[tuple[str, str, dict[str, Any]], ...] = (
     ("persistent_w2", "measured", {"color": style.BLUE, "marker": "."}),
-    ("threshold_w2", "beyond chance", {"color": style.RED, "linestyle": "--"}),
-    ("noise_w2", "noise", {"color": style.GREY}),
+    ("threshold_w2", "threshold", {"color": style.RED, "linestyle": "--"}),
+    ("noise_w2", "typical noise", {"color": style.GREY}),
 )
 _BEAT_LOOK: dict[str, Any] = {"color": style.PURPLE, "linestyle": ":"}
 # A line of more points is drawn as an image, which keeps the page small.
 _MOST_VECTOR_POINTS = 300
 # The frequencies of more modes would cover each other.
 _MOST_MODES = 5
+# A node with eight GPUs and two sockets, each with its memory, has this many devices.
+_MOST_BARS = 12
+# A smaller share of the total would be a bar with no width.
+_LEAST_BAR_SHARE = 0.001
+
+
+class Bar(NamedTuple):
+    name: str
+    joules: float
+    colour: str
 
 
 def trace(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
-    """Each channel's power over time, on the colours of its phases."""
-    panels = _panels(figure, len(channels))
-    for axes, channel in zip(panels, channels, strict=True):
-        for phase in channel.phases:
+    """The power of the total and of each channel over time, on the colours of its phases."""
+    traces = _traces(result, channels)
+    panels = _panels(figure, len(traces))
+    for axes, (name, rows, phases) in zip(panels, traces, strict=True):
+        for phase in phases:
             axes.axvspan(phase.start_s, phase.end_s, color=_PHASE_COLOURS[phase.label], alpha=_PHASE_ALPHA, linewidth=0)
-        rows = _rows_of(result.power, channel)
-        _line_with_range(axes, rows, style.INK)
-        if part := channel.decomposed:
-            axes.hlines(0.02, part.start_s, part.end_s, style.BLUE, linewidth=3, transform=axes.get_xaxis_transform())
+        _line_with_range(axes, frames.for_drawing(rows), style.INK)
         highest_w = float(rows["high_w"].to_numpy().max())
         axes.set_ylim(0, 1.08 * highest_w or 1)
         style.with_unit(axes.yaxis, "W", 4)
-        _title(axes, channel)
+        _title(axes, name)
 
-    phases = [phase for channel in channels for phase in channel.phases]
-    _time_axis(panels[-1], min(phase.start_s for phase in phases), max(phase.end_s for phase in phases))
-    labels = {phase.label for phase in phases}
+    all_phases = [phase for channel in channels for phase in channel.phases]
+    _time_axis(panels[-1], min(phase.start_s for phase in all_phases), max(phase.end_s for phase in all_phases))
+    labels = {phase.label for phase in all_phases}
     entries = []
     for label, colour in _PHASE_COLOURS.items():
         if label in labels:
             entries.append((Patch(color=colour, alpha=_PHASE_ALPHA + 0.1), label))
     style.legend(figure, entries)
+
+
+def trace_series(result: PowerResult, channels: Sequence[ChannelResult]) -> Series:
+    """What `trace` draws, with all the detail that the result has."""
+    curves = []
+    for name, rows, phases in _traces(result, channels):
+        spans = [Span(phase.start_s, phase.end_s, phase.label, _PHASE_COLOURS[phase.label]) for phase in phases]
+        curve = Curve(name, rows["time_s"].to_numpy(), rows["mean_w"].to_numpy(), spans=spans)
+        if not rows["low_w"].equals(rows["high_w"]):
+            curve = replace(curve, low=rows["low_w"].to_numpy(), high=rows["high_w"].to_numpy())
+        curves.append(curve)
+    return Series(curves, y_unit="W")
+
+
+def _traces(result: PowerResult, channels: Sequence[ChannelResult]) -> list[tuple[str, pl.DataFrame, Sequence[Phase]]]:
+    """Each panel's name, rows and phases. A total of several channels comes first, and has no phases."""
+    traces = [(channel.name, _rows_of(result.power, channel), channel.phases) for channel in channels]
+    if result.total_power.height:
+        return [("total", result.total_power, ()), *traces]
+    return list(traces)
+
+
+def device_bars(result: PowerResult) -> list[Bar]:
+    """The largest devices, then the sum of the smaller ones, and then what the total has beyond its devices."""
+    bars = [Bar(name, joules, style.BLUE) for name, joules in result.device_energy_j.items()]
+    rest_j = result.total_energy_j - sum(bar.joules for bar in bars)
+    if len(bars) > _MOST_BARS:
+        smaller = bars[_MOST_BARS - 1 :]
+        bars[_MOST_BARS - 1 :] = [Bar(f"{len(smaller):,} more", sum(bar.joules for bar in smaller), style.SKY)]
+    if rest_j > _LEAST_BAR_SHARE * result.total_energy_j:
+        bars.append(Bar("rest of the board", rest_j, style.GREY))
+    return bars
+
+
+def devices(figure: Figure, bars: Sequence[Bar], total_j: float) -> None:
+    axes = figure.subplots()
+    drawn = axes.barh(range(len(bars)), [bar.joules for bar in bars], 0.65, color=[bar.colour for bar in bars])
+    axes.bar_label(drawn, [percent(bar.joules / total_j) for bar in bars], padding=3)
+    axes.margins(x=0.15)
+    style.name_rows(axes, [bar.name for bar in bars], 24)
+    style.with_unit(axes.xaxis, "J", 4)
 
 
 def histogram(figure: Figure, result: PowerResult, channels: Sequence[ChannelResult]) -> None:
@@ -89,7 +141,7 @@ def histogram(figure: Figure, result: PowerResult, channels: Sequence[ChannelRes
         axes.grid(visible=False)
         style.with_unit(axes.yaxis, "Hz", 5)
         figure.colorbar(image, label="intensity (W)", extend="max", aspect=9, pad=0.015)
-        _title(axes, channel)
+        _title(axes, channel.name)
     _time_axis(panels[-1], min(part.start_s for part in parts), max(part.end_s for part in parts))
 
 
@@ -118,11 +170,13 @@ def spectrum(figure: Figure, result: PowerResult, channels: Sequence[ChannelResu
             axes.axvline(channel.beat_hz, **_BEAT_LOOK)
         style.with_unit(axes.xaxis, "Hz", 6)
         style.with_unit(axes.yaxis, "W", 5)
-        _title(axes, channel)
+        _title(axes, channel.name)
     entries = [(Line2D([], [], **look), label) for _, label, look in _SPECTRUM_CURVES]
     if any(channel.beat_hz for channel in channels):
-        entries.append((Line2D([], [], **_BEAT_LOOK), "may be a counter's beat"))
-    style.legend(figure, [*entries, (Patch(color=style.ORANGE, alpha=0.3), "band")])
+        entries.append((Line2D([], [], **_BEAT_LOOK), "may come from polling"))
+    if any(channel.bands for channel in channels):
+        entries.append((Patch(color=style.ORANGE, alpha=0.3), "rhythm"))
+    style.legend(figure, entries)
 
 
 def rows_of_two(panels: int) -> int:
@@ -146,7 +200,7 @@ def modes(figure: Figure, result: PowerResult, channel: ChannelResult) -> None:
     fitted = np.polyval(coefficients, times - part.start_s)
     _line_with_range(trend_axes, residual, style.INK)
     trend_axes.plot(times, fitted, color=style.ORANGE, linestyle="--")
-    _side_label(trend_axes, f"trend\n{si(fitted[0], 'W')} to {si(fitted[-1], 'W')}")
+    _side_label(trend_axes, f"trend: {si(fitted[0], 'W')}\nto {si(fitted[-1], 'W')}")
     _time_axis(trend_axes, part.start_s, part.end_s)
 
 
@@ -186,8 +240,8 @@ def _decomposed_part(channel: ChannelResult) -> Decomposed:
     return channel.decomposed
 
 
-def _title(axes: Axes, channel: ChannelResult) -> None:
-    axes.set_title(printable(shorten(channel.name, 60)), pad=3)
+def _title(axes: Axes, name: str) -> None:
+    axes.set_title(printable(shorten(name, 60)), pad=3)
 
 
 def _side_label(axes: Axes, text: str) -> None:

@@ -12,7 +12,9 @@ from hpcsift.power.rhythm.bands import Spectrum
 from hpcsift.power.rhythm.hilbert import Bins
 
 # More points than a figure has pixels from side to side.
-_MOST_POINTS = 1500
+_DRAWN_POINTS = 1500
+# The power can be zoomed, and keeps more: every reading of 55 minutes at 100 ms, and of 160 s at 5 ms.
+_ZOOMED_POINTS = 2**15
 # Each table starts with the column `channel`, and these follow.
 _COLUMNS = {
     "power": ("time_s", "low_w", "mean_w", "high_w"),
@@ -39,12 +41,12 @@ def power(channel: Channel, start: float, end: float) -> pl.DataFrame:
     is_inside = (channel.times > start + margin) & (channel.times < end - margin)
     edges = np.concatenate([[start], channel.times[is_inside], [end]])
     middles = (edges[1:] + edges[:-1]) / 2
-    return _frame("power", channel.name, *_thinned(middles, channel.watts(edges)))
+    return _frame("power", channel.name, *_thinned(middles, channel.watts(edges), _ZOOMED_POINTS))
 
 
 def mode(channel: str, number: int, start: float, period: float, watts: Floats, frequency: Floats) -> pl.DataFrame:
     middles = start + period * (np.arange(len(watts)) + 0.5)
-    times, low, mean, high = _thinned(middles, watts)
+    times, low, mean, high = _thinned(middles, watts, _DRAWN_POINTS)
     nearest_samples = np.minimum(((times - start) / period).astype(int), len(watts) - 1)
     numbers = np.full(len(times), number)
     return _frame("modes", channel, numbers, times, low, mean, high, frequency[nearest_samples])
@@ -65,15 +67,22 @@ def spectrum(channel: str, tested: Spectrum) -> pl.DataFrame:
     return _frame("spectrum", channel, tested.frequencies, tested.persistent, tested.noise, tested.threshold)
 
 
+def for_drawing(rows: pl.DataFrame) -> pl.DataFrame:
+    """One channel's power, thinned further to what a figure can show."""
+    block_size = (rows.height - 1) // _DRAWN_POINTS + 1
+    blocks = rows.group_by(block=pl.int_range(pl.len()) // block_size, maintain_order=True)
+    return blocks.agg(pl.mean("time_s", "mean_w"), pl.min("low_w"), pl.max("high_w"))
+
+
 def _frame(kind: str, channel: str, *columns: Floats) -> pl.DataFrame:
     frame = pl.DataFrame(dict(zip(_COLUMNS[kind], columns, strict=True))).fill_nan(None)
     channel_column = pl.repeat(channel, pl.len()).alias("channel")
     return frame.select(channel_column, pl.all())
 
 
-def _thinned(times: Floats, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _thinned(times: Floats, values: Floats, most_points: int) -> tuple[Floats, Floats, Floats, Floats]:
     """The mean time, and the lowest, mean and highest value, of each block of neighbouring samples."""
-    block_size = (len(values) - 1) // _MOST_POINTS + 1
+    block_size = (len(values) - 1) // most_points + 1
     starts = np.arange(0, len(values), block_size)
     sizes = np.diff(starts, append=len(values))
     mean_times = np.add.reduceat(times, starts) / sizes

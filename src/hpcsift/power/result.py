@@ -1,9 +1,10 @@
 """What `power` found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from hpcsift.power.tariff import Tariff
 from hpcsift.report.shown import ShownResult
 
 # In the table of modes, the residual has this in place of a mode's number.
@@ -107,6 +108,7 @@ class ChannelResult:
         reason: Why it could not be decomposed.
         beat_hz: The frequency of a swing that is no band, because the ticks of a counter can make it by beating with
             the polling.
+        peak_w: Its highest mean power over a second, or over `update_s` if that is longer.
     """
 
     name: str
@@ -123,6 +125,7 @@ class ChannelResult:
     decomposed: Decomposed | None = None
     reason: str | None = None
     beat_hz: float | None = None
+    peak_w: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -134,6 +137,7 @@ class PowerResult(ShownResult):
             channel could be decomposed.
         summary: The answer, in a sentence or two.
         advice: What to do next.
+        notes: What the total and the peak mean, and what the search for a rhythm found.
         warnings: Each has a `code` and a `message`.
         provenance: The inputs, options, seed and version that give this result.
         total_energy_j: The run's energy, with each joule counted once.
@@ -141,10 +145,22 @@ class PowerResult(ShownResult):
         hosts: How many hosts were measured.
         job_hosts: How many the job had, where a recording knows.
         channels: Each sensor's energy, and for those that were analysed their phases, modes and bands.
-        power: A frame of the analysed channels' power, thinned to its range in stretches of time.
+        power: A frame of the analysed channels' power, thinned to its range in stretches of time if it is long.
         modes: A frame of their modes, thinned likewise. Mode 0 is the residual.
         histogram: A frame of the modes' summed amplitude in each cell of time and frequency.
         spectrum: A frame of the persistent power at each frequency, with the noise and the threshold for a band.
+        total_energy_kwh: The total in kilowatt-hours.
+        start_s: Where `duration_s` begins.
+        mean_w: The total's mean power.
+        peak_w: Its highest mean over `peak_window_s`. None if the run is shorter than two such windows.
+        peak_start_s: When that window starts.
+        peak_window_s: A second, or the period of the total's slowest sensor if that is longer.
+        part_energy_j: The energy of each kind of device: "gpu", "cpu", "memory", and "other" for the rest of the total.
+        device_energy_j: The energy of each device's channel, the largest first.
+        tariff: The price and the carbon intensity that were given.
+        cost: The total's cost, in the tariff's currency. None without `price`.
+        co2_g: The grams of CO2 that it emits. None without `carbon`.
+        total_power: A frame like `power` for the total, if that is the sum of several channels.
     """
 
     format = "hpcsift.power"
@@ -158,3 +174,15 @@ class PowerResult(ShownResult):
     modes: pl.DataFrame
     histogram: pl.DataFrame
     spectrum: pl.DataFrame
+    total_energy_kwh: float | None = None
+    start_s: float = 0.0
+    mean_w: float | None = None
+    peak_w: float | None = None
+    peak_start_s: float | None = None
+    peak_window_s: float | None = None
+    part_energy_j: dict[str, float] = field(default_factory=dict)
+    device_energy_j: dict[str, float] = field(default_factory=dict)
+    tariff: Tariff = field(default_factory=Tariff)
+    cost: float | None = None
+    co2_g: float | None = None
+    total_power: pl.DataFrame = field(default_factory=pl.DataFrame)

@@ -7,9 +7,10 @@ from cyclopts import Group, Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.cli.power.tariff import Carbon, Price
 from hpcsift.core.keywords import Keywords
 
-_MODES = Group("The decomposition", sort_key=0)
+_MODES = Group("The search for a rhythm", sort_key=0)
 
 
 def analyze_command(
@@ -20,6 +21,8 @@ def analyze_command(
     totals: Annotated[list[str] | None, Parameter("--total", metavar="NAME")] = None,
     start: Annotated[str | None, Parameter(metavar="TIME")] = None,
     end: Annotated[str | None, Parameter(metavar="TIME")] = None,
+    price: Price = None,
+    carbon: Carbon = None,
     whole: Annotated[bool, Parameter(group=_MODES, show_default=False)] = False,
     sifts: Annotated[int | None, Parameter(metavar="N", group=_MODES)] = None,
     sd: Annotated[float | None, Parameter(metavar="SHARE", group=_MODES)] = None,
@@ -36,18 +39,19 @@ def analyze_command(
     encoding: options.Encoding = None,
     common: options.Common = options.DEFAULTS,
 ) -> None:
-    """Where do the joules go, and at what rhythm?
+    """How much energy did the run use, and where?
 
     Args:
         run: A recording, a log of nvidia-smi, dcgmi, xpu-smi, tegrastats, GEOPM, perf stat, turbostat, PCM, Power
             Gadget, EnergiBridge, PMT or Slurm, or a table of time and watts or joules. A folder holds one for each
             host.
-        channels: A channel to decompose. May repeat. By default those of the total, and a board's CPU and GPU.
+        channels: A channel to draw, and to search for phases and a rhythm. May repeat. By default those of the total,
+            and a board's CPU and GPU.
         totals: A channel that counts in the total. May repeat. By default the names and the readings decide.
         start: Leave out what comes before this time, such as 5s, counted from the first sample.
         end: Leave out what comes after this time.
-        whole: Decompose the idle ends too, as the publication does.
-        sifts: Sift each mode this many times. By default 10.
+        whole: Search the idle start and end too.
+        sifts: The power is split into oscillations, called modes. Sift each this many times. By default 10.
         sd: Sift each mode until a sift changes it by less than this share, such as 0.2.
         members: Average over an ensemble of this many noisy copies (EEMD).
         drop_modes: Leave these modes out of the histogram. The fastest is 1.

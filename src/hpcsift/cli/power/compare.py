@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from hpcsift.cli import options
 from hpcsift.cli.answering import answer, working
+from hpcsift.cli.power.tariff import Carbon, Price
 from hpcsift.core.keywords import Keywords
 
 
@@ -16,6 +17,8 @@ def compare_command(
     objective: Literal["energy", "time", "edp"] = "energy",
     baseline: Annotated[str | None, Parameter(metavar="NAME")] = None,
     max_slowdown: Annotated[str | None, Parameter(metavar="SHARE")] = None,
+    price: Price = None,
+    carbon: Carbon = None,
     totals: Annotated[list[str] | None, Parameter("--total", metavar="NAME")] = None,
     interval: Annotated[str | None, Parameter(metavar="TIME", group=options.INPUT)] = None,
     format: options.Format = None,
@@ -31,8 +34,8 @@ def compare_command(
     Args:
         runs: Each a RUN or NAME=RUN; runs of one name are repeats. A recording, or a table with a row for each
             run, such as sacct's, brings its own names; --column name=COLUMN chooses others.
-        objective: What to make least. edp is energy times time.
-        baseline: What the others are set against. By default the fastest.
+        objective: What to minimise. edp is energy times time.
+        baseline: The configuration that the others are compared with. By default the fastest.
         max_slowdown: Choose nothing that is slower than the baseline by more than this, such as 10%.
         totals: A channel that counts in a run's total. May repeat. By default the names and the readings decide.
         interval: The sampling period of logs with no clock.

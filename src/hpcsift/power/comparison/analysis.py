@@ -18,6 +18,7 @@ from hpcsift.power.comparison.reduction import Reader
 from hpcsift.power.comparison.result import CompareResult, Configuration
 from hpcsift.power.comparison.signatures import Signature, leading_names, take_signatures
 from hpcsift.power.reading import read
+from hpcsift.power.tariff import JOULES_PER_KWH, Tariff
 
 
 def compare(
@@ -26,6 +27,8 @@ def compare(
     objective: str = "energy",
     baseline: str | None = None,
     max_slowdown: Quantity | None = None,
+    price: Quantity | None = None,
+    carbon: Quantity | None = None,
     totals: Sequence[str] = (),
     interval: Quantity | None = None,
     format: str | None = None,
@@ -44,9 +47,11 @@ def compare(
             to a run or a list of repeats. A run is anything that `read` takes. Runs of one name are repeats, and a
             recording brings its own names. So does a table with a row of time and energy for each run, such as sacct's
             or CodeCarbon's. A folder of such tables or of GEOPM's traces stands for the runs in it.
-        objective: What to make least: "energy", "time", or "edp", which is energy times time.
+        objective: What to minimise: "energy", "time", or "edp", which is energy times time.
         baseline: The name of the configuration that the others are set against. By default the fastest.
         max_slowdown: Choose nothing that is slower than the baseline by more than this share, such as "10%" or 0.1.
+        price: The price of electricity, such as "0.30EUR/kWh", "30ct/kWh" or "$120/MWh". A number is per kWh.
+        carbon: Its carbon intensity, such as "400g/kWh". A number is in grams of CO2 per kWh.
         totals: The channels that add up to a run's total, each by its whole name or by a part between colons. By
             default their format, their names and their readings decide.
         interval: The sampling period of logs with no clock, such as "5ms", or in seconds.
@@ -62,11 +67,12 @@ def compare(
         seed: Kept in the result's provenance. The bands of all runs are tested against one fixed set of surrogates.
 
     Returns:
-        The winner, the shortlist, and each configuration's energy, time and distances to the baseline.
+        The winner, the shortlist, and each configuration's energy, time, power, cost and distances to the baseline.
     """
     keywords = Keywords(compare, locals())
     check_choice("--objective", objective, OBJECTIVES)
     allowed_slowdown = math.inf if max_slowdown is None else parse_share(max_slowdown, "--max-slowdown")
+    tariff = Tariff.of(price, carbon)
     totals = [totals] if isinstance(totals, str) else totals
 
     reader = Reader(keywords.bind(read), keywords.call(Hints.of), totals, format, interval)
@@ -77,17 +83,22 @@ def compare(
     provenance = Provenance.of(
         measured.arguments, seed, **keywords.recorded(always=["objective"], totals=totals or None)
     )
-    return _describe(measured, ranking, signatures, provenance)
+    return _describe(measured, ranking, signatures, tariff, provenance)
 
 
 def _describe(
-    measured: Runs, ranking: Ranking, signatures: Mapping[str, Sequence[Signature]], provenance: Provenance
+    measured: Runs,
+    ranking: Ranking,
+    signatures: Mapping[str, Sequence[Signature]],
+    tariff: Tariff,
+    provenance: Provenance,
 ) -> CompareResult:
-    configurations = {name: _configuration(name, ranking, signatures) for name in ranking.order}
+    configurations = {name: _configuration(name, ranking, signatures, tariff) for name in ranking.order}
     return CompareResult(
         verdict="winner" if len(ranking.shortlist) == 1 else "tie",
         summary=wording.summary(ranking),
         advice=tuple(wording.advice(ranking)),
+        notes=tuple(wording.notes(ranking, tariff)),
         warnings=notices.warnings(measured, ranking),
         provenance=provenance,
         objective=ranking.objective,
@@ -97,10 +108,13 @@ def _describe(
         configurations=tuple(configurations.values()),
         runs=frames.runs(measured),
         histograms=frames.histograms(leading_names(ranking), signatures),
+        tariff=tariff,
     )
 
 
-def _configuration(name: str, ranking: Ranking, signatures: Mapping[str, Sequence[Signature]]) -> Configuration:
+def _configuration(
+    name: str, ranking: Ranking, signatures: Mapping[str, Sequence[Signature]], tariff: Tariff
+) -> Configuration:
     costs = ranking.costs[name]
     repeats = signatures[name]
     baseline = signatures[ranking.baseline]
@@ -119,4 +133,9 @@ def _configuration(name: str, ranking: Ranking, signatures: Mapping[str, Sequenc
         bands=distances.recurring_bands(repeats),
         energy_margin=ranking.margins["energy"][name],
         time_margin=ranking.margins["time"][name],
+        energy_kwh=costs.energy_j / JOULES_PER_KWH,
+        mean_w=costs.mean_w,
+        part_energy_j=costs.part_energy_j,
+        cost=tariff.cost(costs.energy_j),
+        co2_g=tariff.co2_g(costs.energy_j),
     )

@@ -1,5 +1,6 @@
 """The figures of `power compare`, drawn from its result."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from matplotlib.lines import Line2D
 
 from hpcsift.core.arrays import Floats
 from hpcsift.core.words import printable, shorten
-from hpcsift.power.comparison.result import CompareResult, Configuration
+from hpcsift.power.comparison.result import CompareResult, Configuration, Distance
+from hpcsift.power.energy.breakdown import PART_NAMES
 from hpcsift.power.figures import intensity_scale
 from hpcsift.report import style
 
@@ -20,6 +22,7 @@ MOST_DRAWN = 20
 _ROOM_FOR_BARS = 0.15
 # A bar of this log ratio leaves any plot, and a longer one could overflow.
 _WIDEST_MARGIN = 10
+_PART_COLOURS = {"gpu": style.GREEN, "cpu": style.BLUE, "memory": style.ORANGE, "other": style.GREY}
 
 
 def pareto(figure: Figure, result: CompareResult) -> None:
@@ -59,7 +62,9 @@ def pareto(figure: Figure, result: CompareResult) -> None:
     style.with_unit(axes.xaxis, "s")
     style.with_unit(axes.yaxis, "J")
     coloured = entries[: len(style.PALETTE)]
-    style.legend(figure, [*coloured, (front_line, "Pareto front"), (ring, "winner")])
+    if len(front) > 1:
+        coloured.append((front_line, "Pareto front"))
+    style.legend(figure, [*coloured, (ring, "winner")])
 
 
 def _widened(limits: tuple[float, float]) -> tuple[float, float]:
@@ -78,15 +83,39 @@ def _error_bars(axes: Axes, configuration: Configuration, colour: str) -> None:
     axes.plot([configuration.time_s] * 2, configuration.energy_j * energy_factors, **look)
 
 
-def distances(figure: Figure, result: CompareResult) -> None:
-    """A bar for each distance to the baseline, and a mark for the same distance among repeats."""
-    shown = result.configurations[:MOST_DRAWN]
+def devices(figure: Figure, configurations: Sequence[Configuration], parts: Sequence[str]) -> None:
+    """A bar for each configuration, stacked by kind of device."""
+    axes = figure.subplots()
+    rows = range(len(configurations))
+    lefts = np.zeros(len(configurations))
+    entries = []
+    for part in parts:
+        joules = [configuration.part_energy_j.get(part, 0.0) for configuration in configurations]
+        entries.append((axes.barh(rows, joules, 0.65, lefts, color=_PART_COLOURS[part]), PART_NAMES[part]))
+        lefts += joules
+    style.name_rows(axes, [configuration.name for configuration in configurations], 24)
+    style.with_unit(axes.xaxis, "J", 4)
+    style.legend(figure, entries)
+
+
+def known_distances(shown: Sequence[Configuration]) -> dict[str, list[Distance]]:
+    """By kind. Runs that have only totals have no shape."""
     by_kind = {
         "level": [configuration.level for configuration in shown],
         "duration": [configuration.duration for configuration in shown],
         "shape": [configuration.shape for configuration in shown],
     }
-    panels = figure.subplots(1, len(by_kind), sharey=True)
+    known = {}
+    for kind, kind_distances in by_kind.items():
+        if kind == "duration" or any(distance.to_baseline for distance in kind_distances):
+            known[kind] = kind_distances
+    return known
+
+
+def distances(figure: Figure, shown: Sequence[Configuration]) -> None:
+    """A bar for each distance to the baseline, and a mark for the same distance among repeats."""
+    by_kind = known_distances(shown)
+    panels = figure.subplots(1, len(by_kind), sharey=True, squeeze=False)[0]
     rows = range(len(shown))
     for axes, (kind, kind_distances) in zip(panels, by_kind.items(), strict=True):
         to_baseline = [distance.to_baseline or 0.0 for distance in kind_distances]

@@ -1,7 +1,7 @@
 """The input of the comparison: runs, each as its total power over time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hpcsift.core.errors import Notice
 from hpcsift.power.measurements import Channel
@@ -14,6 +14,7 @@ class Run:
     name: str  # of its configuration
     origin: str
     total: Channel  # from 0 to the run's end
+    part_energy_j: Mapping[str, float] = field(default_factory=dict)  # by kind of device
 
     @property
     def energy_j(self) -> float:

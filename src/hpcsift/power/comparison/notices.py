@@ -7,6 +7,7 @@ from hpcsift.core.words import shorten, si
 from hpcsift.power.comparison.measurements import Runs
 from hpcsift.power.comparison.noise import trend
 from hpcsift.power.comparison.ranking import OBJECTIVES, Ranking
+from hpcsift.power.merging import merge_alike
 
 # Repeats on a busy machine differ by tens of percent, and not by a factor like this.
 _MOST_TIME_RATIO = 2
@@ -16,9 +17,9 @@ _DRIFT_SHARE = 0.5
 
 def warnings(measured: Runs, ranking: Ranking) -> tuple[Notice, ...]:
     """Those from reading the runs, each once, and then the comparison's own."""
-    found = list(dict.fromkeys(measured.notices))
+    found = list(merge_alike(measured.notices))
     if len(set(measured.coverages)) > 1:
-        message = "the runs' totals cover different parts of the machine, so they compare badly."
+        message = "the runs' totals cover different parts of the machine, so the comparison is not fair."
         found.append(Notice("unlike_totals", message))
     if notice := _unlike_repeats(measured):
         found.append(notice)
@@ -55,8 +56,8 @@ def _unlike_repeats(measured: Runs) -> Notice | None:
         longest_s = max(run.time_s for run in repeats)
         if longest_s > _MOST_TIME_RATIO * shortest_s:
             message = (
-                f"the runs of {shorten(name)} last from {si(shortest_s, 's')} to {si(longest_s, 's')}, so they may be "
-                "no repeats, or one may have failed. In a table, --column name=COLUMN tells configurations apart."
+                f"the runs of {shorten(name)} last from {si(shortest_s, 's')} to {si(longest_s, 's')}, so they may not "
+                "be repeats, or one may have failed. In a table, --column name=COLUMN tells configurations apart."
             )
             return Notice("unlike_repeats", message)
     return None

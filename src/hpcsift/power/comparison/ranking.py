@@ -31,6 +31,11 @@ class Costs:
     time_s: float
     energy_spread_j: float | None
     time_spread_s: float | None
+    part_energy_j: dict[str, float]  # by kind of device, and empty unless all runs have the same kinds
+
+    @property
+    def mean_w(self) -> float:
+        return self.energy_j / self.time_s
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,14 @@ def _costs(repeats: Sequence[Run]) -> Costs:
     time_spread_s = None
     if len(repeats) > 1:
         energy_spread_j, time_spread_s = energy_and_time.std(axis=0, ddof=1).tolist()
-    return Costs(len(repeats), energy_j, time_s, energy_spread_j, time_spread_s)
+    return Costs(len(repeats), energy_j, time_s, energy_spread_j, time_spread_s, _mean_parts(repeats))
+
+
+def _mean_parts(repeats: Sequence[Run]) -> dict[str, float]:
+    parts = repeats[0].part_energy_j
+    if any(run.part_energy_j.keys() != parts.keys() for run in repeats):
+        return {}
+    return {part: sum(run.part_energy_j[part] for run in repeats) / len(repeats) for part in parts}
 
 
 def _checked_baseline(baseline: str | None, costs: Mapping[str, Costs]) -> str:

@@ -38,7 +38,8 @@ def read_runs(sources: Any, reader: Reader, workers: Workers) -> Runs:
         if source.runs:
             coverages.append(source.coverage)
         for run in source.runs:
-            runs.append(Run(_run_name(entry.name, run.name, source.has_several_names), source.origin, run.total))
+            name = _run_name(entry.name, run.name, source.has_several_names)
+            runs.append(Run(name, source.origin, run.total, run.part_energy_j))
             settings.append(run.settings)
             default_names.append(default_name)
             held_bytes += run.total.times.nbytes + run.total.joules.nbytes

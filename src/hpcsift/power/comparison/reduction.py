@@ -1,4 +1,4 @@
-"""From one source to its runs. Of each only the total power is kept."""
+"""From one source to its runs. Of each only the total power and its split by device are kept."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,9 +15,11 @@ from hpcsift.core.tables.sources import frame_table, is_path, open_table
 from hpcsift.core.tables.table import Table
 from hpcsift.power.comparison.measurements import MAX_RUNS
 from hpcsift.power.comparison.sources import Hosts
+from hpcsift.power.energy.breakdown import by_part, part_channels
 from hpcsift.power.energy.cleaning import to_trace
 from hpcsift.power.energy.hosts import join_hosts
 from hpcsift.power.measurements import Channel, Trace
+from hpcsift.power.merging import merge_alike
 from hpcsift.power.readers.log import Request, Stretch
 from hpcsift.power.readers.runs import codecarbon, recognition
 from hpcsift.power.readers.runs import table as runs_table
@@ -36,6 +38,7 @@ class Finished(NamedTuple):
     name: str
     total: Channel
     settings: Mapping[str, str]
+    part_energy_j: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -121,23 +124,33 @@ def _of_totals(table: Totals, chosen: Sequence[str]) -> Reduced:
         raise InputError(f"there are more than {MAX_RUNS:,} runs, which is the limit.", table.origin)
     trace = to_trace(table.as_log(), chosen)
     counted = {channel.name for channel in trace.channels if channel.counted}
+    devices = part_channels(trace)
     runs = []
     for run in table.runs:
-        joules = sum(part for sensor, part in zip(table.sensors, run.joules, strict=True) if sensor in counted)
+        by_sensor = dict(zip(table.sensors, run.joules, strict=True))
+        joules = sum(part for sensor, part in by_sensor.items() if sensor in counted)
         if not joules > 0:
             raise InputError("this run used no energy, so it cannot be compared.", table.origin, run.line)
         times = np.array([0.0, run.seconds])
         total = Channel("total", "other", True, times, np.array([0.0, joules]), run.seconds, run.seconds)
-        runs.append(Finished(run.name, total, run.settings))
+        parts = by_part([(device, by_sensor[device.name]) for device in devices], joules)
+        runs.append(Finished(run.name, total, run.settings, parts))
     has_several_names = len({run.name for run in runs}) > 1
     return Reduced(trace.origin, trace.notices, _coverage(trace), has_several_names, runs)
 
 
 def _of_trace(trace: Trace) -> Reduced:
     stretches = trace.stretches or [Stretch("", 0, trace.duration_s)]
-    runs = [Finished(stretch.name, _total(trace, stretch), {}) for stretch in stretches if stretch.whole]
+    runs = [_finished(trace, stretch) for stretch in stretches if stretch.whole]
     has_several_names = len({stretch.name for stretch in stretches}) > 1
-    return Reduced(trace.origin, trace.notices, _coverage(trace), has_several_names, runs)
+    notices = merge_alike(trace.notices, trace.channels)
+    return Reduced(trace.origin, notices, _coverage(trace), has_several_names, runs)
+
+
+def _finished(trace: Trace, stretch: Stretch) -> Finished:
+    total = _total(trace, stretch)
+    devices = [(device, device.energy(stretch.start, stretch.end)) for device in part_channels(trace)]
+    return Finished(stretch.name, total, {}, by_part(devices, float(total.joules[-1])))
 
 
 def _total(trace: Trace, stretch: Stretch) -> Channel:

@@ -1,10 +1,11 @@
 """What `power compare` found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from hpcsift.power.result import Band
+from hpcsift.power.tariff import Tariff
 from hpcsift.report.shown import ShownResult
 
 
@@ -36,6 +37,12 @@ class Configuration:
         energy_margin: Its error bar, as a natural log ratio on each side of the mean. Its energy differs clearly from
             the winner's if their bars do not overlap.
         time_margin: The same for its duration.
+        energy_kwh: `energy_j` in kilowatt-hours.
+        mean_w: Their energy over their time.
+        part_energy_j: The mean energy of each kind of device: "gpu", "cpu", "memory", and "other" for the rest of the
+            total. Empty if the runs differ in what was measured.
+        cost: The mean cost of a run, in the tariff's currency. None without `price`.
+        co2_g: The grams of CO2 that a run emits. None without `carbon`.
     """
 
     name: str
@@ -52,6 +59,11 @@ class Configuration:
     bands: tuple[Band, ...]
     energy_margin: float | None = None
     time_margin: float | None = None
+    energy_kwh: float | None = None
+    mean_w: float | None = None
+    part_energy_j: dict[str, float] = field(default_factory=dict)
+    cost: float | None = None
+    co2_g: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -62,6 +74,7 @@ class CompareResult(ShownResult):
         verdict: "winner", or "tie" if the shortlist has several names.
         summary: The answer, in a sentence or two.
         advice: What to do next.
+        notes: The power, the split by device and the cost of the winner, beside the baseline's.
         warnings: Each has a `code` and a `message`.
         provenance: The inputs, options, seed and version that give this result.
         objective: What was made least: "energy", "time" or "edp".
@@ -72,6 +85,7 @@ class CompareResult(ShownResult):
         configurations: Each one's energy, time, distances and bands, the best in the objective first.
         runs: A frame of every run's name, origin, energy and time.
         histograms: A frame of the Hilbert histograms of the leading configurations' first runs, all with one cell size.
+        tariff: The price and the carbon intensity that were given.
     """
 
     format = "hpcsift.power.compare"
@@ -83,3 +97,4 @@ class CompareResult(ShownResult):
     configurations: tuple[Configuration, ...]
     runs: pl.DataFrame
     histograms: pl.DataFrame
+    tariff: Tariff = field(default_factory=Tariff)

@@ -3,56 +3,113 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from hpcsift.core.words import listing, percent, shorten
+from hpcsift.core.words import listing, percent, shorten, si
 from hpcsift.power.comparison.ranking import Ranking
+from hpcsift.power.energy.breakdown import PART_NAMES
+from hpcsift.power.tariff import Tariff, kilowatt_hours, mass
+from hpcsift.power.wording import shares, what_the_bill_covers
 
-_OBJECTIVE_NAMES = {"energy": "energy", "time": "time", "edp": "energy times time"}
+OBJECTIVE_NAMES = {"energy": "energy", "time": "time", "edp": "energy-delay product"}
 
 
 def summary(ranking: Ranking) -> str:
     winner, *rivals = ranking.shortlist
-    objective = _OBJECTIVE_NAMES[ranking.objective]
     if len(ranking.costs) == 1:
         costs = ranking.costs[winner]
         spread = percent((costs.energy_spread_j or 0) / costs.energy_j)
-        return f"All {costs.runs} runs are of {shorten(winner)}, and their energy spreads by {spread}."
-    if winner != ranking.baseline:
-        sentences = [f"Against {shorten(ranking.baseline)}, {shorten(winner)} {_trade_off(ranking, winner)}."]
-    elif len(ranking.allowed) < len(ranking.costs) or ranking.near_limit:
-        sentences = [f"Stay with {shorten(winner)}: no choice within --max-slowdown is clearly better in {objective}."]
-    else:
-        sentences = [f"Stay with {shorten(winner)}: no other choice is clearly better in {objective}."]
+        return (
+            f"All {costs.runs} runs are of one configuration, {shorten(winner)}. They used "
+            f"{si(costs.energy_j, 'J')} on average, with a standard deviation of {spread}."
+        )
+    sentences = [_against_baseline(ranking)]
     if tied := [rival for rival in rivals if rival not in ranking.near_limit]:
         sentences.append(_tie(ranking, tied))
-    if unclear := _gaps_within_noise(ranking):
-        sentences.append(f"Its gap to {shorten(ranking.baseline)} in {listing(unclear)} may be noise.")
     if near_limit := [rival for rival in rivals if rival in ranking.near_limit]:
         sentences.append(f"The runs cannot tell whether {_names(near_limit)} would stay within --max-slowdown.")
     if _all_ran_once(ranking):
         least_gap = ranking.least_gap(ranking.baseline, ranking.objective)
-        sentences.append(f"One run each proves little: the noise is unknown, and gaps under {least_gap:.0%} are ties.")
+        difference = f"a difference in {OBJECTIVE_NAMES[ranking.objective]} under {least_gap:.0%}"
+        sentences.append(f"With one run of each the noise is unknown, so {difference} counts as a tie.")
     return " ".join(sentences)
 
 
 def advice(ranking: Ranking) -> Iterator[str]:
     winner, *rivals = ranking.shortlist
+    if len(ranking.costs) == 1:
+        yield "To compare configurations, give each its own name, as in `old=a.csv new=b.csv`."
+        return
     yield f"Use `{winner}`."
     best = ranking.order[0]
-    scores = ranking.means[ranking.objective]
     is_too_slow = best not in ranking.allowed or best in ranking.near_limit
     if is_too_slow and ranking.differs(best, ranking.objective):
-        yield f"Beyond --max-slowdown, {shorten(best)} {_trade_off(ranking, best)}."
-    elif best in rivals and not math.isclose(scores[best], scores[winner]):
-        lead = percent(1 - scores[best] / scores[winner])
-        yield f"{shorten(best)} measured {lead} less {_OBJECTIVE_NAMES[ranking.objective]}, which may be noise."
+        yield f"Raise --max-slowdown if you can wait longer: {_trade_off(ranking, best)}."
     if _all_ran_once(ranking):
-        yield "Repeat each five times, interleaved."
+        yield "Run each configuration five times, interleaved, to measure the noise."
     elif single := _run_once(ranking):
-        yield f"One run of {_names(single)} proves little. Repeat each five times, interleaved."
+        yield f"Run each configuration five times, interleaved: {_names(single)} ran only once."
     elif rivals:
         least_gap = min(ranking.least_gap(rival, ranking.objective) for rival in rivals)
         share = percent(-math.expm1(-least_gap))
-        yield f"With these runs a saving under {share} is a tie. More repeats, interleaved, would show smaller ones."
+        yield f"Add more runs, interleaved, if a saving under {share} matters. With these runs it would count as a tie."
+
+
+def notes(ranking: Ranking, tariff: Tariff) -> Iterator[str]:
+    winner, *rivals = ranking.shortlist
+    best = ranking.order[0]
+    scores = ranking.means[ranking.objective]
+    if (
+        best in rivals
+        and not ranking.differs(best, ranking.objective)
+        and not math.isclose(scores[best], scores[winner])
+    ):
+        lead = percent(1 - scores[best] / scores[winner])
+        objective = OBJECTIVE_NAMES[ranking.objective]
+        yield f"The {objective} of {shorten(best)} is {lead} below that of {shorten(winner)}, which may be noise."
+    for name in dict.fromkeys([winner, ranking.baseline]):
+        yield _one_run(ranking, name, tariff)
+    yield from _largest_change(ranking)
+    yield from what_the_bill_covers(tariff)
+
+
+def _against_baseline(ranking: Ranking) -> str:
+    winner = ranking.shortlist[0]
+    if winner == ranking.baseline:
+        objective = OBJECTIVE_NAMES[ranking.objective]
+        is_limited = len(ranking.allowed) < len(ranking.costs) or ranking.near_limit
+        others = "no choice within --max-slowdown" if is_limited else "no other choice"
+        return f"Stay with {shorten(winner)}: {others} is clearly better in {objective}."
+    text = _trade_off(ranking, winner)
+    if unclear := _gaps_within_noise(ranking):
+        text += f", though the difference in {listing(unclear)} may be noise"
+    return f"{text}."
+
+
+def _one_run(ranking: Ranking, name: str, tariff: Tariff) -> str:
+    costs = ranking.costs[name]
+    text = f"A run of {shorten(name)} uses {kilowatt_hours(costs.energy_j)} at a mean of {si(costs.mean_w, 'W')}"
+    if len(costs.part_energy_j) > 1:
+        text += f" ({shares(costs.part_energy_j, costs.energy_j)})"
+    bill = []
+    if (cost := tariff.cost(costs.energy_j)) is not None:
+        bill.append(f"costs {tariff.money(cost)}")
+    if (grams := tariff.co2_g(costs.energy_j)) is not None:
+        bill.append(f"emits {mass(grams)} of CO2")
+    if bill:
+        text += f". It {listing(bill)}"
+    return f"{text}."
+
+
+def _largest_change(ranking: Ranking) -> Iterator[str]:
+    """Which kind of device makes the winner's saving."""
+    winner = ranking.costs[ranking.shortlist[0]]
+    baseline = ranking.costs[ranking.baseline]
+    parts = winner.part_energy_j
+    saves = winner.energy_j < baseline.energy_j and ranking.differs(ranking.baseline, "energy")
+    if not saves or len(parts) < 2 or parts.keys() != baseline.part_energy_j.keys():
+        return
+    part = max(parts, key=lambda part: baseline.part_energy_j[part] - parts[part])
+    before = si(baseline.part_energy_j[part], "J")
+    yield f"The largest saving is in {PART_NAMES[part]} energy, which falls from {before} to {si(parts[part], 'J')}."
 
 
 def _names(names: Sequence[str]) -> str:
@@ -71,20 +128,19 @@ def _all_ran_once(ranking: Ranking) -> bool:
 
 
 def _gaps_within_noise(ranking: Ranking) -> list[str]:
-    """Of the two that the summary gives between the winner and the baseline. A tie has already said so of one."""
+    """Of the two that the summary gives between the winner and the baseline."""
     unclear = []
     for quantity in ("energy", "time"):
         means = ranking.means[quantity]
         is_same = math.isclose(means[ranking.shortlist[0]], means[ranking.baseline])
-        is_the_tie = quantity == ranking.objective and ranking.baseline in ranking.shortlist
-        if not is_same and not is_the_tie and not ranking.differs(ranking.baseline, quantity):
+        if not is_same and not ranking.differs(ranking.baseline, quantity):
             unclear.append(quantity)
     return unclear
 
 
 def _tie(ranking: Ranking, tied: Sequence[str]) -> str:
     winner = ranking.shortlist[0]
-    text = f"It ties with {_names(tied)} in {_OBJECTIVE_NAMES[ranking.objective]}"
+    text = f"It ties with {_names(tied)} in {OBJECTIVE_NAMES[ranking.objective]}"
     if ranking.objective == "time":
         return f"{text}."
     if all(math.isclose(ranking.costs[rival].time_s, ranking.costs[winner].time_s) for rival in tied):
@@ -97,25 +153,17 @@ def _tie(ranking: Ranking, tied: Sequence[str]) -> str:
 
 
 def _trade_off(ranking: Ranking, name: str) -> str:
-    """Against the baseline, such as "saves 12% of the energy for 4% more time"."""
-    configuration = ranking.costs[name]
+    """Such as "slow uses 12% less energy than fast, and takes 4% more time"."""
+    costs = ranking.costs[name]
     baseline = ranking.costs[ranking.baseline]
-    energy_change = configuration.energy_j / baseline.energy_j - 1
-    time_change = configuration.time_s / baseline.time_s - 1
-    if math.isclose(configuration.energy_j, baseline.energy_j):
-        energy_change = 0
-        energy = "takes the same energy"
-    elif energy_change < 0:
-        energy = f"saves {percent(-energy_change)} of the energy"
-    else:
-        energy = f"takes {percent(energy_change)} more energy"
+    energy = _more_or_less(costs.energy_j, baseline.energy_j)
+    than = "as" if energy == "the same" else "than"
+    time = _more_or_less(costs.time_s, baseline.time_s)
+    return f"{shorten(name)} uses {energy} energy {than} {shorten(ranking.baseline)}, and takes {time} time"
 
-    if math.isclose(configuration.time_s, baseline.time_s):
-        return f"{energy} in the same time"
-    direction = "more" if time_change >= 0 else "less"
-    time = f"{percent(abs(time_change))} {direction} time"
-    if energy_change * time_change < 0:
-        return f"{energy} for {time}"
-    if energy_change < 0:
-        return f"{energy} and takes {time}"
-    return f"{energy} and {time}"
+
+def _more_or_less(value: float, reference: float) -> str:
+    if math.isclose(value, reference):
+        return "the same"
+    direction = "more" if value > reference else "less"
+    return f"{percent(abs(value / reference - 1))} {direction}"

@@ -171,7 +171,7 @@ def spectrum(figure: Figure, result: PowerResult, channels: Sequence[ChannelResu
         style.with_unit(axes.xaxis, "Hz", 6)
         style.with_unit(axes.yaxis, "W", 5)
         _title(axes, channel.name)
-    entries = [(Line2D([], [], **look), label) for _, label, look in _SPECTRUM_CURVES]
+    entries: list[tuple[Any, str]] = [(Line2D([], [], **look), label) for _, label, look in _SPECTRUM_CURVES]
     if any(channel.beat_hz for channel in channels):
         entries.append((Line2D([], [], **_BEAT_LOOK), "may come from polling"))
     if any(channel.bands for channel in channels):

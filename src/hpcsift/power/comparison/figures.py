@@ -61,7 +61,7 @@ def pareto(figure: Figure, result: CompareResult) -> None:
     axes.set(xlabel="time", ylabel="energy")
     style.with_unit(axes.xaxis, "s")
     style.with_unit(axes.yaxis, "J")
-    coloured = entries[: len(style.PALETTE)]
+    coloured: list[tuple[Any, str]] = entries[: len(style.PALETTE)]
     if len(front) > 1:
         coloured.append((front_line, "Pareto front"))
     style.legend(figure, [*coloured, (ring, "winner")])

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 import hpcsift
 from hpcsift.pick import compare
 from hpcsift.report.page import command_line
+from tests.untidy import samples
 
 WOBBLE = 1 + 0.004 * np.array([0, 1, -1, 2, 0, -2, 1, -1, 0, 0])
 
@@ -118,6 +119,11 @@ def test_two_different_commands_are_the_old_and_the_new_version(sides):
     assert found(compare(*sides(old, new))) == [("./new 2", 0.5), ("./new 1", 0)]
 
 
+def test_a_command_that_ran_twice_is_two_benchmarks(sides):
+    old, new = (hyperfine({"a": 1, "b": seconds}).replace('"b"', '"a"') for seconds in (1, 2))
+    assert found(compare(*sides(old, new))) == [("a #2", 1), ("a", 0)]
+
+
 def test_a_column_that_names_the_version_is_no_part_of_a_name(sides):
     header = "version,case,time_s"
     result = compare(*sides(table({"v1,x": 1, "v1,y": 1}, header), table({"v2,x": 1, "v2,y": 2}, header)))
@@ -137,7 +143,7 @@ def test_a_unit_that_was_not_stated_is_suspected(sides):
 def test_a_size_that_goes_is_missing_though_one_is_left(sides):
     header = "name,size,time_s"
     result = compare(*sides(table({"a,1": 1, "a,2": 2}, header), table({"a,1": 1}, header)))
-    assert found(result) == [("a, size=2", None), ("a, size=1", 0)]
+    assert found(result) == [("a/size=2", None), ("a/size=1", 0)]
 
 
 def test_times_of_zero_give_no_ratio(sides):
@@ -189,8 +195,14 @@ def test_less_bandwidth_is_a_regression(data):
     fast, slow = folder / "ib-intel.out", folder / "roce-intel.out"
     bandwidths = [dict(np.loadtxt(path)) for path in (fast, slow)]
     worst = compare(fast, slow).changes[0]
-    assert (worst.name, worst.verdict) == ("Bandwidth, size=1048576", "regression")
+    assert (worst.name, worst.verdict) == ("Bandwidth/size=1048576", "regression")
     assert worst.change == pytest.approx(bandwidths[0][2**20] / bandwidths[1][2**20] - 1)
+
+
+@pytest.mark.parametrize("name", [name for name in samples.INPUTS if name.startswith("pick/")])
+def test_every_format_matches_itself(name, tmp_path):
+    path = samples.lay_out(samples.INPUTS[name].files(), tmp_path)
+    assert {change.change for change in compare(path, path).changes} == {0}
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,12 @@ def _benchmarks(side: Side) -> list[_Benchmark]:
                 benchmark.failed_runs += 1
             else:
                 benchmark.runs.append(_rounds(parts))
+
+    uses = Counter(benchmark.tool_name for benchmark in by_fields.values())
+    for benchmark in by_fields.values():
+        if uses[benchmark.tool_name] > 1:
+            # As hyperfine's name for one command that it ran twice. The fields tell such benchmarks apart.
+            benchmark.tool_name = ""
     return list(by_fields.values())
 
 
@@ -114,7 +120,7 @@ def _name(benchmarks: Sequence[_Benchmark], versions: dict[str, tuple[str, str]]
         worded = [name for name in fields if number_in(fields[name]) is None]
         if set(worded).isdisjoint(telling):
             telling = worded[:1] + telling
-        title = ", ".join(fields[name] if name in worded else f"{name}={fields[name]}" for name in telling)
+        title = "/".join(fields[name] if name in worded else f"{name}={fields[name]}" for name in telling)
         is_a_name = any(map(str.isalpha, benchmark.tool_name))
         benchmark.name = benchmark.tool_name if is_a_name else title or benchmark.tool_name or new_version
 

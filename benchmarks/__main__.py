@@ -10,6 +10,7 @@ SCRIPTS = (
     "threads",
     "threads_findings",
     "pick",
+    "pick_baseline",
     "pick_compare",
     "tuning",
     "power",

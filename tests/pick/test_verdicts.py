@@ -13,7 +13,7 @@ from scipy import stats
 from hpcsift import Error
 from hpcsift.pick import analyze, run, synthetic
 from hpcsift.pick.judging.confirmation import p_value
-from hpcsift.pick.record import race
+from hpcsift.pick.record.shell import Timer
 from tests.pick import verdicts
 
 # Ten steady times, and the same 3% longer: plain when interleaved, and within a shift between blocks.
@@ -41,7 +41,7 @@ def test_two_valued_times_seldom_have_a_winner_when_interleaved():
 
 def test_a_run_of_bad_luck_does_not_put_a_command_to_rest(monkeypatch):
     times = {"a": iter([1, *[1, 1, 1.4, 1, 1] * 2]), "b": iter([1, *[1.4, 1.4, 1, 1.4, 1.4], *[1] * 5])}
-    monkeypatch.setattr(race, "measure", lambda command, *_: next(times[command]))
+    monkeypatch.setattr(Timer, "seconds", lambda _timer, command, *_: next(times[command]))
     (group,) = run(["a", "b"], rounds=10).groups
     assert (group.verdict, group.order, [row.samples for row in group.candidates]) == ("tie", "interleaved", [10, 10])
 
@@ -98,7 +98,7 @@ def test_among_many_groups_a_narrow_lead_is_a_tie_and_a_wide_one_still_wins():
     narrow, wide = result.groups[:2]
     assert (narrow.verdict, narrow.undecided_by, narrow.shortlist) == ("tie", "groups", ("a", "b"))
     assert wide.verdict == "winner"
-    assert any("size=0 would count on its own, but among 200 groups" in line for line in result.advice)
+    assert any("size=0. The lead there would count on its own, but among 200 groups" in line for line in result.advice)
 
 
 @pytest.mark.parametrize("load", ["addednoise_interleaved", "ambient_interleaved", "quiet_interleaved_barrier"])
@@ -165,12 +165,12 @@ def test_where_hyperfine_cannot_decide_the_advice_is_a_command_to_paste(saved):
 
 def test_the_same_command_from_two_files_is_not_offered_as_its_own_rival(saved):
     files = [saved(hyperfine(**{"./app -n 1": times}), name) for name, times in (("a.json", FAST), ("b.json", SLOW))]
-    assert "pick run 'COMMAND 1' 'COMMAND 2'" in " ".join(analyze(files).advice)
+    assert "as `hpcsift pick run` does with commands" in " ".join(analyze(files).advice)
 
 
 def test_when_failures_leave_one_candidate_the_advice_is_about_them(saved):
     result = analyze(saved("name,time_s,status\n" + "a,1,ok\nb,2,failed\n" * 3))
-    assert result.advice == ("No rival is left, since b failed. Fix the failure, and measure again.",)
+    assert result.advice == ("Fix the failure of b, and measure again. No other rival is left.",)
 
 
 @pytest.mark.parametrize("times", [[[0] * 5, [0] * 5], [[0, 0, 1e-6, 0], [1] * 4], [[1e-20, 1e17] * 9, [1e-20] * 18]])

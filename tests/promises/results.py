@@ -59,6 +59,9 @@ def results(folder):
             "pick": hpcsift.pick.analyze("timings.csv", validate=["timings.csv"]),
             "pick_arrays": hpcsift.pick.analyze(times(1, 2)),
             "pick_run": hpcsift.pick.run(["echo 1", "echo 2", "false"], rounds=5, time_from=r"(\d)"),
+            "pick_run_checked": hpcsift.pick.run(
+                ["echo {ranks} ns/day"], sweeps={"ranks": [1, 2]}, rate_from=r"(\d)", baseline="ranks=1", rounds=3
+            ),
             "pick_compare": hpcsift.pick.compare({"a": [9, 10, 11], "gone": [1]}, {"a": [19, 20, 21], "new": [1]}),
             "power": hpcsift.power.analyze(watts(3), time_bin="500ms", frequency_bin="5Hz"),
             "power_compare": hpcsift.power.compare({"slow": [watts(3), watts(3)], "fast": [watts(2), watts(2)]}),

@@ -1,5 +1,6 @@
 """The flags that mean the same in every command."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,6 +8,8 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from hpcsift.core.errors import UsageError
+
+_SEPARATOR = re.compile(r"(?<!\\),")
 
 INPUT = Group("Reading the input", sort_key=1)
 OUTPUT = Group("Output", sort_key=2)
@@ -74,8 +77,11 @@ def pairs(flag: str, shape: str, words: list[str] | None) -> dict[str, str]:
 
 
 def sweeps(words: list[str] | None) -> dict[str, list[str]]:
-    """`["n=1,2"]` as `{"n": ["1", "2"]}`."""
-    return {name: values.split(",") for name, values in pairs("--sweep", "NAME=A,B", words).items()}
+    """`["n=1,2"]` as `{"n": ["1", "2"]}`. After a backslash, a comma is part of a value."""
+    lists = pairs("--sweep", "NAME=A,B", words)
+    if len(lists) < len(words or ()):
+        raise UsageError("two sweeps have the same name. Give all its values in one, as NAME=A,B.")
+    return {name: [value.replace(r"\,", ",") for value in _SEPARATOR.split(text)] for name, text in lists.items()}
 
 
 def check_verbs(command: str, verbs: list[str], paths: list[Path]) -> None:

@@ -1,6 +1,7 @@
 """Which implementation is fastest?"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hpcsift.core.compute.workers import Workers
@@ -8,7 +9,7 @@ from hpcsift.core.errors import check_choice
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
-from hpcsift.pick import frames, notices, wording
+from hpcsift.pick import advising, frames, notices, wording
 from hpcsift.pick.estimates.methods import METHODS, Parameters
 from hpcsift.pick.judging.contest import Judged, judge_groups
 from hpcsift.pick.judging.crossovers import find_crossovers
@@ -16,6 +17,7 @@ from hpcsift.pick.judging.order import ORDERS
 from hpcsift.pick.judging.overview import group_in_focus, weakest_verdict, without_chance_winners
 from hpcsift.pick.judging.verification import verify
 from hpcsift.pick.measurements import Timings
+from hpcsift.pick.quantities import Measure
 from hpcsift.pick.reading import read
 from hpcsift.pick.result import PickResult, Verified
 
@@ -81,6 +83,7 @@ def analyze(
     timings = keywords.call(read, source)
     long_runs = _read_long_runs(validate, keywords)
     judged = without_chance_winners(judge_groups(timings, method, order, parameters, workers, seed))
+    judged = [_as_shown(group, Measure(timings.rate_unit)) for group in judged]
     validation = verify([group.contest for group in judged], long_runs)
 
     long_run_names = [origin for long_run in long_runs for origin in long_run.origins]
@@ -95,6 +98,21 @@ def _read_long_runs(sources: Any, keywords: Keywords) -> list[Timings]:
     return [keywords.call(read, source, format=None, columns=None, units=None) for source in sources]
 
 
+def _as_shown(judged: Judged, measure: Measure) -> Judged:
+    """With each candidate's label, and its rate if one was measured."""
+    rows = []
+    for row in judged.contest.candidates:
+        shown = replace(
+            row,
+            label=judged.group.label_of(row.name),
+            rate=measure.rate(row.estimate_s),
+            rate_low=measure.rate(row.high_s),
+            rate_high=measure.rate(row.low_s),
+        )
+        rows.append(shown)
+    return replace(judged, contest=replace(judged.contest, candidates=tuple(rows)))
+
+
 def _describe(
     timings: Timings,
     long_runs: Sequence[Timings],
@@ -105,11 +123,13 @@ def _describe(
 ) -> PickResult:
     crossovers = find_crossovers(judged)
     focus = group_in_focus(judged)
+    measure = Measure(timings.rate_unit)
     return PickResult(
         verdict=weakest_verdict(judged),
-        summary=wording.summary(judged, crossovers),
-        advice=(*wording.advice(judged, focus, timings.grouped_by), *wording.verified(validation, method)),
-        warnings=notices.warnings([timings, *long_runs], judged),
+        summary=wording.summary(judged, focus, crossovers, measure),
+        advice=tuple(advising.advice(judged, focus, timings.grouped_by)),
+        notes=(*wording.notes(judged, focus, measure), *wording.verified(validation, method, judged)),
+        warnings=notices.warnings([timings, *long_runs], judged, measure),
         provenance=provenance,
         method=method,
         reading=timings.reading,
@@ -118,6 +138,7 @@ def _describe(
         validation=tuple(validation),
         candidates=frames.candidates(judged),
         focus=focus.group.name,
-        rounds=frames.rounds(focus),
+        rounds=frames.rounds(focus, measure),
         ranks=frames.ranks(focus),
+        rate_unit=timings.rate_unit,
     )

@@ -1,5 +1,7 @@
 """The figures of `pick`, drawn from its result."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,13 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.words import printable, shorten, signed, significant
+from hpcsift.core.words import percent, printable, shorten, significant
 from hpcsift.pick.estimates.methods import METHODS
-from hpcsift.pick.result import LEADERS, PickResult
+from hpcsift.pick.labels import LABEL_WIDTH, across_groups, shortened
+from hpcsift.pick.quantities import Measure
+from hpcsift.pick.result import LEADERS, PickResult, RunResult, Scaled
 from hpcsift.report import style
+from hpcsift.report.series import Points, Series
 
 # Each candidate's rounds need a panel of their own, and more do not fit a screen.
 MOST_PANELS = 5
@@ -29,8 +34,12 @@ _MOST_LEVEL_LABELS = 5
 _MOST_RANK_LABELS = 17
 # More points than this are drawn smaller, since they would cover each other.
 _MOST_LARGE_POINTS = 60
-# Characters of a candidate's name beside its row.
-_NAME_WIDTH = 48
+# Characters of a label beside its row on a phone, in a legend, and under an axis.
+_NARROW_LABEL_WIDTH = 24
+_LEGEND_LABEL_WIDTH = 40
+_TICK_LABEL_WIDTH = 28
+# Inches, of the panel that has the speed-up over the cores.
+_SPEEDUP_HEIGHT = 2.8
 
 
 def estimates(figure: Figure, result: PickResult) -> None:
@@ -39,16 +48,20 @@ def estimates(figure: Figure, result: PickResult) -> None:
     leaders = _in_focus(result).head(LEADERS)
     places = np.arange(leaders.height)
     colours = [style.BLUE if is_shortlisted else style.GREY for is_shortlisted in leaders["shortlisted"]]
-    axes.hlines(places, leaders["low_s"].to_numpy(), leaders["high_s"].to_numpy(), colors=colours, linewidth=2)
-    axes.scatter(leaders["estimate_s"], places, c=colours, s=42, zorder=3)
-    entries = [(_symbol(style.BLUE), "on the shortlist"), (_symbol(style.GREY), "not on it")]
+    axes.hlines(places, _shown(leaders["low_s"], result), _shown(leaders["high_s"], result), colors=colours, lw=2)
+    axes.scatter(_shown(leaders["estimate_s"], result), places, c=colours, s=42, zorder=3)
+    entries = []
+    if style.BLUE in colours:
+        entries.append((_symbol(style.BLUE), "may be the fastest"))
+        if style.GREY in colours:
+            entries.append((_symbol(style.GREY), "slower"))
     if (leaders["delayed_share"] > 0).any():
-        axes.scatter(leaders["body_s"], places, marker="|", color=style.ORANGE, s=70, zorder=4)
+        axes.scatter(_shown(leaders["body_s"], result), places, marker="|", color=style.ORANGE, s=70, zorder=4)
         entries.append((_symbol(style.ORANGE, "|"), "without its delayed rounds"))
-    style.name_rows(axes, leaders["name"].to_list(), _NAME_WIDTH)
-    _times_along_x(axes, leaders.select("body_s", "estimate_s").to_numpy())
-    axes.set_xlabel("time of one round")
-    style.legend(figure, entries)
+    _name_rows(figure, axes, leaders["label"].to_list())
+    _along_x(figure, axes, _shown(pl.concat([leaders["body_s"], leaders["estimate_s"]]), result), result)
+    if entries:
+        style.legend(figure, entries)
 
 
 def validation(figure: Figure, result: PickResult) -> None:
@@ -71,17 +84,17 @@ def validation(figure: Figure, result: PickResult) -> None:
     style.name_rows(axes, METHODS)
     # The labels need room beyond the longest bar, and the axis needs a length even if no method has any regret.
     right_end = 1.15 * max(regrets) or 0.01
-    axes.set(xlim=(0, right_end), xlabel="regret")
+    axes.set(xlim=(0, right_end), xlabel="longer than the fastest")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def field(figure: Figure, result: PickResult) -> None:
     """The estimates of all candidates, by their place."""
     axes = figure.subplots()
-    times = _in_focus(result)["estimate_s"].to_numpy()
-    axes.plot(np.arange(1, len(times) + 1), times, color=style.BLUE, drawstyle="steps-mid")
-    _times_along_y(axes, times, most_ticks=6)
-    axes.set(xlabel="place", ylabel="estimate")
+    values = _shown(_in_focus(result)["estimate_s"], result)
+    axes.plot(np.arange(1, len(values) + 1), values, color=style.BLUE, drawstyle="steps-mid")
+    _along_y(axes, values, result, most_ticks=6)
+    axes.set(xlabel="place", ylabel=_axis_label(result))
 
 
 def distributions(figure: Figure, result: PickResult) -> None:
@@ -94,42 +107,62 @@ def distributions(figure: Figure, result: PickResult) -> None:
         heights = place + rng.uniform(-0.28, 0.28, rounds.height)
         size, alpha = (5, 0.35) if rounds.height > _MOST_LARGE_POINTS else (14, 0.7)
         colours = np.where(rounds["delayed"], style.RED, style.BLUE)
-        axes.scatter(rounds["time_s"], heights, c=colours, s=size, alpha=alpha, linewidths=0, rasterized=True)
-        box_width = leader["q75_s"] - leader["q25_s"]
-        axes.add_patch(Rectangle((leader["q25_s"], place - 0.36), box_width, 0.72, fill=False, linewidth=0.8))
-        axes.vlines(leader["q50_s"], place - 0.36, place + 0.36, color=style.INK)
-    style.name_rows(axes, leaders["name"].to_list(), _NAME_WIDTH)
-    _times_along_x(axes, result.rounds["time_s"].to_numpy())
-    axes.set_xlabel("time of one round")
-    style.legend(figure, [(_symbol(style.BLUE), "round"), (_symbol(style.RED), "delayed round")])
+        values = _shown(rounds["time_s"], result)
+        axes.scatter(values, heights, c=colours, s=size, alpha=alpha, linewidths=0, rasterized=True)
+        start, median, end = _shown(pl.Series([leader["q25_s"], leader["q50_s"], leader["q75_s"]]), result)
+        axes.add_patch(Rectangle((start, place - 0.36), end - start, 0.72, fill=False, linewidth=0.8))
+        axes.vlines(median, place - 0.36, place + 0.36, color=style.INK)
+    _name_rows(figure, axes, leaders["label"].to_list())
+    _along_x(figure, axes, _shown(result.rounds["time_s"], result), result)
+    if result.rounds["delayed"].any():
+        style.legend(figure, [(_symbol(style.BLUE), "round"), (_symbol(style.RED), "delayed round")])
+
+
+def order_series(result: PickResult) -> Series:
+    """The first few candidates' rounds in the order of measuring, on the clock that they share if there is one."""
+    leaders = _in_focus(result).head(MOST_PANELS)
+    shown = result.rounds.filter(pl.col("name").is_in(leaders["name"].to_list()))
+    clock = "round" if shown["sequence"].null_count() else "sequence"
+    # A rate's unit may have a prefix already, and so goes with the name.
+    unit = f" ({result.rate_unit})" if result.rate_unit else ""
+    panels = []
+    for name, label in zip(leaders["name"], shortened(leaders["label"].to_list()), strict=True):
+        rounds = shown.filter(pl.col("name") == name).sort(clock)
+        places = rounds[clock].cast(pl.Float64).to_numpy()
+        values = _shown(rounds["time_s"], result)
+        panels.append(Points(label + unit, places, values, rounds["delayed"].to_numpy(), "delayed"))
+    return Series(
+        panels,
+        x_label="round" if clock == "round" else "order of measuring",
+        x_unit="",
+        y_unit=_tick_unit(result),
+        logarithmic=_needs_log_scale(shown["time_s"].to_numpy()),
+    )
 
 
 def order(figure: Figure, result: PickResult) -> None:
-    """The first few candidates' rounds in the order of measuring, on the clock that they share if there is one."""
-    names = _in_focus(result)["name"].head(MOST_PANELS).to_list()
-    shown = result.rounds.filter(pl.col("name").is_in(names))
-    clock = "sequence"
-    clock_label = "place in the sequence of all measurements"
-    if shown["sequence"].null_count():
-        clock = "round"
-        clock_label = "round"
+    series = order_series(result)
+    all_points = [panel for panel in series.panels if isinstance(panel, Points)]
+    panels = figure.subplots(len(all_points), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, points in zip(panels, all_points, strict=True):
+        size = 5 if len(points.x) > _MOST_LARGE_POINTS else 16
+        colours = np.where(np.asarray(points.marked), style.RED, style.BLUE)
+        axes.scatter(points.x, points.y, c=colours, s=size, lw=0, rasterized=True)
+        axes.set_title(printable(points.name), fontsize=7 if style.is_narrow(figure) else 9, pad=2)
+    _along_y(panels[0], np.concatenate([points.y for points in all_points]), result, most_ticks=3)
+    panels[-1].xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    panels[-1].set_xlabel(series.x_label)
 
-    panels = figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
-    for axes, name in zip(panels, names, strict=True):
-        rounds = shown.filter(pl.col("name") == name)
-        size = 5 if rounds.height > _MOST_LARGE_POINTS else 16
-        colours = np.where(rounds["delayed"], style.RED, style.BLUE)
-        axes.scatter(rounds[clock], rounds["time_s"], c=colours, s=size, lw=0, rasterized=True)
-        axes.set_title(printable(shorten(name, 90)), fontsize=9, pad=2)
-    _times_along_y(panels[0], shown["time_s"].to_numpy(), most_ticks=3)
-    panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
-    panels[-1].set_xlabel(clock_label)
+
+def rank_excess(result: PickResult) -> pl.DataFrame:
+    """How much longer each rank takes than its candidate's mean on all ranks, as a share."""
+    candidate_mean = pl.col("mean_s").mean().over("name")
+    return result.ranks.with_columns(excess=(pl.col("mean_s") / candidate_mean - 1).fill_nan(0))
 
 
 def ranks(figure: Figure, result: PickResult) -> None:
     """A heat map of each rank's mean over its candidate's mean on all ranks."""
-    candidate_mean = pl.col("mean_s").mean().over("name")
-    table = result.ranks.with_columns(excess=(pl.col("mean_s") / candidate_mean - 1).fill_nan(0))
+    table = rank_excess(result)
     names, rows = _numbered(table["name"])
     rank_names, columns = _numbered(table["rank"])
     cells = np.full((len(names), len(rank_names)), np.nan)
@@ -141,7 +174,7 @@ def ranks(figure: Figure, result: PickResult) -> None:
     image = axes.imshow(cells, aspect="auto", cmap="cividis_r", vmin=-reach, vmax=reach, interpolation="nearest")
     ticks = range(0, len(rank_names), len(rank_names) // _MOST_RANK_LABELS + 1)
     axes.set_xticks(ticks, [printable(shorten(rank_names[tick], 9)) for tick in ticks])
-    style.name_rows(axes, names, _NAME_WIDTH)
+    _name_rows(figure, axes, _in_focus(result)["label"].head(LEADERS).to_list())
     axes.set_xlabel("rank")
     axes.grid(visible=False)
     figure.colorbar(image, format=PercentFormatter(1), label="over the mean", aspect=12)
@@ -169,14 +202,14 @@ def methods(figure: Figure, result: PickResult) -> None:
     axes.imshow(behind, aspect="auto", cmap="Blues_r", norm=Normalize(-0.9 * reach, reach), interpolation="nearest")
     for (row, column), share in np.ndenumerate(behind):
         is_pick = shown[row] == picks[column]
-        text = "pick" if is_pick else _gap_text(share)
-        axes.text(column, row, text, ha="center", va="center", fontsize=8.5)
+        text = "pick" if is_pick else _gap_text(share, result)
+        axes.text(column, row, text, ha="center", va="center", fontsize=5.5 if style.is_narrow(figure) else 8.5)
         if is_pick:
             frame = Rectangle((column - 0.47, row - 0.45), 0.94, 0.9, fill=False, linewidth=1.5, color=style.INK)
             axes.add_patch(frame)
-    axes.set_xticks(range(len(METHODS)), METHODS)
+    axes.set_xticks(range(len(METHODS)), METHODS, rotation=90 if style.is_narrow(figure) else 0)
     axes.xaxis.tick_top()
-    style.name_rows(axes, candidates["name"].gather(shown).to_list())
+    _name_rows(figure, axes, candidates["label"].gather(shown).to_list())
     axes.grid(visible=False)
 
 
@@ -186,21 +219,18 @@ def _picks_and_leaders(picks: set[int], candidates: int) -> list[int]:
     return sorted([*picks, *others[: LEADERS - len(picks)]])
 
 
-def _gap_text(share: float) -> str:
-    if np.isnan(share):
-        return ""
-    if share >= 1:
-        return f"{significant(share + 1, 2)}x"
-    return signed(share)
+def _gap_text(share: float, result: PickResult) -> str:
+    return "" if np.isnan(share) else Measure(result.rate_unit).gap(share + 1)
 
 
 def groups(figure: Figure, result: PickResult) -> None:
     """The most successful candidates' estimates over the best of each group. Lines join the sizes of one series."""
     contests = [group.name for group in result.groups if group.winner]
-    step = (len(contests) - 1) // _MOST_GROUPS + 1
+    most_groups = _MOST_GROUPS // 3 if style.is_narrow(figure) else _MOST_GROUPS
+    step = (len(contests) - 1) // most_groups + 1
     names = contests[::step]
     best_in_group = pl.col("estimate_s").min().over("group")
-    table = result.candidates.filter(pl.col("group").is_in(names))
+    table = _labelled(result).filter(pl.col("group").is_in(names))
     table = table.with_columns(
         ratio=(pl.col("estimate_s") / best_in_group).fill_nan(1),
         place=pl.col("group").cast(pl.Enum(names)).to_physical(),
@@ -209,19 +239,22 @@ def groups(figure: Figure, result: PickResult) -> None:
 
     axes = figure.subplots()
     entries = []
-    for index, key in enumerate(_most_successful(table)):
+    keys = _most_successful(table)
+    key_labels = across_groups(table.select("key", "label").rows())
+    legend_labels = shortened([key_labels[key] for key in keys], _LEGEND_LABEL_WIDTH)
+    for index, key in enumerate(keys):
         look: dict[str, Any] = {"color": style.colour(index), "marker": style.MARKERS[index], "markersize": 4.5}
         for series in table.filter(pl.col("key") == key).partition_by("series"):
             axes.plot(series["place"], series["ratio"], **look)
-        entries.append((Line2D([], [], **look), key))
+        entries.append((Line2D([], [], **look), legend_labels[index]))
     axes.set_yscale("log")
     style.with_unit(axes.yaxis, "x")
-    labels = [printable(shorten(name, 28)) for name in names]
-    if len(names) > _MOST_LEVEL_LABELS:
+    labels = [printable(name) for name in shortened(names, _TICK_LABEL_WIDTH)]
+    if len(names) > _MOST_LEVEL_LABELS or style.is_narrow(figure):
         axes.set_xticks(range(len(names)), labels, rotation=50, ha="right")
     else:
         axes.set_xticks(range(len(names)), labels)
-    axes.set(ylabel="time over the best", xlim=(-0.4, len(names) - 0.6))
+    axes.set(ylabel="time over the fastest", xlim=(-0.4, len(names) - 0.6))
     style.legend(figure, entries)
 
 
@@ -237,16 +270,80 @@ def unranked(figure: Figure, result: PickResult) -> None:
     """The estimate and range of measurements that have no rivals."""
     axes = figure.subplots()
     shown = result.candidates.head(MOST_UNRANKED)
-    axes.hlines(range(shown.height), shown["q00_s"], shown["q100_s"], color=style.GREY)
-    axes.scatter(shown["estimate_s"], range(shown.height), color=style.BLUE, zorder=3)
-    style.name_rows(axes, shown["group"].to_list(), _NAME_WIDTH)
-    _times_along_x(axes, shown["estimate_s"].to_numpy())
-    axes.set_xlabel("estimate, and the range of the measurements")
+    values = _shown(shown["estimate_s"], result)
+    axes.hlines(range(shown.height), _shown(shown["q00_s"], result), _shown(shown["q100_s"], result), color=style.GREY)
+    axes.scatter(values, range(shown.height), color=style.BLUE, zorder=3)
+    _name_rows(figure, axes, shown["group"].to_list())
+    _along_x(figure, axes, values, result)
+    if (shown["samples"] > 1).any():
+        axes.set_xlabel(f"{_axis_label(result)}, with its range")
+
+
+def scaling_height(result: RunResult) -> float:
+    costs_height = 1.0 + 0.26 * min(len(result.scaling), MOST_UNRANKED)
+    return costs_height + _SPEEDUP_HEIGHT if _cores_vary(result) else costs_height
+
+
+def scaling(figure: Figure, result: RunResult) -> None:
+    """The speed-up over the cores, if they vary, and under it what each setting costs."""
+    if _cores_vary(result):
+        heights = [_SPEEDUP_HEIGHT, scaling_height(result) - _SPEEDUP_HEIGHT]
+        above, axes = figure.subplots(2, height_ratios=heights)
+        _speedups(above, result.scaling)
+    else:
+        axes = figure.subplots()
+    rows = result.scaling[:MOST_UNRANKED]
+    all_series = list(dict.fromkeys(row.series for row in rows))
+    colours = [style.colour(all_series.index(row.series)) for row in rows]
+    bars = axes.barh(range(len(rows)), [row.core_hours or row.efficiency for row in rows], 0.65, color=colours)
+    axes.bar_label(bars, [percent(row.efficiency) for row in rows], padding=4)
+    _name_rows(figure, axes, [row.full_label for row in rows])
+    axes.margins(x=0.15)
+    axes.xaxis.set_major_locator(MaxNLocator(2 if style.is_narrow(figure) else 6))
+    if work := Measure(result.rate_unit).work:
+        axes.xaxis.set_major_formatter(lambda value, _: significant(value))
+        axes.set_xlabel(printable(f"core-hours per {work}"))
+    else:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_xlabel("efficiency")
+
+
+def _cores_vary(result: RunResult) -> bool:
+    return len({row.cores for row in result.scaling}) > 1
+
+
+def _speedups(axes: Axes, rows: Sequence[Scaled]) -> None:
+    """Each series in the colour of its bars. Of several settings with as many cores, the line takes the fastest."""
+    table = pl.DataFrame([asdict(row) for row in rows])
+    counts = sorted(set(table["cores"]))
+    for index, series in enumerate(table.partition_by("series")):
+        fastest = series.group_by("cores", maintain_order=True).agg(pl.max("speedup"))
+        axes.plot(fastest["cores"], fastest["cores"] / fastest["cores"][0], color=style.GREY, linestyle="--", zorder=1)
+        axes.plot(fastest["cores"], fastest["speedup"], color=style.colour(index))
+        marker = style.MARKERS[index % len(style.MARKERS)]
+        axes.scatter(series["cores"], series["speedup"], color=style.colour(index), marker=marker, zorder=3)
+    axes.set(xscale="log", yscale="log", xlabel="cores", ylabel="speed-up")
+    style.with_unit(axes.yaxis, "x", most_ticks=6)
+    ticks = counts[:: len(counts) // _MOST_RANK_LABELS + 1]
+    axes.set_xticks(ticks, [f"{count:,}" for count in ticks])
+    axes.set_xticks([], minor=True)
+
+
+def _labelled(result: PickResult) -> pl.DataFrame:
+    """All candidates. The frame of an earlier result has no labels."""
+    labels = [candidate.label for group in result.groups for candidate in group.candidates]
+    return result.candidates.with_columns(label=pl.Series(labels))
 
 
 def _in_focus(result: PickResult) -> pl.DataFrame:
     """The candidates of the group in focus, the fastest first."""
-    return result.candidates.filter(pl.col("group") == result.focus)
+    return _labelled(result).filter(pl.col("group") == result.focus)
+
+
+def _name_rows(figure: Figure, axes: Axes, labels: Sequence[str]) -> None:
+    width = _NARROW_LABEL_WIDTH if style.is_narrow(figure) else LABEL_WIDTH
+    short_labels = shortened(labels, width)
+    style.name_rows(axes, short_labels, max(map(len, short_labels)))
 
 
 def _symbol(colour: str, marker: str = "o") -> Line2D:
@@ -254,16 +351,35 @@ def _symbol(colour: str, marker: str = "o") -> Line2D:
     return Line2D([], [], color=colour, marker=marker, linestyle="")
 
 
-def _times_along_x(axes: Axes, times: Floats) -> None:
-    if _needs_log_scale(times):
+def _shown(seconds: pl.Series, result: PickResult) -> Floats:
+    """As times, or as the rates that they stand for. An interval that starts at 0 s has no highest rate."""
+    measure = Measure(result.rate_unit)
+    if measure.is_rate:
+        seconds = seconds.replace(0.0, None)
+    return measure.shown(seconds.to_numpy())
+
+
+def _tick_unit(result: PickResult) -> str:
+    return "s" if result.rate_unit is None else ""
+
+
+def _axis_label(result: PickResult) -> str:
+    if result.rate_unit is None:
+        return "time of one round"
+    return printable(f"{result.rate_unit or 'score'} (more is better)")
+
+
+def _along_x(figure: Figure, axes: Axes, values: Floats, result: PickResult) -> None:
+    if _needs_log_scale(values):
         axes.set_xscale("log")
-    style.with_unit(axes.xaxis, "s")
+    style.with_unit(axes.xaxis, _tick_unit(result), most_ticks=3 if style.is_narrow(figure) else 7)
+    axes.set_xlabel(_axis_label(result))
 
 
-def _times_along_y(axes: Axes, times: Floats, most_ticks: int) -> None:
-    if _needs_log_scale(times):
+def _along_y(axes: Axes, values: Floats, result: PickResult, most_ticks: int) -> None:
+    if _needs_log_scale(values):
         axes.set_yscale("log")
-    style.with_unit(axes.yaxis, "s", most_ticks)
+    style.with_unit(axes.yaxis, _tick_unit(result), most_ticks)
 
 
 def _needs_log_scale(times: Floats) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hpcsift.pick.judging.contest import Judged
+from hpcsift.pick.quantities import Measure
 from hpcsift.pick.result import LEADERS
 
 _QUANTILES = {"q00_s": 0.0, "q05_s": 0.05, "q25_s": 0.25, "q50_s": 0.5, "q75_s": 0.75, "q95_s": 0.95, "q100_s": 1.0}
@@ -37,7 +38,7 @@ def _candidate_row(judged: Judged, place: int) -> dict[str, Any]:
     return row
 
 
-def rounds(judged: Judged) -> pl.DataFrame:
+def rounds(judged: Judged, measure: Measure) -> pl.DataFrame:
     """The leaders' rounds: evenly thinned, so that the share of delays is kept, but always with the longest."""
     all_have_clock = all(candidate.when is not None for candidate in judged.candidates)
     parts = []
@@ -56,6 +57,8 @@ def rounds(judged: Judged) -> pl.DataFrame:
             "time_s": times[kept],
             "delayed": split.excess[kept] > 0,
         }
+        if measure.is_rate:
+            columns["rate"] = measure.shown(times[kept])
         parts.append(pl.DataFrame(columns).fill_nan(None))
     return pl.concat(parts)
 

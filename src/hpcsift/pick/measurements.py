@@ -29,7 +29,7 @@ class Candidate:
         ranks: The names of the ranks, where the input has any.
         key: What the same implementation is called in every group, where its name differs between groups.
         summary: A tool's own median and minimum, by method, where the tool kept no samples.
-        setting: Where the name is a list of values, those values with their parameters' names.
+        setting: Where the name is a list of values, all values with their parameters' names.
         lines: The line of each round, where the whole group comes from one table.
         command: The shell command that was timed, where the tool tells it.
     """
@@ -73,13 +73,20 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Group:
-    """Candidates that did the same job. Groups of one `series` differ only in `size`."""
+    """Candidates that did the same job. Groups of one `series` differ only in `size`.
+
+    `labels` has what people are shown in place of a name, for the candidates and for those that failed.
+    """
 
     name: str
     candidates: Sequence[Candidate]
     failed: Sequence[str] = ()
     series: str = ""
     size: float | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def label_of(self, name: str) -> str:
+        return self.labels.get(name, name)
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,7 @@ class Timings:
         notices: The warnings from reading, each with a `code` and a `message`.
         reading: How the input was split into candidates and groups, as a sentence.
         grouped_by: The fields that tell the groups apart.
+        rate_unit: Where rates were measured, their unit, such as "ns/day". A time is then that of one unit of work.
     """
 
     origins: Sequence[str]
@@ -100,6 +108,7 @@ class Timings:
     notices: Sequence[Notice] = ()
     reading: str = ""
     grouped_by: Sequence[str] = ()
+    rate_unit: str | None = None
 
 
 def checked_times(times: ArrayLike) -> Floats:

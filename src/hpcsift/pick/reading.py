@@ -16,6 +16,7 @@ from hpcsift.pick.measurements import Candidate, Group, Timings, check_measurabl
 from hpcsift.pick.readers import (
     gbench,
     hyperfine,
+    kept,
     kernel_tuner,
     pyperf,
     pytest_benchmark,
@@ -94,12 +95,18 @@ def request_of(
 
 def sheets_of(paths: Sequence[Path], request: Request, format: str | None) -> list[Sheet]:
     """A sheet for each file. Tables are all split by the same conditions."""
-    sheets = [detect(path, FORMATS, format, request.hints.encoding).read(path, request) for path in paths]
+    sheets = [_read_file(path, request, format) for path in paths]
     second_request = replace(request, conditions=several.common_conditions(sheets))
     for position, path in enumerate(paths):
         if several.overlooks(sheets[position], second_request.conditions):
             sheets[position] = table.read(path, second_request)
     return sheets
+
+
+def _read_file(path: Path, request: Request, format: str | None) -> Sheet:
+    if kept.holds(path):
+        return kept.read(path, request)
+    return detect(path, FORMATS, format, request.hints.encoding).read(path, request)
 
 
 def _as_names(names: Sequence[str]) -> Sequence[str]:
@@ -111,7 +118,7 @@ def files_of(source: Any) -> list[Path]:
     """A folder stands for the timings that `pick run` kept in it, or else for its files."""
     files: list[Path] = []
     for path in paths_in(source):
-        kept_timings = path / "data" / "timings.parquet"
+        kept_timings = path / kept.TIMINGS
         if kept_timings.is_file():
             files.append(checked(kept_timings))
         else:

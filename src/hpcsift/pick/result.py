@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from hpcsift.pick.comparison.changes import Change, Overall
 from hpcsift.report.shown import ShownResult
 
 # From the weakest to the strongest.
@@ -16,6 +17,8 @@ LEADERS = 16
 class Estimate:
     """One candidate. The body, the delays, the interval and the chance are `auto`'s, whatever the method.
 
+    Where a rate was measured, the times are those of one unit of its work, such as one ns for ns/day.
+
     Attributes:
         name: The candidate's name within its group.
         samples: The number of its times, on the rank that has the fewest.
@@ -27,6 +30,10 @@ class Estimate:
             speed. None with under three samples.
         high_s: The upper end of that interval.
         chance_best: The chance that it is the fastest of its group. None if the group is inconclusive.
+        label: What sentences, tables and figures call it, such as "alg=4".
+        rate: The estimate as a rate, in the result's `rate_unit`. None where times were measured.
+        rate_low: The lower end of the interval, as a rate.
+        rate_high: Its upper end.
     """
 
     name: str
@@ -38,6 +45,14 @@ class Estimate:
     low_s: float | None
     high_s: float | None
     chance_best: float | None
+    label: str = ""
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+
+    def __post_init__(self) -> None:
+        # Earlier results have no labels.
+        object.__setattr__(self, "label", self.label or self.name)
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,35 @@ class Verified:
     candidates: int
 
 
+@dataclass(frozen=True)
+class Scaled:
+    """One candidate in a sweep over ranks or threads.
+
+    Attributes:
+        series: The other settings, which it shares with those it is compared with. Empty if there are none.
+        group: Its group.
+        name: Its name there.
+        label: Its ranks and threads as they were swept, such as "ranks=4, threads=2".
+        cores: Its ranks times its threads.
+        speedup: Its speed over that of the first candidate with the fewest cores.
+        efficiency: The speed-up divided by how many times as many cores it has.
+        core_hours: Of one run, or of one unit of a rate's work. None for a score that is not per unit of time.
+    """
+
+    series: str
+    group: str
+    name: str
+    label: str
+    cores: int
+    speedup: float
+    efficiency: float
+    core_hours: float | None
+
+    @property
+    def full_label(self) -> str:
+        return f"{self.series}, {self.label}" if self.series else self.label
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PickResult(ShownResult):
     """Which candidate is the fastest in each group.
@@ -110,6 +154,7 @@ class PickResult(ShownResult):
         verdict: "winner", "tie" or "inconclusive": the weakest among the groups in which there was a contest.
         summary: The answer, in a sentence or two.
         advice: What to do next.
+        notes: What else bears on the answer.
         warnings: Each has a `code` and a `message`.
         provenance: The inputs, options, seed and version that give this result.
         method: The method whose estimates rank the candidates.
@@ -118,9 +163,10 @@ class PickResult(ShownResult):
         crossovers: The sizes between which the winner changes.
         validation: Where each method's pick stands in the long runs, if any were given.
         candidates: A frame of every candidate of every group, with each method's estimate and quantiles of its rounds.
-        focus: The name of the group that the page shows in detail.
+        focus: The name of the group that the page shows in detail: the one with the largest lead.
         rounds: A frame of the rounds of that group's leading candidates, thinned.
         ranks: A frame of those candidates' mean time on each rank.
+        rate_unit: The unit of the rates, such as "ns/day". It is None for times, and empty for a bare score.
     """
 
     format = "hpcsift.pick"
@@ -134,16 +180,30 @@ class PickResult(ShownResult):
     focus: str
     rounds: pl.DataFrame
     ranks: pl.DataFrame
+    rate_unit: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResult(PickResult):
-    """Which command is the fastest. It has all the attributes of a `PickResult`, and one more.
+    """Which command is the fastest. It has all the attributes of a `PickResult`, and these.
 
     Attributes:
         timings: A frame of every time that was measured, with the columns group, candidate, sequence and time_s.
+            Rates have rate and rate_unit in place of time_s.
+        scaling: The speed-up, efficiency and core-hours of each candidate in a sweep over ranks or threads.
+        baseline: The label of the baseline, if there is one. `verdict` is then that of the check against it:
+            "regression", "improvement", "no_change" or "inconclusive".
+        threshold: The least change that counts, as a share.
+        changes: Each other candidate's change in time from the baseline, the worst first. Above 0 is slower, also
+            where a rate was measured.
+        geometric_mean: Of the changes, if the baseline has one rival in each group.
     """
 
     format = "hpcsift.pick.run"
 
     timings: pl.DataFrame
+    scaling: tuple[Scaled, ...] = ()
+    baseline: str | None = None
+    threshold: float | None = None
+    changes: tuple[Change, ...] = ()
+    geometric_mean: Overall | None = None

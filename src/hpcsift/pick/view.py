@@ -1,43 +1,84 @@
-"""The report of `pick`."""
+"""The report of `pick` and of `pick run`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
-from hpcsift.core.words import percent, plural, shorten, si, signed, significant
-from hpcsift.pick.result import LEADERS, Contest, PickResult
-from hpcsift.report.model import Cell, Listing, Number, Plot, Report
+from hpcsift.core.words import percent, plural, shorten
+from hpcsift.pick import tables
+from hpcsift.pick.comparison.changes import Comparison
+from hpcsift.pick.labels import LABEL_WIDTH
+from hpcsift.pick.quantities import Measure
+from hpcsift.pick.result import LEADERS, Contest, PickResult, RunResult
+from hpcsift.report.model import Listing, Plot, Report
 
 METHOD = (
-    "The cost of a candidate is its mean in the long run, set by the slowest rank. The method auto splits the rounds "
-    "into a body and delays, and pools the delays over the candidates, so that one which all suffer cancels and one's "
-    "own counts. The shortlist is the smallest set that holds the best in 95% of draws from that model. Unless the "
-    "candidates were measured in turn, the draws also allow for a shift of the machine's speed between them. A sole "
-    "winner must pass a t test of the times or of their ranks too, and a correction for the number of groups. The "
-    "filters iqr, heuristic, cluster and robust are those of Benkert, Gabriel and Resch, Outlier Detection in "
-    "Performance Data of Parallel Applications."
+    "A candidate's estimate is its mean time in the long run, set by the slowest rank. The method auto separates "
+    "ordinary rounds from delayed ones. Delays that hit all candidates alike cancel, and a candidate's own delays "
+    "count against it. The shortlist is the smallest set that holds the fastest in 95% of draws from that model. "
+    "Unless the candidates were measured in turn, the draws also allow for a shift of the machine's speed between "
+    "them. A sole winner must also pass a t test of the times or of their ranks, and a correction for the number of "
+    "groups. The filters iqr, heuristic, cluster and robust are those of Benkert, Gabriel and Resch, Outlier Detection "
+    "in Performance Data of Parallel Applications."
+)
+_RATES = "A rate is ranked by the time of one unit of its work, so its estimate is a harmonic mean."
+_CHECK = (
+    "A change is a candidate's time over the baseline's, less 1, each without its fastest and slowest fifth. It is a "
+    "regression if its whole 90% interval lies above the threshold, or if the candidate fails."
 )
 _ORDERS = {
     "interleaved": "They count as measured in turn.",
     "blocks": "They count as measured one after another.",
     "unknown": "The input does not show that they were measured in turn.",
 }
+_BADGES = {"winner": "Clear winner", "tie": "No clear winner", "inconclusive": "Too few measurements"}
+# A rank that is no further above its candidate's mean is not worth a look.
+_SLOW_RANK = 0.05
 
 
 def report(result: PickResult) -> Report:
     focus = _focus(result)
-    advice = list(result.advice)
-    if len(result.groups) == 1:
-        table = _candidates_table(focus, has_ratios="below_resolution" not in _warning_codes(result))
-    elif focus.winner:
-        table = _groups_table(result)
-        advice.append(result.reading)
-    else:
-        table = _measurements_table(result)
-    question = "Which implementation is fastest?"
-    method = f"{result.reading} {_ORDERS[focus.order]} {METHOD}" if focus.winner else f"{result.reading} {METHOD}"
-    return Report(question, result.summary, advice, table, partial(_plots, result), method)
+    method = [result.reading]
+    if focus.winner:
+        method.append(_ORDERS[focus.order])
+    if result.rate_unit is not None:
+        method.append(_RATES)
+    ranking = Report(
+        question="Which implementation is fastest?",
+        summary=result.summary,
+        advice=result.advice,
+        table=_ranking_table(result),
+        make_plots=partial(_plots, result),
+        method=" ".join([*method, METHOD]),
+        narrow_figures=True,
+        badge=_badge(result),
+        notes=(*result.notes, result.reading) if len(result.groups) > 1 and focus.winner else result.notes,
+    )
+    if isinstance(result, RunResult) and result.threshold is not None:
+        comparison = Comparison(result.verdict, result.threshold, result.changes, result.geometric_mean)
+        return _checked(ranking, comparison, Measure(result.rate_unit))
+    if isinstance(result, RunResult) and result.scaling:
+        return replace(ranking, table=tables.scaling(result, Measure(result.rate_unit)))
+    return ranking
+
+
+def _checked(ranking: Report, comparison: Comparison, measure: Measure) -> Report:
+    """The check against a baseline comes first, and the ranking is further evidence."""
+    from hpcsift.pick.comparison import view, wording
+    from hpcsift.pick.comparison.tables import table
+
+    changes = table(comparison, measure.text)
+    headers = ["candidate", "baseline", measure.noun, "change in time", *changes.headers[4:]]
+    return replace(
+        ranking,
+        question="Is any slower than the baseline?",
+        table=Listing("Changes from the baseline, the worst first", headers, changes.rows),
+        make_plots=lambda: [*view.plots(comparison), *ranking.plots],
+        method=f"{_CHECK} {ranking.method}",
+        badge=wording.BADGES[comparison.verdict],
+    )
 
 
 def _focus(result: PickResult) -> Contest:
@@ -48,85 +89,45 @@ def _warning_codes(result: PickResult) -> set[str]:
     return {warning.code for warning in result.warnings}
 
 
-def _seconds(seconds: float) -> Number:
-    return Number(si(seconds, "s"), seconds)
+def _badge(result: PickResult) -> str:
+    verdicts = [group.verdict for group in result.groups if group.winner]
+    if not verdicts:
+        return "Nothing to compare"
+    if len(set(verdicts)) == 1:
+        return _BADGES[verdicts[0]]
+    if "winner" in verdicts:
+        return f"Clear winner in {verdicts.count('winner'):,} of {len(verdicts):,} groups"
+    return _BADGES["tie"]
 
 
-def _behind(seconds: float, best_s: float | None) -> Number:
-    """A dash where no ratio holds."""
-    ratio = seconds / best_s if best_s else None
-    return Number.of(ratio, _ratio_text)
-
-
-def _ratio_text(ratio: float) -> str:
-    if ratio >= 2:
-        return f"{significant(ratio)}x"
-    if ratio > 1:
-        return signed(ratio - 1)
-    return ""
-
-
-def _candidates_table(contest: Contest, has_ratios: bool) -> Listing:
-    best_s = contest.candidates[0].estimate_s if has_ratios else None
-    rows = []
-    for candidate in contest.candidates:
-        row: list[Cell] = [
-            candidate.name,
-            _seconds(candidate.estimate_s),
-            _behind(candidate.estimate_s, best_s),
-            _seconds(candidate.body_s),
-            Number.of(candidate.delayed_share, percent),
-            Number.whole(candidate.samples),
-            "yes" if candidate.name in contest.shortlist else "",
-        ]
-        rows.append(row)
-    headers = ["candidate", "estimate", "behind", "undelayed", "delayed rounds", "samples", "shortlist"]
-    return Listing("Candidates", headers, rows)
-
-
-def _groups_table(result: PickResult) -> Listing:
-    """The contests first, and then the candidates that have no rival."""
-    contest_rows: list[list[Cell]] = []
-    lone_rows: list[list[Cell]] = []
-    for group in result.groups:
-        if group.winner:
-            best, second = group.candidates[:2]
-            behind = _behind(second.estimate_s, best.estimate_s)
-            contest_rows.append([*_leader_cells(group), second.name, behind, group.verdict])
-        elif group.candidates:
-            lone_rows.append([*_leader_cells(group), "", "", "alone"])
-    return Listing("Groups", ["group", "fastest", "estimate", "next", "behind", "verdict"], contest_rows + lone_rows)
-
-
-def _measurements_table(result: PickResult) -> Listing:
-    rows = [_leader_cells(group) for group in result.groups if group.candidates]
-    return Listing("Measurements", ["group", "candidate", "estimate"], rows)
-
-
-def _leader_cells(group: Contest) -> list[Cell]:
-    best = group.candidates[0]
-    return [group.name, best.name, _seconds(best.estimate_s)]
+def _ranking_table(result: PickResult) -> Listing:
+    focus = _focus(result)
+    measure = Measure(result.rate_unit)
+    if len(result.groups) == 1:
+        return tables.candidates(focus, measure, has_ratios="below_resolution" not in _warning_codes(result))
+    if focus.winner:
+        return tables.groups(result, measure)
+    return tables.measurements(result, measure)
 
 
 def _plots(result: PickResult) -> Iterator[Plot]:
     from hpcsift.pick import figures
 
+    if isinstance(result, RunResult) and result.scaling:
+        yield _scaling_plot(result)
     contests = [group.name for group in result.groups if group.winner]
     if len(result.groups) > 1 and not contests:
-        yield Plot(
-            "groups",
-            "What each measurement took",
-            f"These did different jobs, so their order is no ranking. At most the first {figures.MOST_UNRANKED} are "
-            "shown.",
-            partial(figures.unranked, result=result),
-            1.1 + 0.22 * min(figures.MOST_UNRANKED, result.candidates.height),
-        )
+        caption = "These did different jobs, so their order is no ranking."
+        if result.candidates.height > figures.MOST_UNRANKED:
+            caption += f" They are the first {figures.MOST_UNRANKED} of {result.candidates.height:,}."
+        height = 1.1 + 0.22 * min(figures.MOST_UNRANKED, result.candidates.height)
+        yield Plot("groups", "The measurements side by side", caption, partial(figures.unranked, result=result), height)
         return
     if len(contests) > 1:
         yield Plot(
             "groups",
             _groups_title(result, contests),
-            "Each candidate's estimate over the best in its group. The leader lies on the line at 1.",
+            "How many times as long each candidate takes as the fastest of its group, which lies at 1x.",
             partial(figures.groups, result=result),
             4.2,
         )
@@ -137,30 +138,57 @@ def _plots(result: PickResult) -> Iterator[Plot]:
         yield from _round_plots(result, focus)
 
 
+def _scaling_plot(result: RunResult) -> Plot:
+    from hpcsift.pick import figures
+
+    measure = Measure(result.rate_unit)
+    if len({row.cores for row in result.scaling}) > 1:
+        least_efficient = min(result.scaling, key=lambda row: row.efficiency)
+        title = "The efficiency holds as cores are added"
+        if round(least_efficient.efficiency, 2) < 1:
+            title = f"The efficiency falls to {percent(least_efficient.efficiency)} at {least_efficient.full_label}"
+        caption = "Above, the speed-up over the fewest cores. The dashed line is perfect scaling. Below, the "
+    else:
+        cheapest = min(result.scaling, key=lambda row: row.core_hours or 1 / row.speedup)
+        title = f"{cheapest.full_label} makes the most of {plural(cheapest.cores, 'core')}"
+        caption = "The "
+    caption += f"core-hours per {measure.work}, each with its efficiency." if measure.work else "efficiency of each."
+    # Whichever table the answer itself has no room for.
+    table = _ranking_table(result) if result.baseline is None else tables.scaling(result, measure)
+    draw = partial(figures.scaling, result=result)
+    return Plot("scaling", title, caption, draw, figures.scaling_height(result), table)
+
+
 def _estimate_plots(result: PickResult, focus: Contest) -> Iterator[Plot]:
     from hpcsift.pick import figures
 
+    caption = f"A point is the estimate by the method {result.method}."
+    if any(candidate.low_s is not None for candidate in focus.candidates[:LEADERS]):
+        caption += " Its line is the 95% interval for another run on this machine."
+        if focus.verdict == "winner" and _leaders_overlap(focus):
+            caption += " The lines overlap, since they allow for shifts of the machine's speed that all would share."
     yield Plot(
         "estimates",
         _estimates_title(focus) + _place(result),
-        f"A point is the estimate by {result.method}; a line is the 95% interval of the long-run cost. It allows "
-        "for shifts of the machine's speed and load, so a winner's may overlap the others'." + _first_of_many(focus),
+        caption + _first_of_many(focus),
         partial(figures.estimates, result=result),
         _rows_height(focus) + 0.2,
     )
     if result.validation:
+        averaged = ", averaged over the groups" if len({pick.group for pick in result.validation}) > 1 else ""
         yield Plot(
             "validation",
             "The picks in the long runs",
-            "How much longer each method's pick takes in the long runs than the best, averaged over the groups.",
+            f"How much longer each method's pick takes in the long runs than the fastest{averaged}.",
             partial(figures.validation, result=result),
             3.0,
         )
     if len(focus.candidates) > LEADERS:
+        measure = Measure(result.rate_unit)
         yield Plot(
             "field",
-            f"The slowest of all takes {si(focus.candidates[-1].estimate_s, 's')}",
-            "Every candidate's estimate, in order.",
+            f"The slowest of all {measure.verb} {measure.text(focus.candidates[-1].estimate_s)}",
+            "Every candidate's estimate, from the fastest to the slowest.",
             partial(figures.field, result=result),
             2.8,
         )
@@ -170,38 +198,61 @@ def _round_plots(result: PickResult, focus: Contest) -> Iterator[Plot]:
     """These show nothing of candidates that were each timed once."""
     from hpcsift.pick import figures
 
+    has_several_ranks = result.ranks.height > _shown(focus)
+    on_which_rank = ", on its slowest rank" if has_several_ranks else ""
+    most_delayed = max(candidate.delayed_share for candidate in focus.candidates[:LEADERS])
+    is_noisy = "noisy" in _warning_codes(result)
     yield Plot(
         "distributions",
-        _distributions_title(focus) + _place(result),
-        "Each round's slowest rank. The box holds half of the rounds, and its line is the median."
+        _distributions_title(most_delayed, is_noisy) + _place(result),
+        f"A point is one round{on_which_rank}. The box holds the middle half, and its line is the median."
         + _first_of_many(focus),
         partial(figures.distributions, result=result),
         _rows_height(focus) + 0.2,
+        found_nothing=not most_delayed and not is_noisy,
     )
     yield Plot(
         "order",
         _order_title(result) + _place(result),
-        "The leading candidates, with delayed rounds marked. Long series are thinned evenly.",
+        _order_caption(result, focus, figures.MOST_PANELS),
         partial(figures.order, result=result),
         0.9 + 0.95 * min(figures.MOST_PANELS, _shown(focus)),
+        series=figures.order_series(result),
     )
-    has_several_ranks = result.ranks.height > _shown(focus)
     if has_several_ranks:
-        yield Plot(
-            "ranks",
-            "Which ranks are slow",
-            "Each rank's mean over the candidate's mean on all ranks. A dark column is a slow rank.",
-            partial(figures.ranks, result=result),
-            _rows_height(focus),
-        )
+        yield _ranks_plot(result, focus)
     if focus.winner:
+        picks = set(focus.winners_by_method.values())
+        title = f"The methods pick {len(picks)} different candidates"
+        if len(picks) == 1:
+            title = "All methods pick the same candidate"
         yield Plot(
             "methods",
-            _methods_title(focus) + _place(result),
+            title + _place(result),
             "How far each method puts a candidate behind its own pick, which is framed.",
             partial(figures.methods, result=result),
             _rows_height(focus) + 0.2,
+            found_nothing=len(picks) == 1,
         )
+
+
+def _ranks_plot(result: PickResult, focus: Contest) -> Plot:
+    from hpcsift.pick import figures
+
+    excess = figures.rank_excess(result).group_by("rank", maintain_order=True).agg(pl.col("excess").mean())
+    rank, share = excess.sort("excess", descending=True, maintain_order=True).row(0)
+    is_slow = share > _SLOW_RANK
+    title = "No rank is slow throughout"
+    if is_slow:
+        title = f"Rank {shorten(rank)} takes {percent(share)} longer than the average"
+    return Plot(
+        "ranks",
+        title,
+        "Each rank's mean time over the candidate's mean on all ranks. Darker is slower.",
+        partial(figures.ranks, result=result),
+        _rows_height(focus),
+        found_nothing=not is_slow,
+    )
 
 
 def _shown(focus: Contest) -> int:
@@ -222,7 +273,12 @@ def _place(result: PickResult) -> str:
 def _first_of_many(focus: Contest) -> str:
     if len(focus.candidates) <= LEADERS:
         return ""
-    return f" These are the first {LEADERS} of {len(focus.candidates):,}."
+    return f" These are the fastest {LEADERS} of {len(focus.candidates):,}."
+
+
+def _leaders_overlap(focus: Contest) -> bool:
+    best, second = focus.candidates[:2]
+    return best.high_s is not None and second.low_s is not None and second.low_s < best.high_s
 
 
 def _groups_title(result: PickResult, contests: list[str]) -> str:
@@ -236,28 +292,35 @@ def _groups_title(result: PickResult, contests: list[str]) -> str:
 
 def _estimates_title(focus: Contest) -> str:
     if focus.verdict == "tie":
-        return f"{len(focus.shortlist):,} candidates may be the best"
-    best = shorten(focus.candidates[0].name)
+        return f"{len(focus.shortlist):,} candidates may be the fastest"
+    best = shorten(focus.candidates[0].label, LABEL_WIDTH)
     if focus.winner:
         return f"{best} leads"
-    return f"{best} stands alone"
+    return f"{best} has no rival"
 
 
-def _distributions_title(focus: Contest) -> str:
-    most_delayed = max(candidate.delayed_share for candidate in focus.candidates[:LEADERS])
-    if most_delayed:
-        return f"Up to {percent(most_delayed)} of a candidate's rounds are delayed"
-    return "No round is delayed"
+def _distributions_title(most_delayed: float, is_noisy: bool) -> str:
+    if is_noisy:
+        return "The rounds scatter widely"
+    if most_delayed < 0.001:
+        return "Hardly any round is delayed" if most_delayed else "No round is delayed"
+    return f"Up to {percent(most_delayed)} of a candidate's rounds are delayed"
 
 
 def _order_title(result: PickResult) -> str:
     if _warning_codes(result) & {"drift", "not_interleaved"}:
-        return "The times drift"
+        return "The speed drifts"
     return "The rounds in the order of measuring"
 
 
-def _methods_title(focus: Contest) -> str:
-    picks = set(focus.winners_by_method.values())
-    if len(picks) == 1:
-        return "All methods pick the same candidate"
-    return f"The methods pick {len(picks)} different candidates"
+def _order_caption(result: PickResult, focus: Contest, most_panels: int) -> str:
+    shown = focus.candidates[:most_panels]
+    rounds = result.rounds.filter(pl.col("name").is_in([candidate.name for candidate in shown]))
+    sentences = ["A point is one round."]
+    if len(shown) < len(focus.candidates):
+        sentences.append(f"These are the fastest {len(shown)} candidates.")
+    if rounds["delayed"].any():
+        sentences.append("Delayed rounds are red.")
+    if rounds.height < sum(candidate.samples for candidate in shown):
+        sentences.append("The rounds are thinned evenly.")
+    return " ".join(sentences)

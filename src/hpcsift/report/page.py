@@ -23,6 +23,7 @@ _INNER_OPENING = re.compile(r"""(?<=[\s(="'`])`(?=[\w/$~]|\.+/)""")
 FLAGS = {
     "counters": "counter",
     "candidates": "candidate",
+    "names": "name",
     "channels": "channel",
     "totals": "total",
     "reruns": "rerun",

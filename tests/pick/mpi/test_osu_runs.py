@@ -78,7 +78,7 @@ def test_a_run_that_failed_validation_takes_no_part_at_any_size(saved, ending):
     assert {rival.name for group in result.groups for rival in group.candidates} == {"good"}
     assert [warning.message.removeprefix(str(bad)) for warning in result.warnings] == [
         ", line 6: 3 runs computed wrong results, and took no part at any size.",
-        "bad failed, and took no part.",
+        "left out bad, which failed.",
     ]
 
 

@@ -21,10 +21,18 @@ def weakest_verdict(judged: Sequence[Judged]) -> str:
 
 
 def group_in_focus(judged: Sequence[Judged]) -> Judged:
-    """The group to show in detail. Groups rise in size, and the largest job is the one that matters most."""
+    """The group to show in detail: that with the largest lead, and among equals the largest job, which comes last."""
     measured = [group for group in judged if group.candidates]
     eligible = contested(judged) or measured
-    return eligible[-1]
+    return max(reversed(eligible), key=lead_of)
+
+
+def lead_of(judged: Judged) -> float:
+    """How many times as long as the best the next takes. It is 0 with no rival, or with a time too short to tell."""
+    leaders = judged.contest.candidates[:2]
+    if len(leaders) < 2 or any(candidate.has_zero_time for candidate in judged.candidates[:2]):
+        return 0.0
+    return leaders[1].estimate_s / leaders[0].estimate_s
 
 
 def without_chance_winners(judged: Sequence[Judged]) -> list[Judged]:

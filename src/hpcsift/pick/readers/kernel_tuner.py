@@ -54,7 +54,7 @@ def read(path: Path, request: Request) -> Sheet:
             times = [entry.time]
             some_have_only_a_mean = True
         setting = {name: str(values.get(name, "")) for name in cache.tune_params_keys}
-        series.append(Series(problem | setting, as_times(times, 1e-3), label=key))
+        series.append(Series(problem | setting, as_times(times, 1e-3), label=key, is_setting=True))
     if some_have_only_a_mean:
         notices.append(summarised(str(path), "Newer versions of Kernel Tuner keep them."))
     for objective in objectives:

@@ -39,6 +39,8 @@ class Series:
     summary: Mapping[str, float] = field(default_factory=dict)  # by method, where `times` is only the tool's mean
     lines: Floats | None = None  # of each round, in a table
     command: str = ""  # for a shell
+    title: str = ""  # what people are shown, where the source knows better than the name
+    is_setting: bool = False  # whether the fields that tell rivals apart are a tuner's parameters
 
     @property
     def failed(self) -> bool:
@@ -57,6 +59,7 @@ class Sheet:
     conditions: Sequence[str] = ()  # a table's columns that the data showed to be conditions
     passed_over: Sequence[str] = ()  # those that they did not
     settings: Mapping[str, str] = field(default_factory=dict)  # those of the latter that hold one size, with it
+    rate_unit: str | None = None  # where the times stand for a rate
 
     def __post_init__(self) -> None:
         if not self.series:

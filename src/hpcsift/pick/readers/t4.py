@@ -68,7 +68,7 @@ def read(path: Path, request: Request) -> Sheet:
     series = []
     for result in results:
         setting = {name: str(value) for name, value in result.configuration.items()}
-        series.append(Series(setting, as_times(_times(result, path), scale), label=result.label))
+        series.append(Series(setting, as_times(_times(result, path), scale), label=result.label, is_setting=True))
     if not all(_has_failed(result) or _samples(result) for result in results):
         notices.append(summarised(str(path), "Keep each configuration's runtimes."))
     notices += _check_against_means(results, path)

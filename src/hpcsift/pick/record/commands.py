@@ -1,40 +1,47 @@
 """`pick run`: measure shell commands, and answer."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
-import numpy as np
 import polars as pl
 
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
-from hpcsift.core.errors import InputError, Notice, UsageError, check_choice, check_range
+from hpcsift.core.errors import InputError, Notice, UsageError, check_choice
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
-from hpcsift.core.units import Quantity, parse_duration
-from hpcsift.core.words import plural, shorten
+from hpcsift.core.units import Quantity, parse_share
+from hpcsift.core.words import listing, plural
 from hpcsift.pick.analysis import analyze
+from hpcsift.pick.comparison import wording as check_wording
 from hpcsift.pick.estimates.methods import METHODS
-from hpcsift.pick.grouping.fields import assign_fields
 from hpcsift.pick.grouping.groups import to_timings
 from hpcsift.pick.measurements import Timings
-from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, is_size, worded
-from hpcsift.pick.record.race import Entrant, Limits, entrants, race
-from hpcsift.pick.record.shell import time_pattern
+from hpcsift.pick.quantities import Measure
+from hpcsift.pick.readers.series import Request
+from hpcsift.pick.record import scaling
+from hpcsift.pick.record.baseline import AgainstBaseline
+from hpcsift.pick.record.entrants import Entrant, Lineup, line_up, templates
+from hpcsift.pick.record.race import Fastest, Limits, Rule, race
+from hpcsift.pick.record.shell import Timer
 from hpcsift.pick.result import RunResult
 
-_USUAL = Limits(rounds=100, budget_s=60.0, chosen=False)
-_MAX_ROUNDS = 1_000_000
+_USUAL_THRESHOLD = "5%"
 
 
 def run(
     commands: Sequence[str],
     *,
+    names: Sequence[str] = (),
     rounds: int | None = None,
     budget: Quantity | None = None,
     sweeps: Mapping[str, Sequence[object]] | None = None,
     time_from: str | None = None,
+    rate_from: str | None = None,
+    prepare: str | None = None,
+    check: str | None = None,
+    baseline: str | None = None,
+    threshold: Quantity | None = None,
     method: str = "auto",
     candidates: Sequence[str] = (),
     group_by: Sequence[str] = (),
@@ -45,12 +52,19 @@ def run(
 
     Args:
         commands: Each is run by /bin/sh, with this process's environment, no input, and its output discarded.
+        names: What to call the commands, one for each. By default a candidate is called by its settings, as "alg=4".
         rounds: Time each command at most this often, after one warm-up. By default until one wins, for at most 100
             rounds or 60 s.
-        budget: Stop after this time, such as "10min". It cannot be given together with `rounds`.
-        sweeps: For each NAME, the values to put in place of {NAME} in the commands.
+        budget: Stop after this time, such as "10min". With `rounds`, whichever comes first.
+        sweeps: For each NAME, the values to put in place of {NAME} in the commands, their names, `prepare` and
+            `check`. {"ranks:threads": ["1:4", "2:2"]} pairs values.
         time_from: A regular expression that takes the time from a command's output: the first parentheses of its last
             match, in seconds unless a unit stands near it. A rate, such as ns/day, fails its command.
+        rate_from: The same for a rate, or any figure of which more is better. The answer keeps its unit.
+        prepare: A command that runs before each timing, and is not timed.
+        check: A command that runs after each timing. If it fails, the candidate is set aside.
+        baseline: The label or the command of a candidate. The verdict then says whether another is slower than it.
+        threshold: The least change from the baseline that counts, by default "5%".
         method: How a command's times become one estimate, as for `analyze`.
         candidates: The sweeps that tell rivals apart, or "command".
         group_by: The sweeps whose values are different jobs, which never compete.
@@ -58,113 +72,134 @@ def run(
         seed: The seed of the rounds' order, and of the ranking's random draws.
 
     Returns:
-        What `analyze` returns, and every single time in `timings`.
+        What `analyze` returns, every single measurement in `timings`, and any `scaling` and `changes`.
     """
     keywords = Keywords(run, locals())
     check_choice("--method", method, METHODS)
-    limits = _limits(rounds, budget)
-    pattern = None if time_from is None else time_pattern(time_from)
-    commands = [commands] if isinstance(commands, str) else list(dict.fromkeys(commands))
+    limits = Limits.of(rounds, budget)
+    timer = Timer(time_from, rate_from)
+    commands = _as_list(commands)
     settings = {name: list(dict.fromkeys(map(str, values))) for name, values in (sweeps or {}).items()}
-    request = Request(candidates, group_by)
+    request = Request(_as_list(candidates), _as_list(group_by))
+    lineup = line_up(templates(commands, _as_list(names), prepare, check), settings, request)
+    against = _against(lineup, baseline, threshold)
 
-    groups = _groups(entrants(commands, settings), request)
-    everyone = [entrant for group in groups for entrant in group]
-    _check_entrants(everyone)
-    notices = _race(groups, limits, pattern, seed)
-    measured = [entrant for entrant in everyone if entrant.times or entrant.failure]
-    timings = to_timings([_sheet(measured, everyone)], request)
+    notices = _race(lineup, against, limits, timer, seed)
+    timings = to_timings([replace(lineup.sheet(), rate_unit=timer.rate_unit)], request)
     ranking = analyze(timings, method=method, workers=workers, seed=seed)
 
-    swept = {name: ",".join(values) for name, values in settings.items()}
+    swept = {name: ",".join(value.replace(",", r"\,") for value in values) for name, values in settings.items()}
     values = {field.name: getattr(ranking, field.name) for field in fields(ranking)}
     # Ours says how each command failed.
     values["warnings"] = (*notices, *(notice for notice in ranking.warnings if notice.code != "failed"))
     values["provenance"] = Provenance.of(commands, seed, **keywords.recorded(always=["method"], sweeps=swept))
-    return RunResult(**values, timings=_table(timings))
+    result = _with_scaling(RunResult(**values, timings=_table(timings)), lineup, timings)
+    return _with_check(result, against) if against else result
 
 
-def _check_entrants(everyone: Sequence[Entrant]) -> None:
-    if len(everyone) < 2:
-        raise UsageError("give two different commands or more, or one with a --sweep.")
-    for entrant in everyone:
-        # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
-        if re.search("[\ud800-\udfff]", entrant.command):
-            command = shorten(entrant.command, 80)
-            raise UsageError(f"the command {command!r} is not UTF-8. Put it in a script, and time that.")
+def _as_list(texts: Sequence[str]) -> list[str]:
+    """A single text may be given without a list around it."""
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _race(
-    groups: Sequence[Sequence[Entrant]], limits: Limits, pattern: re.Pattern[str] | None, seed: int
-) -> list[Notice]:
+def _against(lineup: Lineup, baseline: str | None, threshold: Quantity | None) -> AgainstBaseline | None:
+    if baseline is not None:
+        share = parse_share(_USUAL_THRESHOLD if threshold is None else threshold, "--threshold")
+        return AgainstBaseline.of(lineup, baseline, share)
+    if threshold is not None:
+        raise UsageError("--threshold needs a --baseline to compare with.")
+    return None
+
+
+def _race(lineup: Lineup, rule: Rule | None, limits: Limits, timer: Timer, seed: int) -> list[Notice]:
     """Fill in the entrants' times, and say what kept any of them from being timed."""
-    everyone = [entrant for group in groups for entrant in group]
+    everyone = lineup.everyone
+    rng = generator(seed)
     notices: list[Notice] = []
     try:
-        race(groups, limits, pattern, generator(seed))
+        race(rule or Fastest(lineup, rng), limits, timer, rng)
     except KeyboardInterrupt:
         if not any(entrant.was_timed for entrant in everyone):
             raise
         notices.append(Notice("interrupted", "interrupted. The answer is from the times so far."))
-    for entrant in everyone:
-        if entrant.failure:
-            notices.append(Notice("failed", f"{shorten(entrant.command, 80)} failed: {entrant.failure}."))
-    if not any(entrant.was_timed for entrant in everyone):
-        causes = " ".join(notice.message for notice in notices[:3])
-        raise InputError(f"no command was timed: {causes or 'the budget ended within the warm-up. Raise --budget.'}")
+    notices += _failures(everyone)
     without_a_turn = sum(not entrant.times and not entrant.failure for entrant in everyone)
+    if not any(entrant.was_timed for entrant in everyone):
+        causes = [notice.message for notice in notices[:3]]
+        if without_a_turn:
+            causes.insert(0, "the budget ended within the warm-up. Raise --budget.")
+        raise InputError(f"no command was timed: {' '.join(causes)}")
     if without_a_turn:
         notices.append(Notice("not_measured", f"left out {plural(without_a_turn, 'command')} that never had a turn."))
     return notices
 
 
-def _limits(rounds: int | None, budget: Quantity | None) -> Limits:
-    if rounds is not None and budget is not None:
-        raise UsageError("give --rounds or --budget, not both.")
-    if rounds is not None:
-        check_range("--rounds", rounds, 1, _MAX_ROUNDS)
-        return Limits(rounds, budget_s=None, chosen=True)
-    if budget is not None:
-        budget_s = parse_duration(budget, "--budget")
-        if not budget_s:
-            raise UsageError("--budget must be above 0.")
-        return Limits(_MAX_ROUNDS, budget_s, chosen=True)
-    return _USUAL
-
-
-def _sheet(measured: Sequence[Entrant], everyone: Sequence[Entrant]) -> Sheet:
-    """A sweep of numbers makes groups, unless nothing else could compete and it is not called a size."""
-    rivals = worded([entrant.fields for entrant in everyone])
-    if len({tuple(entrant.fields[name] for name in rivals) for entrant in everyone}) == 1:
-        rivals = [name for name in everyone[0].fields if not is_size(name)]
-    series = [
-        Series(
-            entrant.fields,
-            as_times([] if entrant.failure else entrant.times),
-            np.array(entrant.when, float),
-            label=entrant.command,
-        )
-        for entrant in measured
-    ]
-    return Sheet("the commands", series, ["command", *rivals])
-
-
-def _groups(everyone: Sequence[Entrant], request: Request) -> list[list[Entrant]]:
-    """A command that a sweep leaves unchanged runs once in each group."""
-    sheet = _sheet(everyone, everyone)
-    _, apart = assign_fields([sheet], sheet.series, request)
-    groups: dict[tuple[str, ...], dict[str, Entrant]] = {}
+def _failures(everyone: Sequence[Entrant]) -> list[Notice]:
+    """One warning for each cause."""
+    labels_by_cause: dict[str, list[str]] = {}
     for entrant in everyone:
-        groups.setdefault(tuple(entrant.fields[name] for name in apart), {}).setdefault(entrant.command, entrant)
-    return [list(group.values()) for group in groups.values()]
+        if entrant.failure:
+            labels_by_cause.setdefault(entrant.failure, []).append(entrant.full_label)
+    notices = []
+    for cause, labels in labels_by_cause.items():
+        # A label of several settings has commas of its own.
+        who = listing([f"({label})" if len(labels) > 1 and ", " in label else label for label in labels])
+        notices.append(Notice("failed", f"{who} failed: {cause}."))
+    return notices
 
 
 def _table(timings: Timings) -> pl.DataFrame:
-    parts = [
-        pl.DataFrame(
-            {"group": group.name, "candidate": candidate.name, "sequence": candidate.when, "time_s": candidate.times[0]}
-        )
-        for group in timings.groups
-        for candidate in group.candidates
-    ]
+    measure = Measure(timings.rate_unit)
+    parts = []
+    for group in timings.groups:
+        for candidate in group.candidates:
+            columns = {"group": group.name, "candidate": candidate.name, "sequence": candidate.when}
+            if measure.rate_unit is None:
+                columns["time_s"] = candidate.times[0]
+            else:
+                columns["rate"] = measure.shown(candidate.times[0])
+                columns["rate_unit"] = measure.rate_unit
+            parts.append(pl.DataFrame(columns))
     return pl.concat(parts).with_columns(pl.col("sequence").cast(pl.Int64)).sort("sequence")
+
+
+def _with_scaling(result: RunResult, lineup: Lineup, timings: Timings) -> RunResult:
+    rows = scaling.scale(_outcomes(result, lineup, timings), Measure(result.rate_unit))
+    if not rows:
+        return result
+    summary = " ".join([result.summary, *scaling.summary(rows)])
+    advice = (*result.advice, *scaling.advice(rows))
+    return replace(
+        result, scaling=tuple(rows), summary=summary, advice=advice, notes=(*scaling.notes(rows), *result.notes)
+    )
+
+
+def _outcomes(result: RunResult, lineup: Lineup, timings: Timings) -> list[scaling.Outcome]:
+    """In the order of the sweeps. One name may stand in several groups, but a turn is one entrant's alone."""
+    by_first_turn = {}
+    for group, contest in zip(timings.groups, result.groups, strict=True):
+        estimates = {estimate.name: estimate for estimate in contest.candidates}
+        for candidate in group.candidates:
+            if candidate.when is not None:
+                by_first_turn[candidate.when[0]] = (contest, estimates[candidate.name])
+    timed = [entrant for entrant in lineup.everyone if entrant.was_timed]
+    return [scaling.Outcome(entrant, *by_first_turn[entrant.turns[0]]) for entrant in timed]
+
+
+def _with_check(result: RunResult, against: AgainstBaseline) -> RunResult:
+    """The check gives the verdict and the summary. The ranking's own becomes a note."""
+    comparison = against.compare()
+    labels = {baseline.label for baseline in against.baselines}
+    baseline = labels.pop() if len(labels) == 1 else against.baselines[0].title
+    use = result.advice if result.verdict == "winner" else ()
+    return replace(
+        result,
+        verdict=comparison.verdict,
+        summary=f"{check_wording.summary(comparison)} The baseline is {baseline}.",
+        advice=(*use, *check_wording.advice(comparison)),
+        notes=(result.summary, *check_wording.notes(comparison), *result.notes),
+        baseline=baseline,
+        threshold=comparison.threshold,
+        changes=comparison.changes,
+        geometric_mean=comparison.geometric_mean,
+    )

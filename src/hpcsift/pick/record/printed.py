@@ -2,12 +2,14 @@
 
 import itertools
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from hpcsift.core.tables.cells import digits_of, marks_that_fit, number_of
 from hpcsift.core.tables.durations import leading_duration
 from hpcsift.core.units import seconds_per
 from hpcsift.core.words import shorten
-from hpcsift.pick.record.printed_units import NoTime, Surroundings, seconds_per_unit
+from hpcsift.pick.record.printed_units import NoTime, Surroundings, stated_seconds
 
 _WORD = r"[^\W\d_]+"
 # Fortran may write an exponent with D, and Python groups digits with underscores.
@@ -24,48 +26,61 @@ class Failed(Exception):
     """The command gave no time. The message says why."""
 
 
-def printed_time(pattern: re.Pattern[str], text: str) -> float:
-    """From the last match. The number is in seconds unless a unit stands near it, and a rate is refused."""
+class Found(NamedTuple):
+    """A pattern's last match. `held` is in its parentheses: the number, only its start, or its unit too."""
+
+    above: Sequence[str]  # the lines, the nearest first
+    before: str
+    held: str
+    rest: str  # of the line, from the start of `held`
+
+
+def last_match(pattern: re.Pattern[str], text: str, flag: str) -> Found:
     matches = list(pattern.finditer(text))
     if not matches or matches[-1][1] is None:
-        raise Failed("its output does not match --time-from")
+        raise Failed(f"its output does not match {flag}")
     match = matches[-1]
-    # The parentheses may hold only the start of the number, or its unit too.
     held = match[1].lstrip()
     rest = text[match.end(1) - len(held) :].lstrip()
     *above, before = text[: len(text) - len(rest)][-_CHARACTERS_BEFORE:].split("\n")
-    rest = rest.partition("\n")[0]
-    if duration := leading_duration(rest):
+    return Found(above[::-1], before, held, rest.partition("\n")[0])
+
+
+def printed_time(pattern: re.Pattern[str], text: str) -> float:
+    """From the last match. The number is in seconds unless a unit stands near it, and a rate is refused."""
+    found = last_match(pattern, text, "--time-from")
+    if duration := leading_duration(found.rest):
         return duration[0]
-    number, end = _number(rest, held)
-    after = rest[end:]
+    number, around = number_of_match(found, "--time-from")
     try:
-        scale = seconds_per_unit(Surroundings(before, rest[:end], after, above[::-1]))
+        scale = stated_seconds(around) or 1.0
     except NoTime as shown_by:
         raise Failed(
-            f"--time-from finds {rest[:end]} with {shorten(str(shown_by))!r}, which is a rate or a score and no time, "
-            "so the slowest could win. Match a time, such as the elapsed time or the time per step"
+            f"--time-from finds {around.number} with {shorten(str(shown_by))!r}, which is a rate or a score, "
+            "so the slowest could win. Use --rate-from for it"
         ) from None
-    glued = re.match(_WORD, after)
-    if _SECOND_PART.match(after) or (glued and seconds_per(glued[0]) is None):
-        raise Failed(f"--time-from finds {shorten(rest)!r}, which is not one number with a known unit of time")
+    glued = re.match(_WORD, around.after)
+    if _SECOND_PART.match(around.after) or (glued and seconds_per(glued[0]) is None):
+        raise Failed(f"--time-from finds {shorten(found.rest)!r}, which is not one number with a known unit of time")
     return number * scale
 
 
-def _number(text: str, held: str) -> tuple[float, int]:
-    """The number that starts the text, and its length. `held` is what the pattern's parentheses hold of it."""
-    ends = [found.end() for found in itertools.islice(_DIGITS.finditer(text), _MOST_GROUPS)]
+def number_of_match(found: Found, flag: str) -> tuple[float, Surroundings]:
+    """The whole number that the match starts with, and the text around it."""
+    text = found.rest
+    ends = [group.end() for group in itertools.islice(_DIGITS.finditer(text), _MOST_GROUPS)]
     for end in reversed(ends):
         digits = text[:end].translate(_AS_IN_TABLES)
         # Beyond the parentheses, a blank or a comma after a fraction may start the next number.
-        runs_on = end > len(held) and re.search(r" |\..*[.,]", digits)
+        runs_on = end > len(found.held) and re.search(r" |\..*[.,]", digits)
         if runs_on or not re.match(r"[.,]?\d", digits) or digits_of(digits) != digits:
             continue
         marks = marks_that_fit(digits)
         if len(marks) > 1 and "," in digits:
             raise Failed(
-                f"--time-from finds {digits!r}, and cannot tell whether it has a decimal mark or a thousands "
+                f"{flag} finds {digits!r}, and cannot tell whether it has a decimal mark or a thousands "
                 "separator. Print it with a decimal point, perhaps by LC_ALL=C"
             )
-        return number_of(digits, "point" if "point" in marks else "comma"), end
-    raise Failed(f"--time-from finds {shorten(held)!r}, which is no time")
+        number = number_of(digits, "point" if "point" in marks else "comma")
+        return number, Surroundings(found.before, text[:end], text[end:], found.above)
+    raise Failed(f"{flag} finds {shorten(found.held)!r}, which is no number that it can use")

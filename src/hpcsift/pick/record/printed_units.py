@@ -35,15 +35,22 @@ class Surroundings(NamedTuple):
     above: Sequence[str]
 
 
-def seconds_per_unit(around: Surroundings) -> float:
-    """By the nearest text that names a unit. With none, the number is in seconds."""
-    label = _END_OF_ITEM.split(around.before)[-1].strip(" \t:=")
-    label_words = words_of(label)
-    is_called_a_time = not _TIME_WORDS.isdisjoint(label_words)
+def is_called_a_time(around: Surroundings) -> bool:
+    return not _TIME_WORDS.isdisjoint(words_of(_label(around)))
+
+
+def _label(around: Surroundings) -> str:
+    return _END_OF_ITEM.split(around.before)[-1].strip(" \t:=")
+
+
+def stated_seconds(around: Surroundings) -> float | None:
+    """The seconds of the number's unit, by the nearest text that names one. None if no text does."""
+    label = _label(around)
+    is_time = is_called_a_time(around)
     has_a_maximum = "max" in words_of(around.before + around.after)
 
-    units = [_unit_after(around.after, is_called_a_time), _unit_before(label, is_called_a_time)]
-    if not is_called_a_time:
+    units = [_unit_after(around.after, is_time), _unit_before(label, is_time)]
+    if not is_time:
         units.append(_heading(around))
     for unit in units:
         first_word = re.split("[/ ]", with_slashes(unit))[0].rstrip(".")
@@ -57,10 +64,10 @@ def seconds_per_unit(around: Surroundings) -> float:
             _check_is_no_rate(with_slashes(unit).partition(" ")[0])
             return scale
 
-    is_called_a_rate = _names_a_rate(label) or not _RATE_LABELS.isdisjoint(label_words)
-    if is_called_a_rate and not is_called_a_time:
+    is_called_a_rate = _names_a_rate(label) or not _RATE_LABELS.isdisjoint(words_of(label))
+    if is_called_a_rate and not is_time:
         raise NoTime(label)
-    return 1.0
+    return None
 
 
 def _check_is_no_rate(unit: str) -> None:
@@ -74,7 +81,7 @@ def _names_a_rate(unit: str) -> bool:
     return any(is_rate_word(word) or _FREQUENCY.fullmatch(word) for word in words_of(unit))
 
 
-def _unit_after(after: str, is_called_a_time: bool) -> str:
+def _unit_after(after: str, is_time: bool) -> str:
     after = with_slashes(after)
     if bracketed := _BRACKETS_AT_START.match(after):
         # Brackets that start with a number hold another quantity, as in `3.2 (41 GFLOPS)`.
@@ -86,7 +93,7 @@ def _unit_after(after: str, is_called_a_time: bool) -> str:
     amount, slash, _ = first_word.partition("/")
     if seconds_per(amount) is not None:
         return first_word
-    if is_called_a_time:
+    if is_time:
         # In `time 3.2 GFLOPS 41` the word is the next number's label.
         is_a_label = re.match(r"[ \t:=]+[\d.]", after[words.end() :])
         return "" if is_a_label else first_word
@@ -97,7 +104,7 @@ def _unit_after(after: str, is_called_a_time: bool) -> str:
     return words[1]
 
 
-def _unit_before(label: str, is_called_a_time: bool) -> str:
+def _unit_before(label: str, is_time: bool) -> str:
     """In brackets, or as the label's last word: `solve [ms]`, `time_ms`, `ms/step`, `steps per second`."""
     if bracketed := _BRACKETS_AT_END.search(label):
         return bracketed[1]
@@ -108,7 +115,7 @@ def _unit_before(label: str, is_called_a_time: bool) -> str:
     if amount is None and "/" in last_word:
         last_word = last_word.partition("/")[0]
     _, unit = split_title(last_word)
-    if unit is not None and (is_called_a_time or "/" in with_slashes(label)):
+    if unit is not None and (is_time or "/" in with_slashes(label)):
         return unit
     return ""
 
@@ -123,7 +130,8 @@ def _heading(around: Surroundings) -> str:
         # Titles stand apart by wide gaps, which a sentence has not.
         if not re.search(r"  |\t", line):
             return ""
-        for title in re.finditer(r"\S+", line.expandtabs()):
+        # STREAM heads one column with `Best Rate MB/s`.
+        for title in re.finditer(r"(?:Rate (?=\S+/))?\S+", line.expandtabs()):
             if title.start() < end and start < title.end() and _is_a_heading_unit(title[0]):
                 return title[0].strip("()[]")
         return ""

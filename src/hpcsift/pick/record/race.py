@@ -1,104 +1,141 @@
-"""Timing commands in shuffled rounds, for as long as each can still win."""
+"""Timing commands in shuffled rounds, for as long as a rule wants them timed."""
 
 import itertools
-import re
+import math
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from hpcsift.core.compute import progress
-from hpcsift.core.errors import UsageError
-from hpcsift.core.sweeps import filled
+from hpcsift.core.errors import UsageError, check_range
+from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.pick.estimates.delays import split
 from hpcsift.pick.estimates.pooling import Posterior
 from hpcsift.pick.judging.confirmation import p_value
 from hpcsift.pick.judging.shortlist import odds
+from hpcsift.pick.record.entrants import Entrant, Lineup
 from hpcsift.pick.record.printed import Failed
-from hpcsift.pick.record.shell import measure
+from hpcsift.pick.record.shell import OutOfTime, Timer, execute
 
-MAX_COMMANDS = 1000
-# Before this many rounds nobody is dropped, and before twice as many the race does not end by itself.
+# The limits where the user sets none: a wait that one sits through.
+_USUAL_ROUNDS = 100
+_USUAL_BUDGET_S = 60.0
+_MAX_ROUNDS = 1_000_000
+# With fewer times nobody is dropped, and our own budget does not end the race.
 _LEAST_ROUNDS = 5
+# With fewer the race does not end by itself.
+LEAST_ROUNDS_TO_DECIDE = 10
+# A chance of winning that is not worth more timing. It is small, since it is tested anew in every round.
 _HOPELESS = 0.001
-
-
-@dataclass
-class Entrant:
-    command: str
-    fields: Mapping[str, str]
-    times: list[float] = field(default_factory=list)
-    when: list[int] = field(default_factory=list)
-    failure: str | None = None
-
-    @property
-    def was_timed(self) -> bool:
-        return bool(self.times) and self.failure is None
 
 
 @dataclass(frozen=True)
 class Limits:
+    """The race ends at whichever limit comes first.
+
+    The user's limits are used up, and their budget ends a command midway. Ours wait for the rounds that an answer
+    needs, and let the race end once it is decided.
+    """
+
     rounds: int
-    budget_s: float | None
-    # A budget of the user's ends a command midway. Ours waits for the rounds that an answer needs, and ends the race
-    # when it is decided.
-    chosen: bool
+    budget_s: float
+    are_the_users: bool
+
+    @classmethod
+    def of(cls, rounds: int | None, budget: Quantity | None) -> "Limits":
+        if rounds is None and budget is None:
+            return cls(_USUAL_ROUNDS, _USUAL_BUDGET_S, are_the_users=False)
+        rounds = _MAX_ROUNDS if rounds is None else rounds
+        check_range("--rounds", rounds, 1, _MAX_ROUNDS)
+        budget_s = math.inf if budget is None else parse_duration(budget, "--budget")
+        if not budget_s:
+            raise UsageError("--budget must be above 0.")
+        return cls(rounds, budget_s, are_the_users=True)
 
 
-def entrants(commands: Sequence[str], sweeps: Mapping[str, Sequence[str]]) -> list[Entrant]:
-    """Every command with every setting. A value goes into the command as it is, so it may be several words."""
-    for name in sweeps:
-        if not any(f"{{{name}}}" in command for command in commands):
-            raise UsageError(f"--sweep {name} has no effect, since no command holds {{{name}}}.")
-    if len(commands) * np.prod([len(values) for values in sweeps.values()], dtype=float) > MAX_COMMANDS:
-        raise UsageError(f"the sweeps make more than {MAX_COMMANDS:,} commands, which is the limit.")
-    found = []
-    for values, command in itertools.product(itertools.product(*sweeps.values()), commands):
-        setting = dict(zip(sweeps, values, strict=True))
-        found.append(Entrant(filled(command, setting), {"command": command, **setting}))
-    return found
+class Rule(Protocol):
+    """Decides whom to time."""
+
+    def next_round(self, rounds_done: int, may_end: bool) -> list[Entrant]:
+        """Nobody, to end the race. Without `may_end`, a decided race goes on."""
 
 
-def race(
-    groups: Sequence[Sequence[Entrant]], limits: Limits, pattern: re.Pattern[str] | None, rng: np.random.Generator
-) -> None:
-    """Fill in the entrants' times. Round 0 is a warm-up. Who was dropped returns if the leader turns out worse."""
-    deadline = time.monotonic() + (limits.budget_s or np.inf)
-    sequence = itertools.count()
+@dataclass(frozen=True)
+class Fastest:
+    """Time those that can still win. Who was dropped returns if the leader turns out worse."""
+
+    lineup: Lineup
+    rng: np.random.Generator
+
+    def next_round(self, rounds_done: int, may_end: bool) -> list[Entrant]:
+        hopeful = [_hopeful(group, self.rng) for group in self.lineup.groups]
+        is_decided = rounds_done >= LEAST_ROUNDS_TO_DECIDE and all(len(group) < 2 for group in hopeful)
+        if may_end and is_decided:
+            return []
+        return [entrant for group in hopeful for entrant in group]
+
+
+def race(rule: Rule, limits: Limits, timer: Timer, rng: np.random.Generator) -> None:
+    """Fill in the entrants' times. Round 0 is a warm-up."""
+    started = time.monotonic()
+    deadline = started + limits.budget_s
+    cutoff = deadline if limits.are_the_users else math.inf
+    turns = itertools.count()
     with progress.task("Timing", 1) as reach:
         for number in range(limits.rounds + 1):
-            hopeful = [_hopeful(group, rng) for group in groups]
-            if not limits.chosen and number > 2 * _LEAST_ROUNDS and all(len(group) < 2 for group in hopeful):
-                return
-            running = [one for group in hopeful for one in group]
-            for at in rng.permutation(len(running)):
-                left = deadline - time.monotonic()
-                if left <= 0 and (limits.chosen or number > _LEAST_ROUNDS):
-                    return
-                try:
-                    seconds = measure(running[at].command, pattern, left if limits.chosen and limits.budget_s else None)
-                except Failed as failure:
-                    running[at].failure = str(failure)
-                    continue
-                if number and seconds is not None:
-                    running[at].times.append(seconds)
-                    running[at].when.append(next(sequence))
+            running = rule.next_round(max(number - 1, 0), may_end=not limits.are_the_users)
             if not running:
                 return
-            reach(
-                max(
-                    number / limits.rounds,
-                    1 - (deadline - time.monotonic()) / limits.budget_s if limits.budget_s else 0,
-                )
-            )
+            for place in rng.permutation(len(running)):
+                if number > _LEAST_ROUNDS and time.monotonic() >= deadline:
+                    return
+                entrant = running[place]
+                try:
+                    seconds = _take_turn(entrant, timer, cutoff, is_warm_up=number == 0)
+                except OutOfTime:
+                    return
+                except Failed as failure:
+                    entrant.failure = str(failure)
+                    continue
+                if number:
+                    entrant.times.append(seconds)
+                    entrant.turns.append(next(turns))
+            reach(max(number / limits.rounds, (time.monotonic() - started) / limits.budget_s))
+
+
+def _take_turn(entrant: Entrant, timer: Timer, cutoff: float, is_warm_up: bool) -> float:
+    """The check follows every run, since the next entrant may overwrite what it checks."""
+    _untimed(entrant.prepare, "--prepare", cutoff)
+    seconds = timer.seconds(entrant.command, _time_left(cutoff), is_warm_up)
+    _untimed(entrant.check, "--check", cutoff)
+    return seconds
+
+
+def _untimed(command: str, flag: str, cutoff: float) -> None:
+    if not command:
+        return
+    try:
+        execute(command, _time_left(cutoff))
+    except Failed as failure:
+        raise Failed(f"its {flag} ended with {failure}") from None
+
+
+def _time_left(cutoff: float) -> float:
+    left_s = cutoff - time.monotonic()
+    if left_s <= 0:
+        raise OutOfTime
+    return left_s
 
 
 def _hopeful(group: Sequence[Entrant], rng: np.random.Generator) -> list[Entrant]:
-    working = [one for one in group if one.failure is None]
-    if len(working) < 2 or min(len(one.times) for one in working) < _LEAST_ROUNDS:
+    working = [entrant for entrant in group if entrant.failure is None]
+    if len(working) < 2 or min(len(entrant.times) for entrant in working) < _LEAST_ROUNDS:
         return working
-    likely = odds(Posterior(split([np.array([one.times]) for one in working])), rng)
+    splits = split([np.array([entrant.times]) for entrant in working])
+    likely = odds(Posterior(splits), rng)
     may_win = (likely.chances >= _HOPELESS) | (likely.low <= likely.high.min())
     leader_times = np.array(working[likely.chances.argmax()].times)
     hopeful = []

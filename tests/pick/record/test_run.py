@@ -8,7 +8,7 @@ import pytest
 import hpcsift
 from hpcsift.pick import run
 from hpcsift.pick.record.printed import Failed, printed_time
-from hpcsift.pick.record.shell import measure, time_pattern
+from hpcsift.pick.record.shell import Timer, time_pattern
 from tests.rigs.programs import program
 
 PRINTED = r"took (\S+)"
@@ -42,7 +42,7 @@ def test_a_command_that_fails_is_set_aside_and_named():
 
 
 def test_the_clock_times_a_command():
-    assert measure("sleep 0.05", None, None) >= 0.05
+    assert Timer().seconds("sleep 0.05") >= 0.05
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_clock_times_a_command():
     [("took 1.5", 1.5), ("took 9; took 2 ms", 0.002), ("took 1,5s", 1.5), ("took 1.5D-1 here", 0.15)],
 )
 def test_a_printed_time_is_the_last_one_with_its_unit(printed, seconds):
-    assert measure(f"echo '{printed}'", time_pattern(r"took ([\d.]+)"), None) == pytest.approx(seconds)
+    assert Timer(r"took ([\d.]+)").seconds(f"echo '{printed}'") == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,100 @@
+"""Speed-up, efficiency and core-hours, from a sweep over ranks or threads."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hpcsift.core.words import percent, plural, significant
+from hpcsift.pick.quantities import Measure
+from hpcsift.pick.record.cores import cores_of, counts_ranks, counts_threads
+from hpcsift.pick.record.entrants import Entrant, spelled
+from hpcsift.pick.result import Contest, Estimate, Scaled
+from hpcsift.recording import environment
+
+_HOUR_S = 3600.0
+# A smaller saving of core-hours is not worth a slower run.
+_LEAST_SAVING = 0.1
+
+
+class Outcome(NamedTuple):
+    """An entrant, with where and how it was ranked."""
+
+    entrant: Entrant
+    group: Contest
+    estimate: Estimate
+
+
+class _Point(NamedTuple):
+    cores: int
+    label: str
+    outcome: Outcome
+
+
+def scale(outcomes: Sequence[Outcome], measure: Measure) -> list[Scaled]:
+    """Entrants are compared that differ in nothing but their ranks and threads."""
+    given = {outcome.entrant.template for outcome in outcomes}
+    commands = [template.command for template in given]
+    sweeps = outcomes[0].entrant.setting
+    counts = [name for name in sweeps if counts_ranks(name, commands) or counts_threads(name, commands)]
+    by_series: dict[str, list[_Point]] = {}
+    for outcome in outcomes:
+        entrant = outcome.entrant
+        own_counts = {name: entrant.setting[name] for name in counts if entrant.template.depends_on(name)}
+        cores = cores_of(entrant.command, own_counts, environment.given())
+        if own_counts and cores and outcome.estimate.estimate_s > 0:
+            series = _series(entrant, counts, has_rival_commands=len(given) > 1)
+            by_series.setdefault(series, []).append(_Point(cores, spelled(own_counts, own_counts), outcome))
+    rows: list[Scaled] = []
+    for series, points in by_series.items():
+        if len(points) > 1:
+            rows += _scaled(series, sorted(points, key=lambda point: point.cores), measure)
+    return rows
+
+
+def _series(entrant: Entrant, counts: Sequence[str], has_rival_commands: bool) -> str:
+    others = spelled(entrant.setting, [name for name in entrant.setting if name not in counts])
+    title = entrant.title if has_rival_commands else ""
+    return ", ".join(filter(None, [title, others]))
+
+
+def _scaled(series: str, points: Sequence[_Point], measure: Measure) -> Iterator[Scaled]:
+    reference = points[0]
+    for cores, label, (_, group, estimate) in points:
+        speedup = reference.outcome.estimate.estimate_s / estimate.estimate_s
+        efficiency = speedup * reference.cores / cores
+        core_hours = cores * estimate.estimate_s / _HOUR_S if measure.work else None
+        yield Scaled(series, group.name, estimate.name, label, cores, speedup, efficiency, core_hours)
+
+
+def summary(rows: Sequence[Scaled]) -> Iterator[str]:
+    """The gain from the fewest cores to the most, in the first series."""
+    series = [row for row in rows if row.series == rows[0].series]
+    if not series or series[0].cores == series[-1].cores:
+        return
+    most = max(series, key=lambda row: (row.cores, row.speedup))
+    subject = f"{most.series} runs" if most.series else "it runs"
+    yield (
+        f"On {most.cores:,} cores {subject} {significant(most.speedup)} times as fast as on {series[0].cores:,}, "
+        f"an efficiency of {percent(most.efficiency)}."
+    )
+
+
+def advice(rows: Sequence[Scaled]) -> Iterator[str]:
+    """Where the fastest is not the cheapest, in the first series."""
+    series = [row for row in rows if row.series == rows[0].series]
+    if not series:
+        return
+    fastest = max(series, key=lambda row: row.speedup)
+    cheapest = max(series, key=lambda row: row.efficiency)
+    saving = 1 - fastest.efficiency / cheapest.efficiency
+    if saving >= _LEAST_SAVING:
+        subject = f"run {cheapest.series} with" if cheapest.series else "use"
+        yield (
+            f"If core-hours matter more than the wait, {subject} {cheapest.label}. It costs {percent(saving)} less "
+            f"than {fastest.label}, and takes {significant(fastest.speedup / cheapest.speedup)} times as long."
+        )
+
+
+def notes(rows: Sequence[Scaled]) -> Iterator[str]:
+    if rows:
+        first = rows[0]
+        yield f"Speed-up and efficiency are relative to {first.label}, counted as {plural(first.cores, 'core')}."

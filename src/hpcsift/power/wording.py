@@ -59,7 +59,7 @@ def shares(part_energy_j: Mapping[str, float], total_j: float) -> str:
 
 def what_the_bill_covers(tariff: Tariff) -> Iterator[str]:
     if tariff != Tariff():
-        yield "Only the measured energy is counted, without cooling or the site's other overhead (PUE)."
+        yield "Cooling and the site's other overhead (PUE) are not included."
 
 
 def _analysed(channels: Sequence[ChannelResult]) -> list[ChannelResult]:

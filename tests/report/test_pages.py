@@ -1,18 +1,18 @@
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 import hpcsift
-from tests.rigs.browser import chromium
+from hpcsift.report import drawing, style
+from hpcsift.report.model import Plot
+from hpcsift.report.page import command_line
+from tests.rigs.browser import LAPTOP, PHONE
 
 ANALYSES = ("job", "threads", "pick", "power", "numa", "compress")
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x^2$", "[red]_x\x1b[2J"]
-
-
-@pytest.fixture(scope="module")
-def visit():
-    with chromium() as opener:
-        yield opener
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)
@@ -37,11 +37,68 @@ def test_the_index_says_that_the_data_is_generated_and_leads_to_each_page(demo, 
     assert (seen.requests, seen.errors) == ([], [])
 
 
-def test_a_table_sorts_by_value_on_a_click(demo, visit):
-    page = visit(demo / "pick" / "report.html").page
-    page.get_by_text("undelayed", exact=True).click()
-    names = page.locator("tbody tr td:first-child").all_text_contents()
-    assert names in (order := ["eager", "packed", "pairwise", "blocking", "one_sided"], order[::-1])
+def test_a_page_links_to_the_one_above_it_and_in_a_notebook_to_none(demo, visit):
+    for folder, above in (("pick", "index.html"), ("job", "index.html"), ("job/threads", "job/report.html")):
+        page = visit(demo / folder / "report.html").page
+        page.click("nav a")
+        page.wait_for_url((demo / above).as_uri())
+    assert "<a " not in hpcsift.load(demo / "pick").page()
+
+
+@pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_a_table_shows_that_it_sorts_and_sorts_by_value(tmp_path, visit, screen):
+    """As text, 900 ms would come after 1.2 s and 30 s."""
+    times = {"b": 0.9, "c": 1.2, "a": 30}
+    result = hpcsift.pick.analyze({name: time * np.linspace(1, 1.01, 20) for name, time in times.items()})
+    table = visit(result.save(tmp_path / "out"), **screen).page.locator("table").first
+    by_name, by_time = table.locator("th button").first, table.locator("th.number button").first
+
+    def names():
+        return "".join(table.locator("td:first-child").all_text_contents())
+
+    def sign():
+        return by_time.evaluate("button => getComputedStyle(button, '::after').content")
+
+    assert "\N{UP DOWN ARROW}" in sign()
+    (by_name.tap if screen is PHONE else by_name.click)()
+    assert names() == "abc"
+    by_time.click()
+    assert (names(), "\N{UPWARDS ARROW}" in sign()) == ("bca", True)
+    by_time.press("Enter")
+    assert (names(), "\N{DOWNWARDS ARROW}" in sign()) == ("acb", True)
+
+
+def test_notes_stand_apart_from_the_actions_and_lines_to_paste_stay_lines(tmp_path, visit, monkeypatch):
+    result = hpcsift.pick.analyze({"a": [1, 2, 3], "b": [4, 5, 6]})
+    words = {"advice": ["Add:\nexport A=1\nexport B=2"], "notes": ["It was `cold`."], "badge": "Keep it"}
+    report = replace(result.report(), **words)
+    monkeypatch.setattr(type(result), "report", lambda _: report)
+    page = visit(result.save(tmp_path / "out")).page
+    assert page.inner_text("#advice pre") == "export A=1\nexport B=2"
+    assert page.text_content("#notes code") == "cold"
+    assert (page.text_content("#verdict"), page.title()) == ("Keep it", "Keep it \N{MIDDLE DOT} hpcsift pick")
+
+
+def test_a_users_program_comes_last_in_the_command():
+    result = hpcsift.pick.analyze({"a": [1, 2, 3], "b": [4, 5, 6]})
+    provenance = replace(result.provenance, inputs=(), options={"command": ["./app", "a b"], "from_job": "job"})
+    assert command_line(replace(result, provenance=provenance)) == "hpcsift pick --from job --seed 0 -- ./app 'a b'"
+
+
+def test_no_labels_collide_on_a_phone_and_no_name_is_dropped():
+    names = [f"codec number {number}" for number in range(8)]
+
+    def draw(figure):
+        named, scaled = figure.subplots(2)
+        named.set_xticks(range(8), names)
+        scaled.set_xticks(np.arange(20) * 1000)
+
+    named, scaled = drawing.finished(Plot("", "", "", draw), style.NARROW_WIDTH).axes
+    assert [label.get_text() for label in named.get_xticklabels()] == names
+    for axes in (named, scaled):
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+        assert len(boxes) > 4
+        assert not any(left.overlaps(right) for left, right in itertools.pairwise(boxes))
 
 
 def test_names_stay_text_in_the_page_the_tables_and_the_terminal(tmp_path, visit, cli):

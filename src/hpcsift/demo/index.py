@@ -13,7 +13,7 @@ from hpcsift.core.files.output import replacing
 from hpcsift.demo.cases import CASES, Case
 from hpcsift.job.result import JobResult
 from hpcsift.report import page
-from hpcsift.report.shown import ShownResult
+from hpcsift.report.shown import ShownResult, below
 
 FORMAT = "hpcsift.demo"
 LEAD = "Each analysis got data with a planted truth, and had to find it. The data is generated, unless it says real."
@@ -34,10 +34,18 @@ def write(folder: Path, figures: str, seed: int, workers: Workers) -> dict[str, 
                 gaps.append(f"{name} is left out, since no real program could be recorded: {error}")
                 continue
             (staging / name).mkdir()
-            svgs, report = result.write(staging / name, figures), result.report()
+            with below("All analyses of the demo", "index.html"):
+                svgs = result.write(staging / name, figures)
+            report = result.report()
             found[name] = _all_found(result)
             facts = {"badge": page.badge(result, report), "summary": found[name], "question": report.question}
-            proof = {"title": report.plots[0].title, "svg": page.inline(svgs[report.plots[0].name])}
+            plot = report.plots[0]
+            proof = {
+                "title": plot.title,
+                "svg": page.inline(svgs[plot.name]),
+                "narrow_image": page.narrow_image(report, plot),
+                "compact": report.compact,
+            }
             entries.append({"name": name, "planted": case.planted, **facts, **proof})
             reach(len(found))
         index = page.fill("index.html", title="hpcsift demo", lead=LEAD, entries=entries, gaps=gaps)

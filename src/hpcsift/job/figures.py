@@ -17,6 +17,7 @@ from hpcsift.job.result import JobResult
 from hpcsift.job.showing.terms import PART_NAMES
 from hpcsift.recording.job.contents import WINDOW_PARTS
 from hpcsift.report import style
+from hpcsift.report.series import Part, Series, Timeline
 
 # Computing is the darkest and the usual waits are light, so they differ in print without colours too.
 _PART_COLOURS = {
@@ -41,6 +42,8 @@ _LEAST_LABELLED = 0.12
 _MOST_NUMBERED_COLUMNS = 8
 # A row of the timeline is this many pixels high, which is the resolution of its shares.
 _ROW_PIXELS = 40
+# Characters of a function's or a call's name beside its bar.
+_NAME_WIDTH = 48
 
 
 def split(figure: Figure, names: Sequence[str], seconds: pl.DataFrame) -> None:
@@ -81,7 +84,7 @@ def _bars(axes: Axes, names: Sequence[str], seconds: pl.DataFrame) -> None:
         ink = "white" if part in ("compute", "queue") else style.INK
         axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=8.5)
         left_s = left_s + part_s
-    _name_rows(axes, names)
+    style.name_rows(axes, names, _NAME_WIDTH)
     axes.set_xlim(0, longest_s)
     _time_axis(axes, "")
 
@@ -101,7 +104,7 @@ def shares(figure: Figure, names: Sequence[str], values: Sequence[float], marked
     colours = [style.RED if name == marked else style.BLUE for name in names]
     bars = axes.barh(np.arange(len(names)), 100 * np.array(values), 0.65, color=colours)
     axes.bar_label(bars, [percent(value) for value in values], padding=3)
-    _name_rows(axes, names)
+    style.name_rows(axes, names, _NAME_WIDTH)
     axes.set_xlim(0, 115)
     style.with_unit(axes.xaxis, "%", _most_ticks(axes))
     axes.set_xticks([0, 25, 50, 75, 100])
@@ -116,9 +119,9 @@ def amounts(figure: Figure, names: Sequence[str], series: Mapping[str, Sequence[
     for index, (title, values) in enumerate(series.items()):
         places = np.arange(len(names)) - 0.4 + (index + 0.5) * height
         bars = axes.barh(places, scale * np.array(values), 0.92 * height, color=style.colour(index))
-        axes.bar_label(bars, [_amount_text(value, unit) for value in values], padding=3, fontsize=8)
+        axes.bar_label(bars, [_amount_text(value, unit) for value in values], padding=3, fontsize=8.5)
         entries.append((bars, title))
-    _name_rows(axes, names)
+    style.name_rows(axes, names, _NAME_WIDTH)
     largest = max(max(values) for values in series.values())
     room_for_numbers = 1.3 if style.is_narrow(figure) else 1.12
     axes.set_xlim(0, room_for_numbers * scale * largest or 1)
@@ -208,6 +211,17 @@ def timeline_of_many(figure: Figure, result: JobResult) -> None:
     _part_legend(figure, parts)
 
 
+def timeline_series(result: JobResult) -> Series:
+    """Either timeline, to zoom and read off."""
+    parts = _visible_parts(dict(zip(WINDOW_PARTS, result.timeline.max(axis=(0, 1)), strict=True)))
+    shares = result.timeline[:, :, [WINDOW_PARTS.index(part) for part in parts]]
+    legend = [Part(PART_NAMES[part], _PART_COLOURS[part]) for part in parts]
+    panels = [Timeline(result.timeline_rows["label"].to_list(), result.timeline_edges_s, shares, legend)]
+    if len(shares) > MOST_NAMED_ROWS:
+        panels.insert(0, Timeline(["all"], result.timeline_edges_s, shares.mean(axis=0, keepdims=True), legend))
+    return Series(panels, x_label="time since the start")
+
+
 def pages(figure: Figure, noun: str, shares: pl.DataFrame) -> None:
     """Two bars for each rank, divided among the NUMA nodes: its CPU time, and its pages."""
     axes = figure.subplots()
@@ -222,7 +236,7 @@ def pages(figure: Figure, noun: str, shares: pl.DataFrame) -> None:
         colour = style.PALETTE[index % len(style.PALETTE)]
         entries.append((axes.barh(np.arange(len(left)), widths, 0.75, left, color=colour, ec="white"), f"node {node}"))
         left = left + widths
-    _name_rows(axes, [f"{noun} {rank}: {what}" for rank in ranks for what in ("CPU time", "pages")])
+    style.name_rows(axes, [f"{noun} {rank}: {what}" for rank in ranks for what in ("CPU time", "pages")])
     axes.set_xlim(0, 100)
     style.with_unit(axes.xaxis, "%", _most_ticks(axes))
     style.legend(figure, entries[: len(style.PALETTE) + 1])
@@ -270,15 +284,11 @@ def _amount_text(value: float, unit: str) -> str:
     return si(value, unit) if unit else f"{value:,.0f}"
 
 
-def _name_rows(axes: Axes, names: Sequence[str]) -> None:
-    style.name_rows(axes, names, 24 if _is_narrow(axes) else 48)
-
-
 def _name_some_rows(axes: Axes, names: Sequence[str]) -> None:
     """The rows of an image: all of them, or some at even distances."""
     count = len(names) if len(names) <= MOST_NAMED_ROWS else MOST_NAMED_ROWS // 2
     rows = np.linspace(0, len(names) - 1, count).round().astype(int)
-    _name_rows(axes, [names[row] for row in rows])
+    style.name_rows(axes, [names[row] for row in rows], 24 if _is_narrow(axes) else 48)
     axes.set_yticks(rows, [label.get_text() for label in axes.get_yticklabels()])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(visible=False)

@@ -6,18 +6,27 @@ import itertools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from hpcsift.core.result import Result
 from hpcsift.core.words import shorten
-from hpcsift.report import style
-from hpcsift.report.model import Link, Number, Report
+from hpcsift.report import drawing, packing, style
+from hpcsift.report.model import Link, Listing, Number, Plot, Report
 
 MOST_ROWS = 200
 MOST_WARNINGS = 30
+# A page can be sent by mail. It stays under 3 MB, with a margin for the markup around what is added last.
+_MOST_BYTES = 2_900_000
+# Each series gets this much, however large the rest of the page is.
+_LEAST_SERIES_BYTES = 50_000
+# A line of a table on a phone has room for this many digits, and the space between two columns takes one and a half.
+_PHONE_CHARACTERS = 43
+_COLUMN_GAP = 1.5
+# Text is broken, within a word if need be, but a column of it is hard to read with fewer characters in a line.
+_LEAST_TEXT_COLUMN = 14
 _INNER_OPENING = re.compile(r"""(?<=[\s(="'`])`(?=[\w/$~]|\.+/)""")
 # Keywords that are plural in Python because their flag may repeat.
 FLAGS = {
@@ -30,7 +39,17 @@ FLAGS = {
     "sweeps": "sweep",
     "columns": "column",
     "units": "unit",
+    # Python keeps this word for itself.
+    "from_job": "from",
 }
+
+
+class Surroundings(NamedTuple):
+    """What lies around a page that is saved in a folder."""
+
+    above: tuple[str, str] | None = None  # the title and the address of the page that leads to this one
+    tables: Sequence[str] | None = None  # the files in tables/
+    links: Sequence[Link] = ()
 
 
 @functools.cache
@@ -43,6 +62,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.tests["number"] = lambda cell: isinstance(cell, Number)
+    environment.tests["fitting_a_phone"] = fits_a_phone
     environment.filters["shorten"] = shorten
     environment.filters["spans"] = spans
     return environment
@@ -58,38 +78,63 @@ def spans(text: str) -> list[str]:
     return [text] if depth else [text[start + 1 : end] for start, end in itertools.pairwise([*cuts, len(text)])]
 
 
+def fits_a_phone(listing: Listing) -> bool:
+    """Whether its columns have room side by side. If not, a phone shows each row as a block of its own."""
+    characters = 0.0
+    for column, header in enumerate(listing.headers):
+        # A header may be broken between words. It is bold, and ends in the sign for sorting.
+        widths = [1.1 * len(word) + 1 for word in header.split()]
+        for row in listing.rows[:MOST_ROWS]:
+            cell = row[column]
+            widths.append(len(cell.text) if isinstance(cell, Number) else min(len(cell), _LEAST_TEXT_COLUMN))
+        characters += max(widths, default=0) + _COLUMN_GAP
+    return characters <= _PHONE_CHARACTERS
+
+
 def fill(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def page(result: Result, report: Report, svgs: Mapping[str, bytes], links: Sequence[Link] = ()) -> str:
-    return fill(
+def page(result: Result, report: Report, svgs: Mapping[str, bytes], surroundings: Surroundings) -> str:
+    """The room that the text and the figures leave goes to the series, up to half, and then to figures for phones."""
+    filled = functools.partial(
+        fill,
         "report.html",
         result=result,
         report=report,
         badge=badge(result, report),
         svgs={name: inline(svg) for name, svg in svgs.items()},
-        narrow_images=_narrow_images(report),
-        links=links,
+        around=surroundings,
         command=command_line(result),
         most_rows=MOST_ROWS,
         most_warnings=MOST_WARNINGS,
     )
+    room = _MOST_BYTES - len(filled(series={}, narrow_images={}).encode())
+
+    given = {plot.name: plot.series for plot in report.plots if plot.series and plot.series.panels}
+    series = {}
+    for name, one in given.items():
+        series[name] = packing.pack(one, max(_LEAST_SERIES_BYTES, room // 2 // len(given)))
+    room -= sum(len(escape(packed.json)) for packed in series.values())
+
+    narrow_images = {}
+    for plot in report.plots:
+        image = narrow_image(report, plot)
+        if len(image) <= room:
+            narrow_images[plot.name] = image
+            room -= len(image)
+    return filled(series=series, narrow_images=narrow_images)
 
 
 def badge(result: Result, report: Report) -> str:
     return report.badge or result.verdict.replace("_", " ")
 
 
-def _narrow_images(report: Report) -> dict[str, str]:
-    """Each figure as a phone shows it, in base64. As images, they add no second copy of their labels to the text."""
-    if not report.narrow_figures:
-        return {}
-    images = {}
-    for plot in report.plots:
-        svg = style.render(style.draw(plot, style.NARROW_WIDTH), plot.name, "svg")
-        images[plot.name] = base64.b64encode(svg).decode()
-    return images
+def narrow_image(report: Report, plot: Plot) -> str:
+    """The figure for a phone in base64, if it needs another. As an image, it adds no copy of its labels to the text."""
+    if report.compact:
+        return ""
+    return base64.b64encode(drawing.svg(plot, style.NARROW_WIDTH)).decode()
 
 
 def inline(svg: bytes) -> Markup:
@@ -101,7 +146,9 @@ def inline(svg: bytes) -> Markup:
 def command_line(result: Result) -> str:
     """The command that gives this result again."""
     words = [*result.format.split("."), *result.provenance.inputs]
-    for keyword, value in {**result.provenance.options, "seed": result.provenance.seed}.items():
+    options = {**result.provenance.options, "seed": result.provenance.seed}
+    program = options.pop("command", [])
+    for keyword, value in options.items():
         flag = "--" + FLAGS.get(keyword, keyword).replace("_", "-")
         if isinstance(value, bool):
             words += [flag] * value
@@ -109,4 +156,6 @@ def command_line(result: Result) -> str:
             words += [word for key, item in value.items() for word in (flag, f"{key}={item}")]
         else:
             words += [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]
+    if program:
+        words += ["--", *program]
     return shlex.join(words)

@@ -5,6 +5,7 @@ import importlib
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURE_KINDS = ("svg", "png", "pdf")
+# What to call the page that leads to those being written, and its address from theirs.
+_above: ContextVar[tuple[str, str] | None] = ContextVar("above", default=None)
 
 
 class ShownResult(Result):
@@ -36,18 +39,20 @@ class ShownResult(Result):
 
     def figures(self) -> dict[str, "Figure"]:
         """Each figure of the page, by name."""
-        from hpcsift.report import style
+        from hpcsift.report import drawing
 
         with self._doubting():
-            return {plot.name: style.draw(plot) for plot in self.report().plots}
+            report = self.report()
+            return {plot.name: drawing.finished(plot, drawing.width_of(report)) for plot in report.plots}
 
     def page(self) -> str:
-        """The text of `report.html`."""
-        from hpcsift.report import page, style
+        """The text of `report.html`, without its links to the files around it."""
+        from hpcsift.report import drawing, page
 
         with self._doubting():
-            svgs = {name: style.render(figure, name, "svg") for name, figure in self.figures().items()}
-            return page.page(self, self.report(), svgs)
+            report = self.report()
+            svgs = {plot.name: drawing.svg(plot, drawing.width_of(report)) for plot in report.plots}
+            return page.page(self, report, svgs, page.Surroundings())
 
     def save(self, folder: PathLike, figures: str = "svg") -> Path:
         """Write the result with its tables, figures and page, all or nothing.
@@ -78,7 +83,7 @@ class ShownResult(Result):
         Returns:
             Each figure of the page as SVG, by name.
         """
-        from hpcsift.report import page, style
+        from hpcsift.report import drawing, page
 
         report = self.report()
         write_result(self, folder)
@@ -86,13 +91,16 @@ class ShownResult(Result):
         svgs: dict[str, bytes] = {}
         with progress.task("Drawing", len(report.plots)) as reach:
             for plot in report.plots:
-                figure = style.draw(plot)
-                svgs[plot.name] = style.render(figure, plot.name, "svg")
-                image = svgs[plot.name] if figures == "svg" else style.render(figure, plot.name, figures)
+                figure = drawing.draw(plot, drawing.width_of(report))
+                svgs[plot.name] = drawing.render(figure, plot.name, "svg")
+                image = svgs[plot.name] if figures == "svg" else drawing.render(figure, plot.name, figures)
                 (folder / "figures" / f"{plot.name}.{figures}").write_bytes(image)
                 reach(len(svgs))
-        links = [_write_companion(get, folder / name, figures) for name, get in self._companions().items()]
-        (folder / "report.html").write_text(page.page(self, report, svgs, links), encoding="utf-8")
+        with below("The job's page", "report.html"):
+            links = [_write_companion(get, folder / name, figures) for name, get in self._companions().items()]
+        tables = sorted(path.name for path in (folder / "tables").iterdir())
+        text = page.page(self, report, svgs, page.Surroundings(_above.get(), tables, links))
+        (folder / "report.html").write_text(text, encoding="utf-8")
         return svgs
 
     def _companions(self) -> Mapping[str, Callable[[], "ShownResult"]]:
@@ -122,6 +130,16 @@ class ShownResult(Result):
         """In a notebook the page stands in a frame, where its styles and the notebook's cannot meet."""
         frame = 'sandbox="allow-scripts" style="width:100%;height:720px;border:0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.page())}"></iframe>'
+
+
+@contextmanager
+def below(title: str, file: str) -> Iterator[None]:
+    """Each page that is written meanwhile links to `file`, in the folder above its own."""
+    token = _above.set((title, f"../{file}"))
+    try:
+        yield
+    finally:
+        _above.reset(token)
 
 
 def _write_companion(get: Callable[[], ShownResult], folder: Path, figures: str) -> Link:

@@ -1,8 +1,7 @@
 """One look for every figure."""
 
-import io
 import math
-import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from hpcsift.core.words import printable, shorten, si, significant
-from hpcsift.report.model import Plot
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
@@ -34,13 +32,14 @@ MARKERS = "os^Dv<>"
 HEAT = "viridis"
 WIDTH = 9.0  # inches
 # At this width, labels are as large on a phone as the page's small text.
-NARROW_WIDTH = 4.2
+NARROW_WIDTH = 4.7
 # A line of a legend has room for this many characters an inch.
 _LEGEND_CHARACTERS = 105 / WIDTH
-# Dense layers are rasterised at this resolution, which keeps a page small whatever the input.
-DPI = 130
-# Characters that a name may hold and XML may not, even escaped.
-_NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
+# On a phone, a row's name is broken after this many characters, to leave half of the width to the data.
+_NARROW_NAME = 24
+# Inches for a line of a label or a legend, and for a panel that is put below another.
+_LINE_HEIGHT = 0.19
+_STACKED_HEIGHT = 2.2
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -51,6 +50,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # spares the search for a free place
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "font.size": 9.5,
@@ -69,37 +69,24 @@ def colour(index: int) -> str:
 
 
 @contextmanager
-def _styled(salt: str) -> Iterator[None]:
+def applied(salt: str) -> Iterator[None]:
+    """Our style in place of the user's. The salt keeps the names in one figure's SVG apart from another's."""
     defaults: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context({**defaults, **_STYLE, "svg.hashsalt": salt}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
-def draw(plot: Plot, width: float = WIDTH) -> Figure:
-    """The figure, with its layout and labels fixed, so that it looks the same wherever it is saved."""
-    with _styled(plot.name):
-        figure = Figure(figsize=(width, plot.height), layout="constrained")
-        plot.draw(figure)
-        figure.draw_without_rendering()
-        figure.set_layout_engine("none")
-    return figure
-
-
 def is_narrow(figure: Figure) -> bool:
     return figure.get_figwidth() < WIDTH
 
 
-def render(figure: Figure, name: str, kind: str) -> bytes:
-    """The figure as svg, png or pdf, the same bytes every time."""
-    undated: dict[str, Any] = {
-        "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-        "pdf": {"CreationDate": None},
-    }
-    with _styled(name):
-        file = io.BytesIO()
-        figure.savefig(file, format=kind, dpi=DPI if kind == "svg" else 200, metadata=undated.get(kind))
-    return _NOT_XML.sub(b" ", file.getvalue()) if kind == "svg" else file.getvalue()
+def side_by_side(figure: Figure, count: int, sharey: bool = False) -> list[Axes]:
+    """Panels in a row. On a phone they stand one below the other, so give each its own labels."""
+    if not is_narrow(figure) or count == 1:
+        return list(figure.subplots(1, count, sharey=sharey, squeeze=False)[0])
+    figure.set_figheight(max(figure.get_figheight(), count * _STACKED_HEIGHT))
+    return list(figure.subplots(count, sharey=sharey))
 
 
 def with_unit(axis: Axis, unit: str = "", most_ticks: int = 9) -> None:
@@ -117,13 +104,22 @@ def with_unit(axis: Axis, unit: str = "", most_ticks: int = 9) -> None:
         )
     elif 3 * math.log10(high / low) < most_ticks:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    elif high < 100 * low:
+        # Powers of ten alone might leave a single label.
+        axis.set_major_locator(LogLocator(subs=(1, 3), numticks=9))
     else:
         axis.set_major_locator(LogLocator(numticks=most_ticks))
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
     """One named row for each of `names`, the first at the top."""
-    axes.set_yticks(range(len(names)), [printable(shorten(name, width)) for name in names])
+    labels = [printable(shorten(name, width)) for name in names]
+    figure = axes.get_figure(root=True)
+    if figure is not None and is_narrow(figure) and max(map(len, labels), default=0) > _NARROW_NAME:
+        labels = [textwrap.fill(label, _NARROW_NAME) for label in labels]
+        most_lines = 1 + max(label.count("\n") for label in labels)
+        _heighten(figure, (most_lines - 1) * len(labels))
+    axes.set_yticks(range(len(names)), labels)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", visible=False)
@@ -132,6 +128,14 @@ def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
 def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """A legend above the plots. Entries are explicit, since matplotlib hides a name that starts with `_`."""
     labels = [" " + printable(shorten(label, 44)) for _, label in entries]
-    room = round(_LEGEND_CHARACTERS * figure.get_figwidth())
+    # The last column needs no gap after it.
+    room = round(_LEGEND_CHARACTERS * figure.get_figwidth()) + 3
     columns = max(1, min(len(labels), room // (max(map(len, labels), default=1) + 7)))
+    if is_narrow(figure):
+        _heighten(figure, max(0, math.ceil(len(labels) / columns) - 1))
     figure.legend([handle for handle, _ in entries], labels, loc="outside upper left", ncols=columns, handletextpad=0.3)
+
+
+def _heighten(figure: Figure, lines: int) -> None:
+    """Make room for more lines of text, which would else be taken from the data."""
+    figure.set_figheight(figure.get_figheight() + lines * _LINE_HEIGHT)

@@ -1,4 +1,7 @@
-"""The figures of `threads`, drawn from its result: what the clusters are and cost, and then the publication's."""
+"""The figures of `threads`, drawn from its result: what the clusters are and cost, and then the publication's.
+
+They are drawn once, at the width of a phone. Each tick costs time, so axes have few.
+"""
 
 import math
 
@@ -19,13 +22,15 @@ from hpcsift.threads.result import MOST_DRAWN_CLUSTERS, ThreadsResult
 # A longer chart of the evidence would fill the screen, so it shows the strongest views.
 MOST_EVIDENCE_ROWS = 24
 # More thread names than this would overlap on an axis.
-_MOST_TICKS = 16
+_MOST_TICKS = 8
 # Each counter's totals have a panel of their own, one below the other.
 _MOST_TOTALS = 3
 # More points than this are drawn as an image, which keeps the page small.
 _MOST_VECTOR_POINTS = 300
 # Lines between more cells than this would hide the cells.
 _MOST_RULED_CELLS = 64
+# With more counters, a cell of the correlations has room for only one decimal.
+_MOST_PRECISE_COUNTERS = 8
 
 _TIME_SHARES = {
     "parallel_share": ("parallel work", style.GREEN),
@@ -37,23 +42,23 @@ _DISTANCE_KINDS = {"within": "within the run", "between": "between runs", "other
 
 
 def ecdfs(figure: Figure, result: ThreadsResult) -> None:
-    """A column for each counter, with the plain ECDFs above the weighted ones."""
+    """A row for each counter, with the plain ECDFs left of the weighted ones."""
     counters = result.ecdfs["counter"].unique(maintain_order=True).to_list()
-    panels = figure.subplots(2, len(counters), sharey=True, squeeze=False)
+    panels = figure.subplots(len(counters), 2, sharey=True, squeeze=False)
     for (counter, view), curves in result.ecdfs.group_by("counter", "view", maintain_order=True):
-        row = 1 if view == "weighted" else 0
-        axes = panels[row, counters.index(counter)]
+        column = 1 if view == "weighted" else 0
+        axes = panels[counters.index(counter), column]
         for (cluster,), curve in curves.group_by("cluster", maintain_order=True):
             colour = style.colour(cluster)
             axes.fill_between(curve["value"], 100 * curve["low"], 100 * curve["high"], color=colour, alpha=0.25, lw=0)
             axes.plot(curve["value"], 100 * curve["median"], color=colour)
         if curves["value"][0] > 0:
             axes.set_xscale("log")
-        axes.set_xlabel(f"{shorten(counter, 26)} per {result.sample_kind.removesuffix('s')}")
-        style.with_unit(axes.xaxis, most_ticks=14 // len(counters) + 1)
-        style.with_unit(axes.yaxis, "%")
-    panels[0, 0].set_ylabel(f"{result.sample_kind} up to here")
-    panels[1, 0].set_ylabel("weight up to here")
+        axes.set_xlabel(f"{_label(counter, 18)} per {result.sample_kind.removesuffix('s')}")
+        style.with_unit(axes.xaxis, most_ticks=4)
+        style.with_unit(axes.yaxis, "%", 3)
+    panels[0, 0].set_title(f"{result.sample_kind} up to here")
+    panels[0, 1].set_title("weight up to here")
     _cluster_legend(figure, result)
 
 
@@ -77,11 +82,11 @@ def totals(figure: Figure, result: ThreadsResult) -> None:
         for cluster in range(labels.max() + 1):
             members = np.flatnonzero(labels == cluster)
             axes.plot(members, values[members], "o", ms=point_size, color=style.colour(cluster), rasterized=as_image)
-        axes.set_title(shorten(counter, 80))
+        axes.set_title(_label(counter, 48))
         bottom = min(0, 1.1 * np.nanmin(values))
         top = max(0, 1.12 * np.nanmax(values))
         axes.set_ylim(bottom, top or 1)
-        style.with_unit(axes.yaxis)
+        style.with_unit(axes.yaxis, most_ticks=4)
     ticks = _spaced_ticks(len(labels))
     names = [shorten(name, 16) for name in result.threads["id"].gather(ticks)]
     panels[-1].set_xticks(ticks, names, rotation=30, ha="right")
@@ -105,7 +110,7 @@ def time_split(figure: Figure, result: ThreadsResult) -> None:
     style.name_rows(axes, list(bars))
     axes.set(xlim=(0, longest_s), xlabel="elapsed time")
     axes.spines["left"].set_visible(False)
-    style.with_unit(axes.xaxis, "s")
+    style.with_unit(axes.xaxis, "s", 5)
     entries = []
     for share, (name, colour) in _TIME_SHARES.items():
         entries.append((Patch(color=colour), f"{name} {percent(getattr(result.time, share))}"))
@@ -124,7 +129,7 @@ def placement(figure: Figure, result: ThreadsResult) -> None:
     if max(rows, columns) <= _MOST_RULED_CELLS:
         axes.vlines(np.arange(1.5, columns), -0.5, rows - 0.5, "white", linewidth=1)
         axes.hlines(np.arange(0.5, rows - 1), 0.5, columns + 0.5, "white", linewidth=1)
-    ticks = _spaced_ticks(rows) if rows > 1 else np.empty(0, int)
+    ticks = _spaced_ticks(rows, 2 * _MOST_TICKS) if rows > 1 else np.empty(0, int)
     axes.set_yticks(ticks, [_label(name, 24) for name in row_names.gather(ticks)])
     axes.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True))
     axes.set_xlabel(f"{result.noun} of the row")
@@ -169,7 +174,8 @@ def evidence(figure: Figure, result: ThreadsResult) -> None:
     axes.barh(range(views.height), np.minimum(strength, axis_end), color=colours)
     axes.axvline(1, color=style.INK, lw=1)
     style.name_rows(axes, [f"{counter}, {view}" for counter, view in views.select("counter", "view").iter_rows()])
-    axes.set(xlim=(0, axis_end), xlabel="distance beyond the tolerance, over its threshold")
+    axes.set_xlim(0, axis_end)
+    axes.set_xlabel("distance beyond the tolerance, over its threshold", loc="right")
 
 
 def distance_matrix(figure: Figure, result: ThreadsResult) -> None:
@@ -178,11 +184,12 @@ def distance_matrix(figure: Figure, result: ThreadsResult) -> None:
     threads = result.threads[result.compared]
     labels = threads["cluster"].to_numpy()
     order = np.argsort(labels, kind="stable")
-    image = axes.imshow(result.distances[np.ix_(order, order)], cmap=style.HEAT, vmin=0, interpolation="nearest")
+    distances = result.distances[np.ix_(order, order)]
+    image = axes.imshow(distances, cmap=style.HEAT, vmin=0, aspect="auto", interpolation="none")
     for boundary in np.flatnonzero(np.diff(labels[order])) + 0.5:
         axes.axhline(boundary, color="white", lw=0.8)
         axes.axvline(boundary, color="white", lw=0.8)
-    ticks = _spaced_ticks(len(order))
+    ticks = _spaced_ticks(len(order), 2 * _MOST_TICKS)
     names = [shorten(name, 16) for name in threads["id"].gather(order[ticks])]
     axes.set_xticks(ticks, names, rotation=90)
     axes.set_yticks(ticks, names)
@@ -223,10 +230,11 @@ def _box(axes: Axes, place: int, values: Floats, colour: str) -> None:
 def quantiles(figure: Figure, result: ThreadsResult) -> None:
     """For each counter, a Q-Q plot of the other threads against the medoid of cluster 0."""
     counters = result.quantiles.partition_by("counter", maintain_order=True)
-    panels = figure.subplots(1, len(counters), squeeze=False)[0]
+    grid = figure.add_gridspec(math.ceil(len(counters) / 2), min(len(counters), 2))
     # Every panel shows the same threads, so the legend has one entry for each place.
     entries = {}
-    for axes, rows in zip(panels, counters, strict=True):
+    for index, rows in enumerate(counters):
+        axes = figure.add_subplot(grid[index])
         reference, *others = rows.partition_by("place", maintain_order=True)
         values = rows["value"].to_numpy()
         diagonal = [values.min(), values.max()]
@@ -236,9 +244,9 @@ def quantiles(figure: Figure, result: ThreadsResult) -> None:
             entries[place] = (points, other["thread"][0])
         if values.min() > 0:
             axes.set(xscale="log", yscale="log")
-        axes.set(title=_label(rows["counter"][0], 26), xlabel=_label(reference["thread"][0], 26))
-        style.with_unit(axes.xaxis, most_ticks=12 // len(counters) + 1)
-        style.with_unit(axes.yaxis, most_ticks=6)
+        axes.set(title=_label(rows["counter"][0], 20), xlabel=_label(reference["thread"][0], 20))
+        style.with_unit(axes.xaxis, most_ticks=4)
+        style.with_unit(axes.yaxis, most_ticks=4)
     style.legend(figure, list(entries.values()))
 
 
@@ -248,12 +256,13 @@ def correlations(figure: Figure, result: ThreadsResult) -> None:
     counters = result.correlations["first"].unique(maintain_order=True).to_list()
     cells = result.correlations["correlation"].fill_null(np.nan).to_numpy().reshape(len(counters), -1)
     # Only the pale middle of the colour map is used, on which the numbers can be read.
-    axes.imshow(cells, "PuOr", vmin=-2, vmax=2, aspect="auto", interpolation="nearest")
+    axes.imshow(cells, "PuOr", vmin=-2, vmax=2, aspect="auto", interpolation="none")
+    decimals = 2 if len(counters) <= _MOST_PRECISE_COUNTERS else 1
     for (row, column), correlation in np.ndenumerate(cells):
-        text = "" if np.isnan(correlation) else f"{correlation:.2f}"
-        axes.text(column, row, text, ha="center", va="center", fontsize=8.5)
-    axes.set_xticks(range(len(counters)), [_label(counter, 22) for counter in counters], rotation=25, ha="right")
-    style.name_rows(axes, counters, 30)
+        text = "" if np.isnan(correlation) else f"{correlation:.{decimals}f}".replace("0.", ".")
+        axes.text(column, row, text, ha="center", va="center", fontsize=8.5, in_layout=False)
+    axes.set_xticks(range(len(counters)), [_label(counter, 18) for counter in counters], rotation=40, ha="right")
+    style.name_rows(axes, counters, 18)
     axes.grid(visible=False)
 
 
@@ -268,9 +277,9 @@ def _cluster_legend(figure: Figure, result: ThreadsResult) -> None:
     style.legend(figure, entries)
 
 
-def _spaced_ticks(count: int) -> Ints:
+def _spaced_ticks(count: int, most: int = _MOST_TICKS) -> Ints:
     """Evenly spaced indices below `count`, few enough to label."""
-    return np.arange(0, count, math.ceil(count / _MOST_TICKS))
+    return np.arange(0, count, math.ceil(count / most))
 
 
 def _label(name: str, width: int) -> str:

@@ -1,5 +1,6 @@
 """The report of `threads`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -40,6 +41,8 @@ def report(result: ThreadsResult) -> Report:
         table=_table(result),
         make_plots=partial(_plots, result),
         method=_method(result),
+        # A second drawing of these many figures would take as long as the analysis.
+        compact=True,
     )
 
 
@@ -124,10 +127,10 @@ def _ecdfs_plot(result: ThreadsResult, draw: _Draw) -> Plot:
     if result.clusters.height > 1:
         title = f"The {_clusters_or_bands(result)} have distributions of their own"
     caption = (
-        f"A line is a cluster's median {result.noun}, and its shade spans all its {result.noun}s. The upper row counts "
-        f"{result.sample_kind}; the lower weighs them by size, and so shows where the work is."
+        f"A line is a cluster's median {result.noun}, and its shade spans all its {result.noun}s. The left column "
+        f"counts {result.sample_kind}; the right weighs them by size, and so shows where the work is."
     )
-    return Plot("ecdfs", title, caption, draw, height=5.0)
+    return Plot("ecdfs", title, caption, draw, height=0.6 + 1.5 * result.ecdfs["counter"].n_unique())
 
 
 def _time_plot(result: ThreadsResult, draw: _Draw) -> Plot:
@@ -178,7 +181,7 @@ def _distances_plot(result: ThreadsResult, draw: _Draw) -> Plot:
     caption = f"The exact distance in the counter in which two {result.noun}s differ most, ordered by cluster."
     if result.silhouette is not None:
         caption += f" The silhouette is {significant(result.silhouette, 2)}."
-    return Plot("distances", title, caption, draw, height=5.2)
+    return Plot("distances", title, caption, draw, height=3.9)
 
 
 def _spreads_plot(result: ThreadsResult, draw: _Draw) -> Plot:
@@ -192,14 +195,15 @@ def _spreads_plot(result: ThreadsResult, draw: _Draw) -> Plot:
     caption = (
         "A jump in the sorted distances is a gap between clusters. A box holds half of the pairs; its line spans all."
     )
-    return Plot("spreads", title, caption, draw, height=3.4)
+    return Plot("spreads", title, caption, draw, height=3.0)
 
 
 def _quantiles_plot(result: ThreadsResult, draw: _Draw) -> Plot:
     title = f"The furthest {result.noun} against the medoid"
     if result.clusters.height > 1:
         title = "The medoids, quantile by quantile"
-    return Plot("quantiles", title, "Equal distributions lie on the diagonal.", draw, height=3.3)
+    rows = math.ceil(result.quantiles["counter"].n_unique() / 2)
+    return Plot("quantiles", title, "Equal distributions lie on the diagonal.", draw, height=0.4 + 2.1 * rows)
 
 
 def _correlations_plot(result: ThreadsResult, draw: _Draw, pairs: pl.DataFrame) -> Plot:

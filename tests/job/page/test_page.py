@@ -161,4 +161,4 @@ def test_users_names_stay_text_and_the_page_fits_a_phone(tmp_path, visit, cli):
 def test_a_saved_answer_shows_the_same_page(tmp_path):
     result = answer("placement", 2, 2)
     page = result.save(tmp_path / "out")
-    assert hpcsift.load(tmp_path / "out").page() == page.read_text()
+    assert hpcsift.load(tmp_path / "out").save(tmp_path / "again").read_text() == page.read_text()

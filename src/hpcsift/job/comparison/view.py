@@ -37,7 +37,6 @@ def report(result: CompareResult) -> Report:
         table=_table(result),
         make_plots=partial(_plots, result),
         method=METHOD,
-        narrow_figures=True,
     )
 
 

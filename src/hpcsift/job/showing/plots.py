@@ -277,7 +277,8 @@ def _timeline(result: JobResult) -> Plot | None:
     else:
         caption = f"Above, the split of all threads' time, in windows of {width}. Below, each row's share of computing."
         draw, height = figures.timeline_of_many, 5.4
-    return Plot("timeline", _timeline_title(result), caption, partial(draw, result=result), height)
+    series = figures.timeline_series(result)
+    return Plot("timeline", _timeline_title(result), caption, partial(draw, result=result), height, series=series)
 
 
 def _timeline_title(result: JobResult) -> str:

@@ -1,3 +1,4 @@
+// A click on a header sorts its table, and a second one reverses the order.
 for (const header of document.querySelectorAll("th")) {
   header.addEventListener("click", () => {
     const body = header.closest("table").tBodies[0];
@@ -11,4 +12,3 @@ for (const header of document.querySelectorAll("th")) {
     body.append(...[...body.rows].sort((a, b) => sign * compare(a, b)));
   });
 }
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));

@@ -79,10 +79,10 @@ def test_notes_stand_apart_from_the_actions_and_lines_to_paste_stay_lines(tmp_pa
     assert (page.text_content("#verdict"), page.title()) == ("Keep it", "Keep it \N{MIDDLE DOT} hpcsift pick")
 
 
-def test_a_users_program_comes_last_in_the_command():
+def test_the_command_ends_in_the_users_program_and_takes_no_value_for_a_flag():
     result = hpcsift.pick.analyze({"a": [1, 2, 3], "b": [4, 5, 6]})
-    provenance = replace(result.provenance, inputs=(), options={"command": ["./app", "a b"], "from_job": "job"})
-    assert command_line(replace(result, provenance=provenance)) == "hpcsift pick --from job --seed 0 -- ./app 'a b'"
+    provenance = replace(result.provenance, inputs=(), options={"command": ["./app", "a b"], "from_job": "-j"})
+    assert command_line(replace(result, provenance=provenance)) == "hpcsift pick --from=-j --seed 0 -- ./app 'a b'"
 
 
 def test_no_labels_collide_on_a_phone_and_no_name_is_dropped():

@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from hpcsift.core.result import Result
-from hpcsift.core.words import shorten
+from hpcsift.core.words import flag, shorten
 from hpcsift.report import drawing, packing, style
 from hpcsift.report.model import Link, Listing, Number, Plot, Report
 
@@ -145,17 +145,19 @@ def inline(svg: bytes) -> Markup:
 
 def command_line(result: Result) -> str:
     """The command that gives this result again."""
-    words = [*result.format.split("."), *result.provenance.inputs]
+    pieces = [shlex.join([*result.format.split("."), *result.provenance.inputs])]
     options = {**result.provenance.options, "seed": result.provenance.seed}
     program = options.pop("command", [])
     for keyword, value in options.items():
-        flag = "--" + FLAGS.get(keyword, keyword).replace("_", "-")
-        if isinstance(value, bool):
-            words += [flag] * value
+        name = "--" + FLAGS.get(keyword, keyword).replace("_", "-")
+        if value is True:
+            pieces.append(name)
         elif isinstance(value, dict):
-            words += [word for key, item in value.items() for word in (flag, f"{key}={item}")]
-        else:
-            words += [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]
+            pieces += [flag(name, f"{key}={item}") for key, item in value.items()]
+        elif isinstance(value, list):
+            pieces += [flag(name, item) for item in value]
+        elif value is not False:
+            pieces.append(flag(name, value))
     if program:
-        words += ["--", *program]
-    return shlex.join(words)
+        pieces.append(shlex.join(["--", *program]))
+    return " ".join(pieces)

@@ -31,6 +31,11 @@ SCRIPTS = (
 
 def main(names: list[str]) -> None:
     libraries.prepare(None)
+    # This loads numpy, which must come after the line above.
+    from hpcsift.core.compute import kernel
+
+    # Else a small input that warms up would leave the loading of its kernels to a timed one.
+    kernel.retire_stand_ins()
     print(f"{processor.cpu().get('model name', 'unknown processor')}, {workers.count()} cores")
     for name in names or SCRIPTS:
         script, _, function = name.partition(".")

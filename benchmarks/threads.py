@@ -66,8 +66,8 @@ def reading() -> None:
             )
             return lines.select(pl.col("line").str.split(":"))
 
-        ours, theirs = in_turn(lambda: hpcsift.threads.read(path), split)
-        show(f"Reading a .prv of {path.stat().st_size / 1e6:.0f} MB into bursts", ours, "polars", theirs, 4)
+        ours, theirs = in_turn(lambda: hpcsift.threads.read(path), split, rounds=5)
+        show(f"Reading a .prv of {path.stat().st_size / 1e6:.0f} MB, median of 5", ours, "polars", theirs, 3)
 
 
 def _rates(name: str, plant: Callable[[int], synthetic.Planted], rerun: Callable[[int], object] | None) -> None:
@@ -211,8 +211,10 @@ def whole_command() -> None:
 
 _MANY = """
 import sys, time, numpy as np, hpcsift
+from hpcsift.core.compute import kernel
 from hpcsift.threads.rule import partition
 from hpcsift.threads import synthetic
+kernel.retire_stand_ins()
 hpcsift.threads.analyze(synthetic.groups(64, 300).run)
 planted = synthetic.groups(int(sys.argv[1]), 300)
 started = time.perf_counter()

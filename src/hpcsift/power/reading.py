@@ -17,7 +17,7 @@ from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.power.energy.cleaning import to_trace
 from hpcsift.power.energy.hosts import join_hosts
 from hpcsift.power.measurements import Trace
-from hpcsift.power.readers import job, recording
+from hpcsift.power.readers import recording
 from hpcsift.power.readers.log import Log, Request
 from hpcsift.power.readers.runs import codecarbon
 from hpcsift.power.readers.runs import table as runs_table
@@ -126,6 +126,9 @@ def _read_log(source: Any, request: Request, format: str | None) -> Log:
 def _read_path(path: Path, request: Request, format: str | None) -> Log:
     """In a folder that holds recordings, any other files are ignored. So are GEOPM's reports."""
     if is_recording(path):
+        # The reader of recordings is large, and no other source needs it.
+        from hpcsift.power.readers import job
+
         return join_hosts(path, job.logs(path))
     files = files_in(path)
     recordings = [file for file in files if SUFFIX in file.suffixes]

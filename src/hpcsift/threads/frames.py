@@ -243,8 +243,9 @@ def correlations(run: Run, rng: np.random.Generator) -> pl.DataFrame:
 def _pearson(first: Floats, second: Floats) -> float | None:
     """Over the samples that have both counters. None where those are too few, or one counter is constant in them."""
     has_both = ~np.isnan(first + second)
-    first = first[has_both]
-    second = second[has_both]
+    if not has_both.all():
+        first = first[has_both]
+        second = second[has_both]
     if len(first) < _FEWEST_CORRELATED_SAMPLES or np.ptp(first) == 0 or np.ptp(second) == 0:
         return None
     return float(np.corrcoef(first, second)[0, 1])

@@ -13,7 +13,7 @@ from hpcsift.core.tables.sources import frame_table, is_path
 from hpcsift.core.units import Quantity, parse_size
 from hpcsift.recording.job.folder import is_recording
 from hpcsift.threads.measurements import Run
-from hpcsift.threads.readers import job, perf, table
+from hpcsift.threads.readers import perf, table
 from hpcsift.threads.readers.arrays import from_arrays
 from hpcsift.threads.readers.otf2 import archive
 from hpcsift.threads.readers.paraver import trace
@@ -63,6 +63,9 @@ def read(
     if isinstance(source, Run):
         return source
     if is_path(source) and is_recording(source):
+        # The reader of recordings is large, and no other source needs it.
+        from hpcsift.threads.readers import job
+
         return job.read(Path(source), request)
     if is_path(source):
         path = _main_file(source)

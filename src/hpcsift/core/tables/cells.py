@@ -103,6 +103,7 @@ def _bare(digits: str) -> str:
     return re.sub(_SPACERS, "", digits).replace("\N{MINUS SIGN}", "-")
 
 
+@functools.cache
 def _grammar(mark: Mark) -> str:
     decimal, group = (r"\.", ",") if mark == "point" else (",", r"\.")
     return rf"^[-+]?(([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)({decimal}\d*)?|{decimal}\d+)([eE][-+]?\d+)?$"

@@ -81,6 +81,9 @@ def find_layout(lines: list[str], path: Path) -> Layout:
         raise InputError("the file is empty.", path)
     layouts = []
     for separator in SEPARATORS:
+        # Blanks would lose to any other, and the search for a header that is not there is slow.
+        if separator == BLANKS and layouts:
+            break
         layout = _layout(_split(filled, separator, path), separator)
         if layout and len(layout.columns) > 1:
             layouts.append(layout)

@@ -4,6 +4,7 @@ A step holds one long burst, or a fortieth of the typical thread's total. Cuts l
 the work, so a long burst stays in its step although some threads have a few short ones more.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ _CHANGING_SHARE = 0.25
 # Whether threads run in lockstep is decided from this many of them, in this many shuffles.
 _MOST_SHUFFLED_THREADS = 12
 _SHUFFLES = 300
+# So many shuffles fit in the processor's cache.
+_SHUFFLES_PER_BATCH = 10
 # In lockstep, threads agree on when the work is done at least this many times better than shuffled ones.
 _LOCKSTEP_AGREEMENT = 2
 # At most this share of the shuffles may agree as well as the run does.
@@ -173,8 +176,11 @@ def _progress(slots: Floats) -> Floats:
 
 def _misfit(progress: Floats) -> Floats:
     """How far the threads' progress is from their median. Axes before the last two hold separate trials."""
-    deviations = np.abs(progress - np.median(progress, axis=-2, keepdims=True)).mean(axis=-1)
-    thread_count = deviations.shape[-1]
+    thread_count = progress.shape[-2]
+    # For so few values, sorting is several times as fast as numpy's median.
+    ranked = np.sort(progress, axis=-2)
+    median = (ranked[..., [(thread_count - 1) // 2], :] + ranked[..., [thread_count // 2], :]) / 2
+    deviations = np.abs(progress - median).mean(axis=-1)
     kept = thread_count - int(thread_count * _CHANGING_SHARE)
     misfit: Floats = np.sort(deviations)[..., :kept].mean(axis=-1)
     return misfit
@@ -191,13 +197,21 @@ def _in_lockstep(slots: Floats) -> bool:
     """Whether threads do their work at the same moments, by a permutation test."""
     some = slots[:: 1 + (len(slots) - 1) // _MOST_SHUFFLED_THREADS]
     misfit = _misfit(_progress(some))
-    # The shuffles only stand for a distribution, so no seed of the user's has a say in them.
-    shuffled = np.random.default_rng(0).permuted(np.tile(some, (_SHUFFLES, 1, 1)), axis=-1)
-    by_chance = _misfit(_progress(shuffled))
+    by_chance = np.concatenate([_misfit(_progress(some.take(cells))) for cells in _shuffles(*some.shape)])
     # Shuffles that bring the long bursts together again differ from the run only in the short ones.
     lucky = np.mean(by_chance <= misfit + 0.01 * by_chance.mean())
     most_lucky = _LUCKY_SHARE_IN_FEW_SLOTS if slots.shape[1] <= _FEW_SLOTS else _LUCKY_SHARE
     return bool(misfit * _LOCKSTEP_AGREEMENT < by_chance.mean() and lucky <= most_lucky)
+
+
+@functools.lru_cache(maxsize=4)
+def _shuffles(thread_count: int, slot_count: int) -> list[Ints]:
+    """[shuffle, thread, slot]: which cell of the table comes there, in batches."""
+    cells = np.arange(thread_count * slot_count).reshape(thread_count, slot_count)
+    # The shuffles only stand for a distribution, so no seed of the user's has a say in them.
+    rng = np.random.default_rng(0)
+    batch = np.tile(cells, (_SHUFFLES_PER_BATCH, 1, 1))
+    return [rng.permuted(batch, axis=-1).astype(np.int16) for _ in range(_SHUFFLES // _SHUFFLES_PER_BATCH)]
 
 
 def _first_slots(progress: Floats) -> Ints:

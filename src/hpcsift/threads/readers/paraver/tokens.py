@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from hpcsift.core.arrays import Array, Bytes
 from hpcsift.core.compute.bits import bytes_between, count_ones, load_word, trailing_zeros
@@ -21,7 +20,7 @@ _OTHER_RECORDS = tuple(b"34cCiI")
 _POWERS_OF_TEN = np.array([10**n for n in range(9)], dtype=np.uint64)
 # Stands for a number that is negative or has more than 19 digits.
 TOO_LARGE = np.uint64(2**64 - 1)
-# What it takes polars and numpy to turn text into samples.
+# What it takes numpy to turn text into samples.
 SECONDS_PER_BYTE = 1e-8
 # The header, comments and communicators, with which a trace begins.
 _PREAMBLE = re.compile(rb"(?:(?:#|[cCiI]:).*\n)*")
@@ -52,7 +51,7 @@ class Tokenizer:
 
     def __call__(self, block: bytes) -> Tokens:
         """`block` is whole lines. Its padded copy lies behind the room for its fields."""
-        if announce(SECONDS_PER_BYTE * len(block)) and (tokens := _tokenize_by_polars(block)):
+        if announce(SECONDS_PER_BYTE * len(block)) and (tokens := _tokenize_in_numpy(block)):
             return tokens
         size, room = len(block), len(block) // 2 + 1
         try:
@@ -78,23 +77,24 @@ def packed_tokens(block: bytes) -> Tokens:
     return replace(tokens, fields=tokens.fields[: tokens.starts[-1]])
 
 
-def _tokenize_by_polars(block: bytes) -> Tokens | None:
-    """Without kernels, for a block of nothing but records after a preamble. Any other gives None."""
+def _tokenize_in_numpy(block: bytes) -> Tokens | None:
+    """Without kernels, for what `_tokenize_plain` takes, after any preamble. Another block gives None."""
     body = _PREAMBLE.sub(b"", block, count=1)
-    if not body or body.translate(None, b"0123456789:\n"):
+    text = np.frombuffer(body, np.uint8)
+    ends = np.flatnonzero((text < _ZERO) | (text > _NINE))
+    separators = text[ends]
+    ends_a_line = separators == _NEWLINE
+    lengths = np.diff(ends, prepend=-1) - 1
+    if not body or not (ends_a_line | (separators == _COLON)).all() or not 1 <= lengths.min() <= lengths.max() <= 16:
         return None
-    # Each number becomes a line, and a minus marks the first of each record.
-    column = (b"-" + body.replace(b"\n", b"\n-").replace(b":", b"\n"))[:-1]
-    numbers = pl.read_csv(column, has_header=False, schema={"field": pl.Int64}, ignore_errors=True).to_series()
-    if numbers.has_nulls():
+    fields = np.fromstring(body.replace(b"\n", b":"), np.uint64, len(ends), sep=":")
+    starts = np.append(0, np.flatnonzero(ends_a_line) + 1).astype(np.int32)
+    kinds = fields[starts[:-1]]
+    if not 1 <= kinds.min() <= kinds.max() <= 4 or np.diff(starts).min() < 2:
         return None
-    fields = numbers.to_numpy()
-    starts = np.append(np.flatnonzero(fields < 0), len(fields)).astype(np.int32)
-    line_count = block.count(b"\n")
-    lines = range(line_count - body.count(b"\n"), line_count)
-    if len(starts) - 1 != len(lines) or fields.min() < -4 or np.diff(starts).min() < 2:
-        return None
-    return Tokens(np.abs(fields).view(np.uint64), starts, lines, line_count, -1)
+    first_line = block.count(b"\n", 0, len(block) - len(body))
+    line_count = first_line + len(kinds)
+    return Tokens(fields, starts, range(first_line, line_count), line_count, -1)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Timing a shell command. It runs in a process group of its own, so that all of it can be ended at a limit."""
+"""Timing a command. It runs in a process group of its own, so that all of it can be ended at a limit."""
 
 import math
 import os
@@ -9,6 +9,7 @@ import time
 from typing import IO, NamedTuple
 
 from hpcsift.recording import environment, signals
+from hpcsift.recording.running import Launch
 
 # These end the timing as well as the command.
 _ENDING = (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM)
@@ -22,19 +23,25 @@ class Timed(NamedTuple):
     time_s: float
 
 
-def timed(command: str, stdout: IO[bytes] | None, stderr: IO[bytes], limit_s: float | None) -> Timed | None:
-    """None if the command was ended at the limit. Without `stdout`, its output is discarded.
+def timed(
+    command: str | Launch,
+    stdout: IO[bytes] | None,
+    stderr: IO[bytes],
+    limit_s: float | None,
+    stdin: IO[bytes] | None = None,
+) -> Timed | None:
+    """None if the command was ended at the limit. A text is run by the shell. Without `stdout`, output is discarded.
 
     A signal to our process or group reaches the command once. If it is one that ends a program, it then takes its
     course here too.
     """
-    variables = environment.given()
+    if isinstance(command, str):
+        command = Launch(["/bin/sh", "-c", command], environment.given())
     started = time.perf_counter()
     child = subprocess.Popen(
-        command,
-        shell=True,
-        env=variables,
-        stdin=subprocess.DEVNULL,
+        command.words,
+        env=command.variables,
+        stdin=stdin or subprocess.DEVNULL,
         stdout=stdout or subprocess.DEVNULL,
         stderr=stderr,
         process_group=0,

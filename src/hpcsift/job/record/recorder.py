@@ -3,9 +3,7 @@
 import contextlib
 import os
 import resource
-import secrets
 import shutil
-import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,13 +13,13 @@ from pathlib import Path
 from hpcsift.compress.record import recorder as message_recorder
 from hpcsift.core.errors import Error, reason_of
 from hpcsift.job.record import snapshots
-from hpcsift.job.record.claiming import TakenError, claim, write_header
 from hpcsift.job.record.lines import lines_of_sites
 from hpcsift.recording import notes, running
 from hpcsift.recording.job import folder as names
 from hpcsift.recording.job import holding
+from hpcsift.recording.job.claiming import TakenError, claim, write_header
 from hpcsift.recording.job.folder import Header
-from hpcsift.recording.job.library import library
+from hpcsift.recording.job.library import library, variables_for
 from hpcsift.recording.job.unseen import no_program_was_seen
 from hpcsift.recording.launchers import task
 from hpcsift.recording.preloading import Preload
@@ -77,7 +75,7 @@ def record(
     warn_once = warn if not task.rank() else lambda _: None
     proposed = Header(
         command=list(command),
-        token=secrets.token_hex(6),
+        token=names.new_token(),
         sysfs=str(sysfs.absolute()),
         launch=task.launch(),
         first_task=task.rank(),
@@ -97,7 +95,7 @@ def record(
             _give_up(output)
         return Outcome(running.run(command), is_recorded=False)
 
-    variables = {"HPCSIFT_JOB": str(folder), "HPCSIFT_JOB_TOKEN": header.token, "HPCSIFT_JOB_PYTHON": sys.executable}
+    variables = variables_for(folder, header.token)
     if messages:
         try:
             their_variables, behind = message_recorder.prepare(command, folder / names.MESSAGES, mpicc)

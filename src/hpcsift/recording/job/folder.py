@@ -8,6 +8,7 @@ messages/             What `compress record` would write, after --messages.
 
 import json
 import os
+import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +37,10 @@ class Header:
 
     def text(self) -> str:
         return json.dumps({"format": FORMAT, "format_version": VERSION, **vars(self)}, indent=2) + "\n"
+
+
+def new_token() -> str:
+    return secrets.token_hex(6)
 
 
 def is_recording(folder: str | os.PathLike[str]) -> bool:

@@ -1,5 +1,6 @@
 """The library that `job run` preloads. It needs no MPI to be built, and serves every MPI."""
 
+import sys
 from pathlib import Path
 
 from hpcsift.recording.building import LIBRARY_FLAGS, NATIVE, built, plain_compiler, sources_in
@@ -24,3 +25,8 @@ FLAGS = (
 
 def library() -> Path:
     return built("libhpcsift-job.so", SOURCES, plain_compiler(), FLAGS)
+
+
+def variables_for(folder: Path, token: str) -> dict[str, str]:
+    """What tells the library to record, and where to."""
+    return {"HPCSIFT_JOB": str(folder), "HPCSIFT_JOB_TOKEN": token, "HPCSIFT_JOB_PYTHON": sys.executable}

@@ -1,0 +1,1 @@
+"""`pick mpi`: racing the MPI library's own settings on an unmodified program."""

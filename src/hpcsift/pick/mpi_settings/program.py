@@ -1,0 +1,119 @@
+"""One run of the user's program, with some settings in its environment."""
+
+import fcntl
+import os
+import re
+import stat
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from hpcsift.core.errors import InputError, UsageError
+from hpcsift.pick.record.failures import cause
+from hpcsift.pick.record.printed import Failed, printed_time
+from hpcsift.pick.record.shell import tail
+from hpcsift.recording.preloading import Preload
+from hpcsift.recording.running import Launch
+from hpcsift.recording.stopwatch import timed
+
+_STDIN = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run with neither a time nor a failure was ended at its limit.
+
+    Attributes:
+        spent_s: What it took of the budget, with its preparation and its check.
+        time_s: The time that counts: by the clock, or as the program printed it.
+        failure: Why it gave no time.
+    """
+
+    spent_s: float
+    time_s: float | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    command: Sequence[str]
+    time_pattern: re.Pattern[str] | None = None
+    prepare: str | None = None
+    check: str | None = None
+
+    def run(self, settings: Mapping[str, str], limit_s: float, preload: Preload | None = None) -> Outcome:
+        began = time.monotonic()
+        launch = Launch.of(self.command, settings, preload)
+        time_s = None
+        failure = None
+        try:
+            time_s = self._time(launch, began + limit_s)
+        except Failed as reason:
+            failure = str(reason)
+        except TimeoutError:
+            pass
+        return Outcome(time.monotonic() - began, time_s, failure)
+
+    def _time(self, launch: Launch, deadline: float) -> float:
+        if self.prepare:
+            try:
+                _finish(self.prepare, deadline)
+            except Failed as reason:
+                raise InputError(f"--prepare failed with {reason}") from None
+        with _input() as stdin:
+            time_s, output = _finish(launch, deadline, stdin)
+        if self.time_pattern:
+            time_s = printed_time(self.time_pattern, output)
+            if not time_s:
+                raise Failed("--time-from finds a time of 0")
+        if self.check:
+            try:
+                _finish(self.check, deadline)
+            except Failed as reason:
+                raise Failed(f"--check failed with {reason}") from None
+        return time_s
+
+
+def _finish(command: str | Launch, deadline: float, stdin: IO[bytes] | None = None) -> tuple[float, str]:
+    """The command's time, and the end of its output. Raises Failed, or TimeoutError at the deadline."""
+    with tempfile.TemporaryFile() as printed:
+        outcome = timed(command, printed, printed, deadline - time.monotonic(), stdin)
+        if outcome is None:
+            raise TimeoutError
+        output = tail(printed)
+    if outcome.code:
+        raise Failed(cause(outcome.code, output))
+    return outcome.time_s, output
+
+
+@contextmanager
+def _input() -> Iterator[IO[bytes] | None]:
+    """If our input is a file, as after `< in.lj`, every run reads it anew."""
+    if not _input_is(stat.S_IFREG):
+        yield None
+        return
+    with Path("/dev/stdin").open("rb") as file:
+        yield file
+
+
+def check_input() -> None:
+    """A program that finds its input empty may end at once and without an error."""
+    if not _input_is(stat.S_IFIFO):
+        return
+    waiting_bytes = int.from_bytes(fcntl.ioctl(_STDIN, termios.FIONREAD, bytes(4)), sys.byteorder)
+    if waiting_bytes:
+        raise UsageError(
+            "the input comes through a pipe, which only one run could read. Give it as `< FILE`, or add `< /dev/null`."
+        )
+
+
+def _input_is(kind: int) -> bool:
+    with suppress(OSError):
+        return stat.S_IFMT(os.fstat(_STDIN).st_mode) == kind
+    return False

@@ -15,6 +15,7 @@ _CLASSES = {
     "hpcsift.pick": "hpcsift.pick.result:PickResult",
     "hpcsift.pick.run": "hpcsift.pick.result:RunResult",
     "hpcsift.pick.compare": "hpcsift.pick.comparison.result:CompareResult",
+    "hpcsift.pick.mpi": "hpcsift.pick.mpi_settings.result:MpiResult",
     "hpcsift.power": "hpcsift.power.result:PowerResult",
     "hpcsift.power.compare": "hpcsift.power.comparison.result:CompareResult",
     "hpcsift.numa": "hpcsift.numa.result:NumaResult",

@@ -30,7 +30,7 @@ _COMMANDS = {
 _NO_MEMORY = "out of memory. Run this as a batch job, or raise `ulimit -v`."
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # These run the user's program, whose signals must not take a longer way.
-_WRAPPING = ("record", "run", "cc", "c++", "fortran")
+_WRAPPING = ("record", "run", "mpi", "cc", "c++", "fortran")
 # Imports make over 100,000 objects and no garbage. At its default of 700, the collector takes a fifth of their time.
 _OBJECTS_PER_COLLECTION = 200_000
 

@@ -3,6 +3,8 @@ from .comparison.analysis import compare
 from .comparison.result import CompareResult
 from .estimates.methods import estimate
 from .measurements import Timings
+from .mpi_settings.analysis import mpi
+from .mpi_settings.result import MpiResult
 from .reading import read
 from .record.commands import run
 from .result import PickResult, RunResult
@@ -12,6 +14,7 @@ from .runtime.tuner import Tuner
 __all__ = [
     "CompareResult",
     "Halo",
+    "MpiResult",
     "PickResult",
     "RunResult",
     "Timings",
@@ -19,6 +22,7 @@ __all__ = [
     "analyze",
     "compare",
     "estimate",
+    "mpi",
     "read",
     "run",
 ]

@@ -53,7 +53,7 @@ def analyze_command(
     keywords = Keywords(analyze_command, locals())
     columns = options.pairs("--column", "ROLE=NAME", column)
     units = options.pairs("--unit", "COLUMN=UNIT", unit)
-    options.check_verbs("pick", ["run", "compare"], files)
+    options.check_verbs("pick", ["mpi", "run", "compare"], files)
     long_runs = validate or []
     with working(common, "hpcsift.pick", [*files, *long_runs]) as workers:
         from hpcsift.pick import analyze

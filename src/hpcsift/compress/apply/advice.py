@@ -4,8 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, launcher_name
-from hpcsift.recording.launchers.hosts import SCHEDULER_LAUNCHERS
+from hpcsift.recording.launchers.hosts import names_a_launcher
 
 # A rank that gets more sends raw. native/compress/links/speeds.c has the same figure.
 FASTEST_BIT_PER_S = 3e9
@@ -31,7 +30,6 @@ def command_for(recorded: Sequence[str], mpicc: str | None = None) -> str:
     """The end of a sentence, with the command that runs a recorded one compressed."""
     options = ["--mpicc", mpicc] if mpicc else []
     command = shlex.join(["hpcsift", "compress", "run", *options, "--", *(recorded or ["COMMAND"])])
-    names = {launcher_name(word) for word in " ".join(recorded).split()}
-    if names.isdisjoint([*MPI_LAUNCHERS, *SCHEDULER_LAUNCHERS]):
+    if not names_a_launcher(recorded):
         return f"`{command}`, after the launcher if the recorder stood there"
     return f"`{command}`"

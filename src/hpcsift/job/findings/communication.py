@@ -1,5 +1,6 @@
 """Time in MPI that no other cause explains."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ from hpcsift.compress.apply.advice import command_for, leaves_raw
 from hpcsift.core.words import listing, percent, plural, printable, shorten, si
 from hpcsift.job.findings.clues import Clue
 from hpcsift.job.losses.ledger import Ledger
+from hpcsift.recording.launchers.hosts import names_a_launcher
 
 SETUP_CALLS = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
 # The calls are named as the quarter of the ranks that wait least spend them, since the others also wait for those.
@@ -74,7 +76,9 @@ def _action(ledger: Ledger, name: str, call_s: float) -> str:
             f"The calls are many and short. Join messages or reductions into fewer calls of `{name}`, or take fewer "
             "ranks, so that each has more work between them."
         )
-    action = "Send fewer bytes, or compute while they travel. Race MPI's settings with `hpcsift pick run`."
+    launcher = [] if names_a_launcher(recording.command) else ["LAUNCHER"]
+    race = shlex.join(["hpcsift", "pick", "mpi", "--", *launcher, *recording.command])
+    action = f"Race MPI's settings on a short input: `{race}`. Or send fewer bytes, or compute while they travel."
     if recording.hosts.height > 1 and recording.messages_folder is None and not leaves_raw(name):
         action += (
             " Record with `hpcsift job run --messages` to learn whether compressing them would pay. If a rank gets "

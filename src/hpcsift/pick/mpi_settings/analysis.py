@@ -84,10 +84,7 @@ def mpi(
 
     progress.note("Recording one run, to learn which MPI this is and which calls take the time.")
     first = profile(program, budget_s)
-    if given is None:
-        costs = costs_of(first.recording, first.outcome.time_s)
-    else:
-        costs = costs_of(given)
+    costs = costs_of(given) if given else costs_of(first.recording, first.outcome.time_s)
     planned = plan(costs, first.library, words, reductions)
 
     trials = Trials(program.run, first.outcome, budget_s, max_runs, generator(seed))

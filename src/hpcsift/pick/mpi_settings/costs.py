@@ -20,7 +20,7 @@ _SYNCHRONISING = r"^MPI_(All|Barrier|Reduce_scatter)"
 _COMPLETING = r"^MPI_(Wait|Test)"
 _NONBLOCKING_COLLECTIVE = re.compile(r"MPI_I(all|b(arrier|cast)|exscan|gather|neighbor|reduce|sca)")
 REDUCTION = re.compile(r"reduce|scan", re.IGNORECASE)
-# Where a printed time is that of one step, every call seems long beside it. So a call must also count within MPI's time.
+# Where a printed time is that of one step, every call seems long beside it. So it must also count within MPI's time.
 _LEAST_SHARE_OF_MPI = 0.05
 
 

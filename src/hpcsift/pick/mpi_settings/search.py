@@ -22,8 +22,9 @@ _FINALISTS_WITHIN = 1.15
 _SEARCH_P = 0.05
 _SEARCH_ROUNDS = range(3, 6)
 
-# The confirmation looks at its times twice, so that equal settings pass with a chance of at most 3% in all.
-_EARLY_ROUNDS = 4
+# The confirmation may end early at two looks, so equal settings pass with a chance of at most 3.5% in all.
+_LEAST_ROUNDS = 4
+_EARLY_LOOKS = (_LEAST_ROUNDS, 8)
 _EARLY_P = 0.005
 _MOST_ROUNDS = 12
 _LAST_P = 0.025
@@ -77,7 +78,7 @@ class Search:
         """Whether the confirming runs leave no reason to try the proposal again."""
         if self.has_proposal_failed:
             return True
-        return len(self.ratios) >= _EARLY_ROUNDS and not gains.is_worthwhile(self.ratios)
+        return len(self.ratios) >= _LEAST_ROUNDS and not gains.is_worthwhile(self.ratios)
 
     def run(self) -> None:
         try:
@@ -160,9 +161,9 @@ class Search:
                 self.has_proposal_failed = True
                 return
             self.ratios.append(times[DEFAULTS.label] / times[PROPOSED])
-            if len(self.ratios) == _EARLY_ROUNDS and (self._passes(_EARLY_P) or gains.speedup(self.ratios) < 1):
+            if len(self.ratios) in _EARLY_LOOKS and (self._passes(_EARLY_P) or gains.speedup(self.ratios) < 1):
                 break
-        self.is_confirmed = len(self.ratios) >= _EARLY_ROUNDS and self._passes(_LAST_P)
+        self.is_confirmed = len(self.ratios) >= _LEAST_ROUNDS and self._passes(_LAST_P)
 
     def _passes(self, p_value: float) -> bool:
         return gains.is_worthwhile(self.ratios) and gains.p_value(self.ratios) <= p_value
@@ -176,7 +177,9 @@ def _finalists(ratios: Mapping[str, list[float]]) -> dict[str, list[float]]:
     """One run is too few to drop an option for a small loss."""
     fastest_first = sorted(ratios, key=lambda label: -ratios[label][0])
     best = max([1.0, *(ratio for (ratio,) in ratios.values())])
-    return {label: ratios[label] for label in fastest_first[:_FINALISTS] if ratios[label][0] * _FINALISTS_WITHIN >= best}
+    return {
+        label: ratios[label] for label in fastest_first[:_FINALISTS] if ratios[label][0] * _FINALISTS_WITHIN >= best
+    }
 
 
 def _still_ahead(ratios: Mapping[str, list[float]]) -> dict[str, list[float]]:

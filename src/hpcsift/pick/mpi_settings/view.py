@@ -7,7 +7,7 @@ import polars as pl
 
 from hpcsift.core.words import percent, sentence, si
 from hpcsift.pick.mpi_settings.result import MpiResult
-from hpcsift.pick.mpi_settings.search import CONFIRMATION, UNCHANGED
+from hpcsift.pick.mpi_settings.search import CONFIRMATION, PROPOSED, UNCHANGED
 from hpcsift.pick.mpi_settings.trials import DEFAULTS
 from hpcsift.pick.mpi_settings.wording import times_as_fast
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report
@@ -60,17 +60,18 @@ def _stages(result: MpiResult) -> dict[str, pl.DataFrame]:
 
 
 def _table(result: MpiResult) -> Listing:
-    """A row for each stage: its fastest option beside what it would replace."""
+    winners = dict(result.chosen)
+    if result.verdict == "change":
+        winners[CONFIRMATION] = PROPOSED
+    seconds = partial(si, unit="s")
     rows: list[list[Cell]] = []
     for stage, options in _stages(result).items():
-        is_unchanged = pl.col("option").is_in([UNCHANGED, DEFAULTS.label])
-        rivals = options.filter(~is_unchanged)
-        working = rivals.filter(~pl.col("has_failed"))
-        unchanged_s = next(iter(options.filter(is_unchanged)["median_s"]), None)
-        best, best_s = working.select("option", "median_s").row(0) if working.height else ("-", None)
-        times = [Number.of(time_s, partial(si, unit="s")) for time_s in (best_s, unchanged_s)]
-        rows.append([stage.removeprefix("the "), Number.whole(rivals.height), best, *times])
-    return Listing("The fastest option of each race", ["race", "options", "fastest", "median", "unchanged"], rows)
+        medians_s = dict(options.select("option", "median_s").iter_rows())
+        unchanged_s = medians_s.pop(DEFAULTS.label if stage == CONFIRMATION else UNCHANGED, None)
+        winner = winners.get(stage, "none")
+        times = [Number.of(unchanged_s, seconds), Number.of(medians_s.get(winner), seconds)]
+        rows.append([stage.removeprefix("the "), Number.whole(len(medians_s)), winner, *times])
+    return Listing("Each race, with its median times", ["race", "options", "winner", "without it", "with it"], rows)
 
 
 def _plots(result: MpiResult) -> Iterator[Plot]:
@@ -105,4 +106,4 @@ def _confirmation_title(result: MpiResult) -> str:
 
 
 def _race_title(stage: str, winner: str | None) -> str:
-    return sentence(f"{stage}: {winner} was the fastest" if winner else f"{stage}: no option was clearly faster")
+    return sentence(f"{stage}: {winner} won" if winner else f"{stage}: no option was clearly faster")

@@ -30,6 +30,12 @@ class Spread(NamedTuple):
     host_count: int | None
 
 
+def names_a_launcher(command: Sequence[str]) -> bool:
+    """For a recorded command, whose programs need not exist here. It has none if the recorder stood after one."""
+    names = {launcher_name(word) for word in " ".join(command).split()}
+    return not names.isdisjoint([*MPI_LAUNCHERS, *SCHEDULER_LAUNCHERS])
+
+
 def spread_of(command: Sequence[str]) -> Spread:
     words = words_with_scripts(command)
     launchers = [*MPI_LAUNCHERS, *SCHEDULER_LAUNCHERS]

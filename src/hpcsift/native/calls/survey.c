@@ -1,8 +1,9 @@
 /* For `pick mpi`: asking the program's own MPI, through MPI_T, what it is and which settings it has.
  *
- * It is asked as the program ends, since by then Open MPI has dropped the transports that it does not use. The file is a
- * row of texts, each ended by a zero byte: the library's version; four for each variable, which are its name, its value
- * if that is one whole number, its choices as lines of VALUE=NAME, and its description; and an empty one at the end.
+ * It is asked as the program ends, since by then Open MPI has dropped the transports that it does not use. The file is
+ * a row of texts, each ended by a zero byte: the library's version; four for each variable, which are its name, its
+ * value if that is one whole number, its choices as lines of VALUE=NAME, and its description; and an empty one at the
+ * end.
  */
 #include "calls/calls.h"
 

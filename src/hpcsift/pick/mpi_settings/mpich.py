@@ -1,6 +1,7 @@
 """MPICH's settings. It lists those of all its devices, so the one that it was built for says which apply."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from hpcsift.pick.mpi_settings import attributes
@@ -16,31 +17,54 @@ _NETWORK_LIMITS = {"ch3": "CH3_EAGER_MAX_MSG_SIZE", "ch4": "CH4_OFI_EAGER_THRESH
 # The algorithms are named only in a variable's help, as lines of "NAME - what it does". Up to version 4.0 the line ends
 # are lost, and each name follows the last word of the line before.
 _ALGORITHM = re.compile(r"(?:\n|\)|based algorithms|algorithm|Tree|Allgather|Ring)([a-z][a-z0-9_]*) +- ")
-# These are no algorithms, or are right only for MPI_IN_PLACE.
-_NEVER_TRIED = re.compile(r"auto|inplace|sendrecv_replace")
+# A larger cell of shared memory needs a pack buffer as large, and from these sizes on a single copy would replace it.
+_RAISED_WITH_THE_CELL = (
+    "CH4_PACK_BUFFER_SIZE",
+    "CH4_AM_PACK_BUFFER_SIZE",
+    "CH4_IPC_CMA_P2P_THRESHOLD",
+    "CH4_IPC_XPMEM_P2P_THRESHOLD",
+)
+# The first is no algorithm, and the next two are right only for MPI_IN_PLACE. MPI_Ibcast's by scatterv gives wrong data
+# on three ranks in MPICH 4.0, without an error.
+_NEVER_TRIED = re.compile(r"auto|inplace|sendrecv_replace|tsp_scatterv")
 
 
 def library(survey: Survey, version: str, layout: Layout) -> Library:
     device, network = _device(survey)
-    wanted = {}
+    limits: dict[str, Attribute | None] = {}
     if layout.ranks_share_a_host:
-        wanted["shared memory"] = _LOCAL_LIMITS.get(device)
-    if layout.hosts > 1 and network != "UCX":
-        wanted[network] = _NETWORK_LIMITS.get(device)
-    transports = list(wanted)
-    limits = []
-    remarks = []
-    for transport, name in wanted.items():
-        variable = f"{_PREFIX}{name}"
-        if variable in survey.variables:
-            limits.append(attributes.eager_limit(transport, variable, survey.value(variable)))
-        else:
-            remarks.append(f"The eager limit of {transport} was not raced, since this MPICH has no setting for it.")
+        limits["shared memory"] = _eager_limit(survey, "shared memory", _LOCAL_LIMITS.get(device))
+    if layout.hosts > 1:
+        limits[network] = _eager_limit(survey, network, _NETWORK_LIMITS.get(device))
+    transports = list(limits)
     # Some builds leave even the messages within a host to UCX.
     if network == "UCX":
-        transports.append(network)
-        limits.append(attributes.ucx_eager_limit())
-    return Library(f"MPICH {version}", transports, limits, partial(_algorithms, survey), remarks)
+        limits[network] = attributes.ucx_eager_limit()
+    remarks = [
+        f"The eager limit of {transport} was not raced, since this MPICH has no setting for it."
+        for transport, limit in limits.items()
+        if limit is None
+    ]
+    known_limits = [limit for limit in limits.values() if limit is not None]
+    return Library(f"MPICH {version}", transports, known_limits, partial(_algorithms, survey), remarks)
+
+
+def _eager_limit(survey: Survey, transport: str, name: str | None) -> Attribute | None:
+    variable = f"{_PREFIX}{name}"
+    if variable not in survey.variables:
+        return None
+    limit = attributes.eager_limit(transport, variable, survey.value(variable))
+    if name != _LOCAL_LIMITS["ch4"]:
+        return limit
+    options = []
+    for option in limit.options:
+        size = option.settings[variable]
+        settings = {variable: size}
+        for other in _RAISED_WITH_THE_CELL:
+            if 0 < (survey.value(_PREFIX + other) or 0) < int(size):
+                settings[_PREFIX + other] = size
+        options.append(Option(option.label, settings))
+    return replace(limit, options=options)
 
 
 def _device(survey: Survey) -> tuple[str, str]:

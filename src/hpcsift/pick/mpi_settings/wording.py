@@ -141,14 +141,17 @@ def _forwarding(findings: Findings, settings: Mapping[str, str]) -> list[str]:
 
 def _precautions(findings: Findings) -> list[str]:
     attributes = [choice.attribute for choice in findings.search.proposal]
+    algorithms = [attribute for attribute in attributes if attribute not in findings.first.library.eager_limits]
     lines = []
-    if any(attribute in findings.first.library.eager_limits for attribute in attributes):
+    if len(algorithms) < len(attributes):
         lines.append("Watch the memory of the first full run, since MPI must keep each eager message that comes early.")
-    if any(REDUCTION.search(attribute.name) for attribute in attributes) and not findings.program.check:
+    if any(REDUCTION.search(attribute.name) for attribute in algorithms):
         lines.append(
-            "Compare the results with those of the defaults. Sums may differ in their last bits, and some algorithms "
-            "are wrong for an operation of the program's own that does not commute."
+            "Compare the first full run's results with the defaults'. Sums may differ in their last bits, and some "
+            "algorithms are wrong for an operation of the program's own that does not commute."
         )
+    elif algorithms and not findings.program.check:
+        lines.append("Check the results of one run, since only its time and exit code were looked at here.")
     return lines
 
 

@@ -12,6 +12,7 @@ SCRIPTS = (
     "pick",
     "pick_baseline",
     "pick_compare",
+    "pick_mpi",
     "tuning",
     "power",
     "power_compare",

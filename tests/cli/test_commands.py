@@ -82,7 +82,7 @@ def keywords_of(function):
     return {name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY}
 
 
-@pytest.mark.parametrize("command", [*NEEDS, "job", "job compare", "pick run", "power compare"])
+@pytest.mark.parametrize("command", [*NEEDS, "job", "job compare", "pick run", "pick mpi", "power compare"])
 def test_the_keywords_are_the_long_flags(command):
     app, (analysis, _, verb) = build(), command.partition(" ")
     for word in command.split():

@@ -12,6 +12,7 @@ from hpcsift.job import synthetic as jobs
 from hpcsift.numa import synthetic as programs
 from hpcsift.power import synthetic as traces
 from hpcsift.threads import synthetic as runs
+from tests.pick.mpi_settings import simulated
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -63,6 +64,7 @@ def results(folder):
                 ["echo {ranks} ns/day"], sweeps={"ranks": [1, 2]}, rate_from=r"(\d)", baseline="ranks=1", rounds=3
             ),
             "pick_compare": hpcsift.pick.compare({"a": [9, 10, 11], "gone": [1]}, {"a": [19, 20, 21], "new": [1]}),
+            "pick_mpi": simulated.raced(simulated.crashing("exit code 1")),
             "power": hpcsift.power.analyze(watts(3), time_bin="500ms", frequency_bin="5Hz"),
             "power_compare": hpcsift.power.compare({"slow": [watts(3), watts(3)], "fast": [watts(2), watts(2)]}),
             "numa": hpcsift.numa.analyze(stencil(16), nodes=2, validate=[stencil(24)]),

@@ -26,7 +26,7 @@ def on_two_hosts(*command, **options):
     return on_hosts(2, *command, **options)
 
 
-def on_hosts(count, *command, cwd=None, mbit_per_s=0, **variables):
+def on_hosts(count, *command, cwd=None, mbit_per_s=0, timeout_s=280, **variables):
     """Run a command on a login node beside the hosts. With a rate, each host has a full-duplex link of that speed."""
     from tests.rigs.programs import lacking, program
 
@@ -43,7 +43,7 @@ def on_hosts(count, *command, cwd=None, mbit_per_s=0, **variables):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=280,
+        timeout=timeout_s,
     )
 
 

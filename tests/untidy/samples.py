@@ -19,6 +19,7 @@ from hpcsift.compress.simulation.analysis import simulate
 from hpcsift.core.result import Provenance
 from hpcsift.core.storage import write_result
 from hpcsift.numa.plan import read_plan
+from tests.pick.mpi_settings.simulated import crashing, raced
 from tests.untidy import job, written
 from tests.untidy import measurements as made
 
@@ -223,6 +224,7 @@ RESULTS = {
     "hpcsift.pick": saved_from("pick/table"),
     "hpcsift.pick.run": saved(lambda: hpcsift.pick.run(["echo 1", "echo 2"], rounds=3, time_from=r"(\d)")),
     "hpcsift.pick.compare": saved(lambda: hpcsift.pick.compare({"a": [1, 2, 3], "b": [1]}, {"a": [7, 8, 9]})),
+    "hpcsift.pick.mpi": saved(lambda: raced(crashing("exit code 1"))),
     "hpcsift.power": saved_from("power/table long"),
     "hpcsift.power.compare": saved_from("power/sacct"),
     "hpcsift.numa": saved_from("numa/table accesses"),

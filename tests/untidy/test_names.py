@@ -11,6 +11,7 @@ import pytest
 import hpcsift
 from hpcsift import loading
 from hpcsift.report.page import spans
+from tests.pick.mpi_settings.simulated import crashing, raced
 from tests.untidy import job, samples, written
 from tests.untidy import measurements as made
 from tests.untidy.samples import lay_out
@@ -55,6 +56,7 @@ CASES = {
         from_files(lambda path: hpcsift.pick.compare(path, path), {"a.csv": made.timings(EVERY, sizes=(8, 64))}),
         EVERY,
     ),
+    "hpcsift.pick.mpi": (lambda _: raced(crashing(" ".join(EVERY[::-1])), command=["true", *EVERY]), []),
     "hpcsift.power": (from_files(samples.power, {"a.csv": made.rhythm(EVERY)}), EVERY),
     "hpcsift.power.compare": (from_files(samples.compare, {"a.power": made.power_recording(NAMES)}), NAMES),
     "hpcsift.numa": (numa, EVERY),

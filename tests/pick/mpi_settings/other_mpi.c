@@ -11,6 +11,12 @@ int PMPI_Initialized(int *is_running) {
     return 0;
 }
 
+int PMPI_Comm_size(int comm, int *size) {
+    (void)comm;
+    *size = 2;
+    return 0;
+}
+
 int MPI_Init(void) {
     return 0;
 }

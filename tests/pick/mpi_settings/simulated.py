@@ -66,3 +66,7 @@ def broadcast(settings):
 
 def crashing(message):
     return lambda settings: message if settings.get(BCAST) == "chain" else broadcast(settings)
+
+
+def eager_gain(speedup):
+    return lambda settings: 1 / speedup if int(settings.get(EAGER, 0)) >= 2**20 else 1.0

@@ -8,13 +8,19 @@ from scipy import stats
 
 import hpcsift
 from hpcsift.pick.mpi_settings import gains
-from tests.pick.mpi_settings.simulated import ALLREDUCE, BCAST, EAGER, HANG, SEGMENT, broadcast, crashing, raced
+from tests.pick.mpi_settings.simulated import (
+    ALLREDUCE,
+    BCAST,
+    EAGER,
+    HANG,
+    SEGMENT,
+    broadcast,
+    crashing,
+    eager_gain,
+    raced,
+)
 
 SENDS = {"MPI_Send": 0.5}
-
-
-def eager_gain(speedup):
-    return lambda settings: 1 / speedup if int(settings.get(EAGER, 0)) >= 2**20 else 1.0
 
 
 def stages(result):

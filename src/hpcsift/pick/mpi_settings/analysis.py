@@ -20,7 +20,7 @@ from hpcsift.pick.mpi_settings import gains, notices, wording
 from hpcsift.pick.mpi_settings.costs import costs_of, plan
 from hpcsift.pick.mpi_settings.profiling import profile
 from hpcsift.pick.mpi_settings.program import Program, check_input
-from hpcsift.pick.mpi_settings.result import MpiResult
+from hpcsift.pick.mpi_settings.result import MpiResult, Winner
 from hpcsift.pick.mpi_settings.search import LEAST_RUNS, Search, settings_of
 from hpcsift.pick.mpi_settings.trials import Trials
 from hpcsift.pick.mpi_settings.wording import Findings
@@ -141,6 +141,7 @@ def _race(search: Search, library: str) -> bool:
 def _describe(findings: Findings, provenance: Provenance) -> MpiResult:
     search = findings.search
     proposed = settings_of(search.proposal)
+    winners = search.proposal if search.is_confirmed else search.taken
     speedup = low = high = None
     if len(search.ratios) > 1:
         speedup = gains.speedup(search.ratios)
@@ -159,7 +160,7 @@ def _describe(findings: Findings, provenance: Provenance) -> MpiResult:
         runs=search.trials.count,
         is_complete=findings.is_complete,
         proposed=proposed,
-        chosen={choice.attribute.name: choice.option.label for choice in search.proposal},
+        winners=tuple(Winner(choice.attribute.name, choice.option.label) for choice in winners),
         library=findings.first.library.name,
         transports=tuple(findings.first.library.transports),
         mpi_share=findings.costs.share,

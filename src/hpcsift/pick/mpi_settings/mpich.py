@@ -24,9 +24,12 @@ _RAISED_WITH_THE_CELL = (
     "CH4_IPC_CMA_P2P_THRESHOLD",
     "CH4_IPC_XPMEM_P2P_THRESHOLD",
 )
-# The first is no algorithm, and the next two are right only for MPI_IN_PLACE. MPI_Ibcast's by scatterv gives wrong data
-# on three ranks in MPICH 4.0, without an error.
-_NEVER_TRIED = re.compile(r"auto|inplace|sendrecv_replace|tsp_scatterv")
+_NEVER_TRIED = re.compile(
+    r"auto"  # is no algorithm
+    r"|inplace|sendrecv_replace"  # are right only for MPI_IN_PLACE
+    r"|noncommutative"  # aborts unless the ranks are a power of two
+    r"|tsp_scatterv"  # gives wrong data on three ranks in MPICH 4.0, without an error
+)
 
 
 def library(survey: Survey, version: str, layout: Layout) -> Library:

@@ -16,6 +16,14 @@ class CallShare:
     share: float
 
 
+@dataclass(frozen=True)
+class Winner:
+    """The `option` that won a race, whose `stage` is named as in the trials."""
+
+    stage: str
+    option: str
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MpiResult(ShownResult):
     """Which of the MPI library's settings make a program faster. The verdict is "change" or "keep".
@@ -29,7 +37,7 @@ class MpiResult(ShownResult):
         runs: How often the program ran.
         is_complete: Whether all that could matter was raced, and any proposal was confirmed or refuted.
         proposed: The best settings of the search, whether or not they were confirmed.
-        chosen: The same in words: for each race that had a winner, its name.
+        winners: The `stage` and the `option` of each race that had a winner.
         library: The program's MPI, with its version.
         transports: What carries its messages.
         mpi_share: The share of the run that the rank that waits least spends on messages.
@@ -46,7 +54,7 @@ class MpiResult(ShownResult):
     runs: int
     is_complete: bool
     proposed: dict[str, str]
-    chosen: dict[str, str]
+    winners: tuple[Winner, ...]
     library: str
     transports: tuple[str, ...]
     mpi_share: float

@@ -59,19 +59,25 @@ def _stages(result: MpiResult) -> dict[str, pl.DataFrame]:
     return dict(sorted(stages.items(), key=lambda item: item[0] != CONFIRMATION))
 
 
-def _table(result: MpiResult) -> Listing:
-    winners = dict(result.chosen)
+def _winners(result: MpiResult) -> dict[str, str]:
+    winners = {winner.stage: winner.option for winner in result.winners}
     if result.verdict == "change":
         winners[CONFIRMATION] = PROPOSED
+    return winners
+
+
+def _table(result: MpiResult) -> Listing:
+    winners = _winners(result)
     seconds = partial(si, unit="s")
     rows: list[list[Cell]] = []
     for stage, options in _stages(result).items():
         medians_s = dict(options.select("option", "median_s").iter_rows())
         unchanged_s = medians_s.pop(DEFAULTS.label if stage == CONFIRMATION else UNCHANGED, None)
         winner = winners.get(stage, "none")
-        times = [Number.of(unchanged_s, seconds), Number.of(medians_s.get(winner), seconds)]
+        changed_s = medians_s.get(PROPOSED if stage == CONFIRMATION else winner)
+        times = [Number.of(unchanged_s, seconds), Number.of(changed_s, seconds)]
         rows.append([stage.removeprefix("the "), Number.whole(len(medians_s)), winner, *times])
-    return Listing("Each race, with its median times", ["race", "options", "winner", "without it", "with it"], rows)
+    return Listing("Each race, with its median times", ["race", "options", "winner", "before", "after"], rows)
 
 
 def _plots(result: MpiResult) -> Iterator[Plot]:
@@ -79,7 +85,7 @@ def _plots(result: MpiResult) -> Iterator[Plot]:
 
     for number, (stage, options) in enumerate(_stages(result).items()):
         is_confirmation = stage == CONFIRMATION
-        winner = result.chosen.get(stage)
+        winner = _winners(result).get(stage)
         yield Plot(
             CONFIRMATION if is_confirmation else f"race-{number}",
             _confirmation_title(result) if is_confirmation else _race_title(stage, winner),

@@ -84,6 +84,12 @@ def test_rewriting_mends_the_output_and_keeps_what_was_left_out(saved):
     assert path.read_text() == page.format("new\n...\nend\n", "1\n")
 
 
+def test_rewriting_finds_a_changed_sentence_between_two_gaps():
+    printed = "warning: slow\nIt is uneven. The run used 3 kJ (1 Wh) in 16 s. Look at rank 1.\nThe end"
+    shown = "...\nThe run used 3 kJ in 16 s.\n...\n"
+    assert walks.rewritten(shown, printed) == "...\nThe run used 3 kJ (1 Wh) in 16 s.\n...\n"
+
+
 def test_a_command_that_fails_unannounced_fails_its_walk(tmp_path):
     with pytest.raises(AssertionError, match="false failed"):
         walks.stale("```console\n$ false\n```\n", tmp_path)

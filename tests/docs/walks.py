@@ -9,7 +9,7 @@
     ```
 
 Write the commands, and let `python -m tests.docs.walks PAGE...` fill in the output. Later it rewrites the output that
-no longer holds, and keeps each line of `...` in its place.
+no longer holds, and leaves out again what `...` left out.
 
 - A page's walks run in order, in a fresh folder with a copy of `examples/`. `mpirun` and `mpicc` are Debian's Open MPI,
   which `lmp` needs, and `mpiexec` is the MPICH that mpi4py uses.
@@ -25,7 +25,6 @@ no longer holds, and keeps each line of `...` in its place.
 """
 
 import csv
-import difflib
 import os
 import re
 import shutil
@@ -33,6 +32,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -165,31 +165,59 @@ def holds(shown, printed, varies, optional=()):
     return all(re.search(rf"(?<!\w){re.escape(_words(phrase, varies))}(?!\w)", printed) for phrase in required)
 
 
-def _wrapped(printed):
-    """Sentences are wrapped, and the rows of a table are not."""
-    lines = []
+def _is_row(line):
+    return "  " in line or "──" in line
+
+
+def _sentences(printed):
+    """Each ends in the blank or the line end that follows it. A table's row counts as one."""
+    sentences = []
     for line in printed.splitlines():
-        if len(line) <= WIDTH or "  " in line or "──" in line:
+        *leading, last = [line] if _is_row(line) else re.split(r"(?<=\.)(?<!^\d\.) ", line)
+        sentences += [*(f"{sentence} " for sentence in leading), f"{last}\n"]
+    return sentences
+
+
+def _likeness(shown, sentences):
+    """Dice's coefficient of their words."""
+    old = Counter(_words(shown, varies=True).split())
+    new = Counter(_words("".join(sentences), varies=True).split())
+    return (old & new).total() / (old.total() + new.total())
+
+
+def _wrapped(text):
+    lines = []
+    for line in text.splitlines():
+        if len(line) <= WIDTH or _is_row(line):
             lines.append(line.rstrip())
         else:
             lines += textwrap.wrap(line, WIDTH, break_long_words=False, break_on_hyphens=False)
-    return lines
+    return "".join(f"{line}\n" for line in lines)
 
 
 def rewritten(shown, printed):
-    """What was printed, without the lines that the page left out."""
-    old, new = shown.splitlines(), _wrapped(printed)
-    old_words = [_words(line, varies=True) for line in old]
-    new_words = [_words(line, varies=True) for line in new]
-    lines = []
-    for _, *bounds in difflib.SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes():
-        before, now = old[bounds[0] : bounds[1]], new[bounds[2] : bounds[3]]
-        if GAP in before:
-            head, tail = before.index(GAP), before[::-1].index(GAP)
-            if head + tail < len(now):
-                now = [*now[:head], GAP, *now[len(now) - tail :]]
-        lines += now
-    return "".join(f"{line}\n" for line in lines)
+    """Each passage between the page's gaps becomes the whole sentences that are most like it."""
+    if GAP not in shown:
+        return _wrapped(printed)
+    sentences = _sentences(printed)
+    passages = shown.split(GAP)
+    text = ""
+    position = 0
+    for index, passage in enumerate(passages):
+        if not passage.strip() or position == len(sentences):
+            continue
+        starts = [0] if index == 0 else range(position, len(sentences))
+        spans = [(start, end) for start in starts for end in range(start + 1, len(sentences) + 1)]
+        if index == len(passages) - 1:
+            spans = [(start, len(sentences)) for start in starts]
+        start, end = max(spans, key=lambda span: _likeness(passage, sentences[slice(*span)]))
+        if start > position:
+            text += f"{GAP}\n"
+        text += _wrapped("".join(sentences[start:end]))
+        position = end
+    if position < len(sentences):
+        text += f"{GAP}\n"
+    return text
 
 
 def stale(text, folder):

@@ -174,6 +174,20 @@ def test_files_of_different_ranks_are_one_run_at_the_pace_of_the_slowest(saved):
     assert (change.change, change.basis, change.new_samples) == (pytest.approx(0.5), "model", 10)
 
 
+def test_a_rate_that_falls_is_a_regression_and_keeps_its_unit(tmp_path):
+    def kept(name, rate):
+        commands = [f"echo {rate}", "echo 10 ns/day"]
+        result = hpcsift.pick.run(commands, names=["md", "other"], rounds=3, rate_from=r"(\d+) ")
+        return result.save(tmp_path / name).parent
+
+    old = kept("old", "48 ns/day")
+    result = compare(old, kept("new", "24 ns/day"))
+    assert (result.verdict, found(result)) == ("regression", [("md", 1), ("other", 0)])
+    assert "| 48 ns/day | 24 ns/day |" in result.markdown()
+    with pytest.raises(hpcsift.Error, match=r"holds times, and .* holds rates in ns/day"):
+        compare(old, {"md": WOBBLE})
+
+
 def test_frames_and_mappings_are_sides_too():
     frame = pl.DataFrame({"name": "a", "time_s": WOBBLE})
     assert found(compare(frame, [{"a": 2 * WOBBLE}, {"a": 2 * WOBBLE}])) == [("a", 1)]

@@ -83,6 +83,7 @@ def compare(
         failed_before=tuple(matched.failed_before),
         old=tuple(before.origins),
         new=tuple(after.origins),
+        rate_unit=before.rate_unit,
     )
 
 

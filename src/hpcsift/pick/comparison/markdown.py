@@ -8,6 +8,7 @@ from hpcsift.core.words import plural, printable, shorten
 from hpcsift.pick.comparison import wording
 from hpcsift.pick.comparison.changes import Comparison
 from hpcsift.pick.comparison.tables import table
+from hpcsift.pick.quantities import Measure
 from hpcsift.report.model import Cell, Listing, Number
 
 # A table of up to this many rows is shown whole. Of a longer one, the rows with no finding are folded away.
@@ -19,13 +20,17 @@ _WARNING_WIDTH = 400
 
 
 def comment(
-    comparison: Comparison, added: Sequence[str], failed_before: Sequence[str], warnings: Sequence[Notice]
+    comparison: Comparison,
+    measure: Measure,
+    added: Sequence[str],
+    failed_before: Sequence[str],
+    warnings: Sequence[Notice],
 ) -> str:
     paragraphs = [
         f"### Benchmarks: {wording.BADGES[comparison.verdict].lower()}",
         wording.summary(comparison, _name),
         *wording.advice(comparison),
-        *_tables(comparison),
+        *_tables(comparison, measure),
         *wording.notes(comparison, added, failed_before, _name),
     ]
     for warning in warnings[:_MOST_WARNINGS]:
@@ -35,8 +40,8 @@ def comment(
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _tables(comparison: Comparison) -> Iterator[str]:
-    listing = table(comparison)
+def _tables(comparison: Comparison, measure: Measure) -> Iterator[str]:
+    listing = table(comparison, measure.text)
     shown = []
     folded = []
     for change, row in zip(comparison.changes, listing.rows, strict=True):

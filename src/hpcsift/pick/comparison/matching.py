@@ -77,7 +77,8 @@ def _benchmarks(side: Side) -> list[_Benchmark]:
             parts_by_fields.setdefault(frozenset(series.fields.items()), []).append(series)
         for key, parts in parts_by_fields.items():
             first = parts[0]
-            benchmark = by_fields.setdefault(key, _Benchmark(dict(first.fields), first.problem or first.label))
+            tool_name = first.problem or first.label or first.title
+            benchmark = by_fields.setdefault(key, _Benchmark(dict(first.fields), tool_name))
             if any(part.failed for part in parts):
                 benchmark.failed_runs += 1
             else:

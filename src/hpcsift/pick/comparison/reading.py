@@ -21,12 +21,13 @@ _FORMATS_OF_MEANS = ("gbench", "mpi-benchmarks", "nccl-tests")
 
 @dataclass(frozen=True)
 class Side:
-    """The old or the new measurements. `has_means` says whether a lone value is a tool's mean of many timings."""
+    """The old or the new measurements."""
 
     origins: Sequence[str]
     runs: Sequence[Sequence[Series]]
     notices: Sequence[Notice]
-    has_means: bool
+    has_means: bool  # whether a lone value is a tool's mean of many timings
+    rate_unit: str | None  # where the times stand for a rate
 
 
 def read_sides(old: Any, new: Any, request: Request, format: str | None) -> tuple[Side, Side]:
@@ -36,16 +37,31 @@ def read_sides(old: Any, new: Any, request: Request, format: str | None) -> tupl
     sheets = sheets_of([*old_paths, *new_paths], request, format)
     old_sheets = sheets[: len(old_paths)] or _in_memory(old, "old", request)
     new_sheets = sheets[len(old_paths) :] or _in_memory(new, "new", request)
+    _check_units([*old_sheets, *new_sheets])
     # This refuses a --candidate or --group-by that names no field.
     assign_fields(old_sheets, [series for sheet in old_sheets for series in sheet.series], request)
     return _side(old_sheets, old_paths, request, format), _side(new_sheets, new_paths, request, format)
+
+
+def _check_units(sheets: Sequence[Sheet]) -> None:
+    first, *others = sheets
+    for sheet in others:
+        if sheet.rate_unit != first.rate_unit:
+            problem = f"holds {_quantity(sheet)}, and {first.origin} holds {_quantity(first)}."
+            raise InputError(f"{problem} Measure both sides in the same way.", sheet.origin)
+
+
+def _quantity(sheet: Sheet) -> str:
+    if sheet.rate_unit is None:
+        return "times"
+    return f"rates in {sheet.rate_unit}" if sheet.rate_unit else "scores"
 
 
 def _side(sheets: Sequence[Sheet], paths: Sequence[Path], request: Request, format: str | None) -> Side:
     notices = [notice for sheet in sheets for notice in sheet.notices]
     formats = {detect(path, FORMATS, format, request.hints.encoding).name for path in paths}
     has_means = any(notice.code == "summary_only" for notice in notices) or not formats.isdisjoint(_FORMATS_OF_MEANS)
-    return Side([sheet.origin for sheet in sheets], _runs(sheets), notices, has_means)
+    return Side([sheet.origin for sheet in sheets], _runs(sheets), notices, has_means, sheets[0].rate_unit)
 
 
 def _runs(sheets: Sequence[Sheet]) -> list[Sequence[Series]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 from hpcsift.pick.comparison.markdown import comment
+from hpcsift.pick.quantities import Measure
 from hpcsift.report.shown import ShownResult
 
 
@@ -27,6 +28,7 @@ class CompareResult(ShownResult):
         failed_before: Those that failed in the old runs, and so have nothing to be compared with.
         old: The files of the old side.
         new: Those of the new side.
+        rate_unit: The unit of the rates, if the sides hold rates. The times are then those of one unit of work.
     """
 
     format = "hpcsift.pick.compare"
@@ -38,8 +40,9 @@ class CompareResult(ShownResult):
     failed_before: tuple[str, ...]
     old: tuple[str, ...]
     new: tuple[str, ...]
+    rate_unit: str | None = None
 
     def markdown(self) -> str:
         """The answer and its table as a comment for a pull request."""
         comparison = Comparison(self.verdict, self.threshold, self.changes, self.geometric_mean)
-        return comment(comparison, self.added, self.failed_before, self.warnings)
+        return comment(comparison, Measure(self.rate_unit), self.added, self.failed_before, self.warnings)

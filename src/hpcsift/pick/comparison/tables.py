@@ -1,18 +1,16 @@
 """The changes as a table, for the terminal, the page and Markdown."""
 
 from collections.abc import Callable
-from functools import partial
 
-from hpcsift.core.words import si, signed
+from hpcsift.core.words import signed
 from hpcsift.pick.comparison import wording
 from hpcsift.pick.comparison.changes import Comparison
 from hpcsift.report.model import Cell, Listing, Number
 
 _HEADERS = ("benchmark", "old", "new", "change", "90% interval", "verdict")
-_in_seconds = partial(si, unit="s")
 
 
-def table(comparison: Comparison, show_time: Callable[[float], str] = _in_seconds) -> Listing:
+def table(comparison: Comparison, show_time: Callable[[float], str]) -> Listing:
     rows = []
     for change in comparison.changes:
         row: list[Cell] = [

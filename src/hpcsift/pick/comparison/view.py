@@ -8,6 +8,7 @@ from hpcsift.pick.comparison import wording
 from hpcsift.pick.comparison.changes import Comparison
 from hpcsift.pick.comparison.result import CompareResult
 from hpcsift.pick.comparison.tables import table
+from hpcsift.pick.quantities import Measure
 from hpcsift.report.model import Plot, Report
 
 METHOD = (
@@ -29,7 +30,7 @@ def report(result: CompareResult) -> Report:
         question="Did anything get slower?",
         summary=result.summary,
         advice=result.advice,
-        table=table(comparison),
+        table=table(comparison, Measure(result.rate_unit).text),
         make_plots=partial(plots, comparison),
         method=METHOD,
         narrow_figures=True,

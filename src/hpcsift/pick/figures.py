@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.words import percent, printable, shorten, significant
 from hpcsift.pick.estimates.methods import METHODS
-from hpcsift.pick.labels import LABEL_WIDTH, across_groups, shortened
+from hpcsift.pick.labels import across_groups, shortened
 from hpcsift.pick.quantities import Measure
 from hpcsift.pick.result import LEADERS, PickResult, RunResult, Scaled
 from hpcsift.report import style
@@ -34,8 +34,7 @@ _MOST_LEVEL_LABELS = 5
 _MOST_RANK_LABELS = 17
 # More points than this are drawn smaller, since they would cover each other.
 _MOST_LARGE_POINTS = 60
-# Characters of a label beside its row on a phone, in a legend, and under an axis.
-_NARROW_LABEL_WIDTH = 24
+# Characters of a label in a legend, and under an axis.
 _LEGEND_LABEL_WIDTH = 40
 _TICK_LABEL_WIDTH = 28
 # Inches, of the panel that has the speed-up over the cores.
@@ -54,11 +53,11 @@ def estimates(figure: Figure, result: PickResult) -> None:
     if style.BLUE in colours:
         entries.append((_symbol(style.BLUE), "may be the fastest"))
         if style.GREY in colours:
-            entries.append((_symbol(style.GREY), "slower"))
+            entries.append((_symbol(style.GREY), "set aside"))
     if (leaders["delayed_share"] > 0).any():
         axes.scatter(_shown(leaders["body_s"], result), places, marker="|", color=style.ORANGE, s=70, zorder=4)
         entries.append((_symbol(style.ORANGE, "|"), "without its delayed rounds"))
-    _name_rows(figure, axes, leaders["label"].to_list())
+    _name_rows(axes, leaders["label"].to_list())
     _along_x(figure, axes, _shown(pl.concat([leaders["body_s"], leaders["estimate_s"]]), result), result)
     if entries:
         style.legend(figure, entries)
@@ -112,7 +111,7 @@ def distributions(figure: Figure, result: PickResult) -> None:
         start, median, end = _shown(pl.Series([leader["q25_s"], leader["q50_s"], leader["q75_s"]]), result)
         axes.add_patch(Rectangle((start, place - 0.36), end - start, 0.72, fill=False, linewidth=0.8))
         axes.vlines(median, place - 0.36, place + 0.36, color=style.INK)
-    _name_rows(figure, axes, leaders["label"].to_list())
+    _name_rows(axes, leaders["label"].to_list())
     _along_x(figure, axes, _shown(result.rounds["time_s"], result), result)
     if result.rounds["delayed"].any():
         style.legend(figure, [(_symbol(style.BLUE), "round"), (_symbol(style.RED), "delayed round")])
@@ -148,7 +147,7 @@ def order(figure: Figure, result: PickResult) -> None:
         size = 5 if len(points.x) > _MOST_LARGE_POINTS else 16
         colours = np.where(np.asarray(points.marked), style.RED, style.BLUE)
         axes.scatter(points.x, points.y, c=colours, s=size, lw=0, rasterized=True)
-        axes.set_title(printable(points.name), fontsize=7 if style.is_narrow(figure) else 9, pad=2)
+        axes.set_title(printable(points.name), fontsize=9, wrap=True, pad=2)
     _along_y(panels[0], np.concatenate([points.y for points in all_points]), result, most_ticks=3)
     panels[-1].xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     panels[-1].set_xlabel(series.x_label)
@@ -174,7 +173,7 @@ def ranks(figure: Figure, result: PickResult) -> None:
     image = axes.imshow(cells, aspect="auto", cmap="cividis_r", vmin=-reach, vmax=reach, interpolation="nearest")
     ticks = range(0, len(rank_names), len(rank_names) // _MOST_RANK_LABELS + 1)
     axes.set_xticks(ticks, [printable(shorten(rank_names[tick], 9)) for tick in ticks])
-    _name_rows(figure, axes, _in_focus(result)["label"].head(LEADERS).to_list())
+    _name_rows(axes, _in_focus(result)["label"].head(LEADERS).to_list())
     axes.set_xlabel("rank")
     axes.grid(visible=False)
     figure.colorbar(image, format=PercentFormatter(1), label="over the mean", aspect=12)
@@ -203,13 +202,15 @@ def methods(figure: Figure, result: PickResult) -> None:
     for (row, column), share in np.ndenumerate(behind):
         is_pick = shown[row] == picks[column]
         text = "pick" if is_pick else _gap_text(share, result)
-        axes.text(column, row, text, ha="center", va="center", fontsize=5.5 if style.is_narrow(figure) else 8.5)
+        # On a phone a cell has room only for its shade.
+        if not style.is_narrow(figure):
+            axes.text(column, row, text, ha="center", va="center", fontsize=8.5)
         if is_pick:
             frame = Rectangle((column - 0.47, row - 0.45), 0.94, 0.9, fill=False, linewidth=1.5, color=style.INK)
             axes.add_patch(frame)
-    axes.set_xticks(range(len(METHODS)), METHODS, rotation=90 if style.is_narrow(figure) else 0)
+    axes.set_xticks(range(len(METHODS)), METHODS, fontsize=8.5, rotation=90 if style.is_narrow(figure) else 0)
     axes.xaxis.tick_top()
-    _name_rows(figure, axes, candidates["label"].gather(shown).to_list())
+    _name_rows(axes, candidates["label"].gather(shown).to_list())
     axes.grid(visible=False)
 
 
@@ -226,8 +227,7 @@ def _gap_text(share: float, result: PickResult) -> str:
 def groups(figure: Figure, result: PickResult) -> None:
     """The most successful candidates' estimates over the best of each group. Lines join the sizes of one series."""
     contests = [group.name for group in result.groups if group.winner]
-    most_groups = _MOST_GROUPS // 3 if style.is_narrow(figure) else _MOST_GROUPS
-    step = (len(contests) - 1) // most_groups + 1
+    step = (len(contests) - 1) // _MOST_GROUPS + 1
     names = contests[::step]
     best_in_group = pl.col("estimate_s").min().over("group")
     table = _labelled(result).filter(pl.col("group").is_in(names))
@@ -273,7 +273,7 @@ def unranked(figure: Figure, result: PickResult) -> None:
     values = _shown(shown["estimate_s"], result)
     axes.hlines(range(shown.height), _shown(shown["q00_s"], result), _shown(shown["q100_s"], result), color=style.GREY)
     axes.scatter(values, range(shown.height), color=style.BLUE, zorder=3)
-    _name_rows(figure, axes, shown["group"].to_list())
+    _name_rows(axes, shown["group"].to_list())
     _along_x(figure, axes, values, result)
     if (shown["samples"] > 1).any():
         axes.set_xlabel(f"{_axis_label(result)}, with its range")
@@ -297,7 +297,7 @@ def scaling(figure: Figure, result: RunResult) -> None:
     colours = [style.colour(all_series.index(row.series)) for row in rows]
     bars = axes.barh(range(len(rows)), [row.core_hours or row.efficiency for row in rows], 0.65, color=colours)
     axes.bar_label(bars, [percent(row.efficiency) for row in rows], padding=4)
-    _name_rows(figure, axes, [row.full_label for row in rows])
+    _name_rows(axes, [row.full_label for row in rows])
     axes.margins(x=0.15)
     axes.xaxis.set_major_locator(MaxNLocator(2 if style.is_narrow(figure) else 6))
     if work := Measure(result.rate_unit).work:
@@ -340,9 +340,8 @@ def _in_focus(result: PickResult) -> pl.DataFrame:
     return _labelled(result).filter(pl.col("group") == result.focus)
 
 
-def _name_rows(figure: Figure, axes: Axes, labels: Sequence[str]) -> None:
-    width = _NARROW_LABEL_WIDTH if style.is_narrow(figure) else LABEL_WIDTH
-    short_labels = shortened(labels, width)
+def _name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    short_labels = shortened(labels)
     style.name_rows(axes, short_labels, max(map(len, short_labels)))
 
 

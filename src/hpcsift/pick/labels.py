@@ -49,12 +49,13 @@ def _without_shared_words(names: Sequence[str]) -> list[str]:
 
 
 def _elided(words: Sequence[str], differs: Sequence[bool]) -> str:
-    """The words that differ, each with the flag before it, and the first word, which is mostly the program."""
+    """The words that differ, each with the flag before it, and the program."""
     text = ""
     for place, word in enumerate(words):
         is_its_flag = word.startswith("-") and any(differs[place + 1 : place + 2])
-        if place == 0 or differs[place] or is_its_flag:
+        is_the_program = place == 0 and "=" not in word
+        if is_the_program or differs[place] or is_its_flag:
             text += word
         elif not text.endswith(_GAP):
             text += _GAP
-    return text.removesuffix(_GAP).strip()
+    return text.removeprefix(_GAP).removesuffix(_GAP).strip(" ,") or "".join(words)

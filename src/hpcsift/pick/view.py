@@ -52,7 +52,6 @@ def report(result: PickResult) -> Report:
         table=_ranking_table(result),
         make_plots=partial(_plots, result),
         method=" ".join([*method, METHOD]),
-        narrow_figures=True,
         badge=_badge(result),
         notes=(*result.notes, result.reading) if len(result.groups) > 1 and focus.winner else result.notes,
     )
@@ -229,7 +228,7 @@ def _round_plots(result: PickResult, focus: Contest) -> Iterator[Plot]:
         yield Plot(
             "methods",
             title + _place(result),
-            "How far each method puts a candidate behind its own pick, which is framed.",
+            "How far each method puts a candidate behind its own pick, which is framed. Lighter is further.",
             partial(figures.methods, result=result),
             _rows_height(focus) + 0.2,
             found_nothing=len(picks) == 1,
@@ -283,7 +282,8 @@ def _leaders_overlap(focus: Contest) -> bool:
 
 def _groups_title(result: PickResult, contests: list[str]) -> str:
     if result.crossovers:
-        return f"The lead changes {plural(len(result.crossovers), 'time')} with size"
+        count = len(result.crossovers)
+        return f"The lead changes {count:,} times with size" if count > 1 else "The lead changes once with size"
     leaders = result.candidates.filter(pl.col("group").is_in(contests)).unique("group", keep="first")
     if leaders["key"].n_unique() == 1:
         return "One candidate leads in every group"

@@ -19,6 +19,7 @@ ABORTED = f"{RULE}\nMPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WOR
             "Fortran runtime error: End of file",
         ),
         ("step 1 error 0.01\nsh: 1: ./app: not found\ncleaning up", "sh: 1: ./app: not found"),
+        ("Assertion failed in file x.c: n > 0\nAbort(1): Internal error", "Assertion failed in file x.c: n > 0"),
         ("xz: unknown option\nxz: Try `xz --help'.", "xz: unknown option"),
         (f"{RULE}\nstep time\n{RULE}\n\x1b[31mdiverged\x1b[0m\n{RULE}", "diverged"),
     ],

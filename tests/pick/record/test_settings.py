@@ -62,8 +62,8 @@ def test_a_mistake_in_the_flags_is_named(cli, flags, cause):
 
 
 def test_the_command_on_the_page_gives_the_result_again(cli, tmp_path):
-    flags = ["--sweep", r"k:cpus=1:0\,1,2:2\,3", "--name", "O{k}", "--prepare", ": {k}", "--check", "true"]
-    flags += ["--rate-from", r"(\d+) it/s", "--rounds", 3, "--budget", "1min", "--baseline", "O1, cpus=0,1"]
+    flags = ["--sweep", r"k:cpus=1:0\,1,2:2\,3", "--name=-O{k}", "--prepare", ": {k}", "--check", "true"]
+    flags += ["--rate-from", r"(\d+) it/s", "--rounds", 3, "--budget", "1min", "--baseline=-O1, cpus=0,1"]
     first = cli("pick", "run", "echo {k} it/s on {cpus}", *flags, "-o", tmp_path / "out", "--json").json
     assert first["groups"][0]["winner"] == "echo 2 it/s on 2,3"
     assert cli(*shlex.split(command_line(load(tmp_path / "out")))[1:], "--json").json == first
@@ -100,8 +100,10 @@ def test_a_sweep_over_ranks_and_threads_gives_speedup_efficiency_and_core_hours(
     result = run([command], sweeps=sweeps, rounds=3, time_from=PRINTED)
     found = [(row.cores, row.speedup, row.efficiency, row.core_hours) for row in result.scaling]
     assert found == [(2, 1, 1, 2), pytest.approx((4, 1.8, 0.9, 20 / 9)), (8, 2, 0.5, 4)]
-    assert result.summary.endswith("On 8 cores it runs 2 times as fast as on 2, an efficiency of 50%.")
-    assert "use ranks=1, threads=2. It costs 50% less" in result.advice[-1]
+    assert result.summary.endswith("From 2 cores to 8 the speed-up is 2.00, an efficiency of 50%.")
+    assert (
+        "use ranks=2, threads=2. It costs 44% less than ranks=2, threads=4, and takes 11% longer" in result.advice[-1]
+    )
     assert next(iter(result.figures())) == "scaling"
 
 

@@ -144,7 +144,7 @@ def test_the_example_runs_and_naming_the_implementations_starts_no_mpi():
     script = "import runpy, sys; from hpcsift.pick import Halo\n"
     script += "runpy.run_path('examples/tuner.py'); assert 'mpi4py' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
-    assert done.stdout.split()[0] in ("square", "dot", "einsum")
+    assert done.stdout.split()[0] == "einsum"
 
 
 def test_a_name_or_a_count_of_the_wrong_type_is_named():

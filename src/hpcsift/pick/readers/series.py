@@ -78,7 +78,7 @@ def as_times(values: Sequence[float], seconds_per_unit: float = 1.0) -> Floats:
 
 
 def summarised(origin: str, remedy: str) -> Notice:
-    return Notice("summary_only", f"{origin} holds means and no samples, so the ranking is by those. {remedy}")
+    return Notice("summary_only", f"{origin} holds means and no samples, so only the means are compared. {remedy}")
 
 
 def number_in(text: str) -> float | None:

@@ -25,8 +25,9 @@ _NOISE = re.compile(
 )
 # The most telling kind first: the program's own report, the library's or the system's, and then the launcher's.
 _ERROR_LINES = (
+    re.compile(r"Assertion (.* )?failed"),
     re.compile(r"^[\w.]+(Error|Exception)(: |$)|^ERROR\b|^(?i:fatal error|error in routine)|runtime error|^forrtl: "),
-    re.compile(r"\bMPI_ERR_[A-Z_]+: |Fatal error in |^(?!srun)(.*: )?(?i:error): |Assertion .* failed|what\(\): "),
+    re.compile(r"\bMPI_ERR_[A-Z_]+: |Fatal error in |^(?!srun)(.*: )?(?i:error): |what\(\): "),
     re.compile(r"Segmentation fault|Bus error|Illegal instruction|Floating.point exception|(?i:out of memory)"),
     re.compile(r"not found$|No such file or directory|Permission denied|^(ERROR )?STOP\b"),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hpcsift.core.words import percent, plural, significant
+from hpcsift.core.words import percent, plural
 from hpcsift.pick.quantities import Measure
 from hpcsift.pick.record.cores import cores_of, counts_ranks, counts_threads
 from hpcsift.pick.record.entrants import Entrant, spelled
@@ -11,8 +11,8 @@ from hpcsift.pick.result import Contest, Estimate, Scaled
 from hpcsift.recording import environment
 
 _HOUR_S = 3600.0
-# A smaller saving of core-hours is not worth a slower run.
-_LEAST_SAVING = 0.1
+# A common rule of thumb: more cores are worth their cost while the efficiency stays above this.
+_FAIR_EFFICIENCY = 0.7
 
 
 class Outcome(NamedTuple):
@@ -30,7 +30,7 @@ class _Point(NamedTuple):
 
 
 def scale(outcomes: Sequence[Outcome], measure: Measure) -> list[Scaled]:
-    """Entrants are compared that differ in nothing but their ranks and threads."""
+    """Entrants are compared that differ in nothing but their ranks and threads. The fastest series is first."""
     given = {outcome.entrant.template for outcome in outcomes}
     commands = [template.command for template in given]
     sweeps = outcomes[0].entrant.setting
@@ -44,10 +44,14 @@ def scale(outcomes: Sequence[Outcome], measure: Measure) -> list[Scaled]:
             series = _series(entrant, counts, has_rival_commands=len(given) > 1)
             by_series.setdefault(series, []).append(_Point(cores, spelled(own_counts, own_counts), outcome))
     rows: list[Scaled] = []
-    for series, points in by_series.items():
+    for series, points in sorted(by_series.items(), key=lambda item: _shortest_s(item[1])):
         if len(points) > 1:
             rows += _scaled(series, sorted(points, key=lambda point: point.cores), measure)
     return rows
+
+
+def _shortest_s(points: Sequence[_Point]) -> float:
+    return min(point.outcome.estimate.estimate_s for point in points)
 
 
 def _series(entrant: Entrant, counts: Sequence[str], has_rival_commands: bool) -> str:
@@ -71,26 +75,27 @@ def summary(rows: Sequence[Scaled]) -> Iterator[str]:
     if not series or series[0].cores == series[-1].cores:
         return
     most = max(series, key=lambda row: (row.cores, row.speedup))
-    subject = f"{most.series} runs" if most.series else "it runs"
+    whose = f" of {most.series}" if most.series else ""
     yield (
-        f"On {most.cores:,} cores {subject} {significant(most.speedup)} times as fast as on {series[0].cores:,}, "
+        f"From {plural(series[0].cores, 'core')} to {most.cores:,} the speed-up{whose} is {most.speedup:.2f}, "
         f"an efficiency of {percent(most.efficiency)}."
     )
 
 
 def advice(rows: Sequence[Scaled]) -> Iterator[str]:
-    """Where the fastest is not the cheapest, in the first series."""
+    """If the first series is fastest where it wastes cores, its fastest setting that does not."""
     series = [row for row in rows if row.series == rows[0].series]
     if not series:
         return
+    least_efficiency = _FAIR_EFFICIENCY * max(row.efficiency for row in series)
     fastest = max(series, key=lambda row: row.speedup)
-    cheapest = max(series, key=lambda row: row.efficiency)
-    saving = 1 - fastest.efficiency / cheapest.efficiency
-    if saving >= _LEAST_SAVING:
-        subject = f"run {cheapest.series} with" if cheapest.series else "use"
+    thrifty = max((row for row in series if row.efficiency >= least_efficiency), key=lambda row: row.speedup)
+    if thrifty is not fastest:
+        saving = 1 - fastest.efficiency / thrifty.efficiency
+        delay = Measure().behind(fastest.speedup / thrifty.speedup)
         yield (
-            f"If core-hours matter more than the wait, {subject} {cheapest.label}. It costs {percent(saving)} less "
-            f"than {fastest.label}, and takes {significant(fastest.speedup / cheapest.speedup)} times as long."
+            f"To save core-hours, use {thrifty.full_label}. It costs {percent(saving)} less than {fastest.label}, "
+            f"and {delay}."
         )
 
 

@@ -92,6 +92,7 @@ def test_the_peak_of_a_total_is_not_the_sum_of_its_devices_peaks():
     result = analyze(table, columns={"channel": "device"})
     assert [channel.peak_w for channel in result.channels] == pytest.approx([300, 300])
     assert (result.peak_w, result.peak_window_s) == pytest.approx((400, 1))
+    assert result.total_power["low_w"].min() == pytest.approx(200)
     assert "It does not cover the whole node." in result.notes[0]
     assert "interpolated to the same times" in result.notes[1]
 

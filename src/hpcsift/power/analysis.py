@@ -115,8 +115,9 @@ def _describe(
     peak_w, peak_start_s, peak_window_s = breakdown.peak or (None, None, None)
     tables = frames.concatenate([study.tables for study in studies])
     total_power = tables["power"].clear()
-    if sum(result.in_total for result in results) > 1:
-        total_power = frames.power(breakdown.total, breakdown.start_s, breakdown.end_s)
+    counted = [channel for channel in trace.channels if channel.counted]
+    if len(counted) > 1:
+        total_power = frames.total_power(breakdown.total, counted, breakdown.start_s, breakdown.end_s)
     return PowerResult(
         verdict=_verdict(results),
         summary=wording.summary(results, breakdown, trace, tariff),

@@ -103,7 +103,7 @@ def device_bars(result: PowerResult) -> list[Bar]:
         smaller = bars[_MOST_BARS - 1 :]
         bars[_MOST_BARS - 1 :] = [Bar(f"{len(smaller):,} more", sum(bar.joules for bar in smaller), style.SKY)]
     if rest_j > _LEAST_BAR_SHARE * result.total_energy_j:
-        bars.append(Bar("rest of the board", rest_j, style.GREY))
+        bars.append(Bar("other", rest_j, style.GREY))
     return bars
 
 
@@ -168,7 +168,7 @@ def spectrum(figure: Figure, result: PowerResult, channels: Sequence[ChannelResu
             axes.plot(band.peak_hz, band.amplitude_w, color=style.INK, marker="D", markersize=3)
         if channel.beat_hz:
             axes.axvline(channel.beat_hz, **_BEAT_LOOK)
-        style.with_unit(axes.xaxis, "Hz", 6)
+        style.with_unit(axes.xaxis, "Hz", 3 if style.is_narrow(figure) else 6)
         style.with_unit(axes.yaxis, "W", 5)
         _title(axes, channel.name)
     entries: list[tuple[Any, str]] = [(Line2D([], [], **look), label) for _, label, look in _SPECTRUM_CURVES]

@@ -44,6 +44,17 @@ def power(channel: Channel, start: float, end: float) -> pl.DataFrame:
     return _frame("power", channel.name, *_thinned(middles, channel.watts(edges), _ZOOMED_POINTS))
 
 
+def total_power(total: Channel, counted: Sequence[Channel], start: float, end: float) -> pl.DataFrame:
+    """Without the moment at either end in which only some sensors were read, where the sum would seem to drop."""
+    first_times = [float(channel.times[0]) for channel in counted]
+    last_times = [float(channel.times[-1]) for channel in counted]
+    common_start = max(time for time in [start, *first_times] if time <= start + total.update_s)
+    common_end = min(time for time in [end, *last_times] if time >= end - total.update_s)
+    if common_start >= common_end:
+        return power(total, start, end)
+    return power(total, common_start, common_end)
+
+
 def mode(channel: str, number: int, start: float, period: float, watts: Floats, frequency: Floats) -> pl.DataFrame:
     middles = start + period * (np.arange(len(watts)) + 0.5)
     times, low, mean, high = _thinned(middles, watts, _DRAWN_POINTS)

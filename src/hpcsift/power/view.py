@@ -7,7 +7,7 @@ from hpcsift.core.words import listing, percent, plural, shorten, si, significan
 from hpcsift.power.result import ChannelResult, PowerResult
 from hpcsift.power.rhythm.sentences import hertz, is_too_short, strongest_band
 from hpcsift.power.tariff import kilowatt_hours
-from hpcsift.power.wording import shares, span
+from hpcsift.power.wording import shares
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
 # Each channel needs a panel of its own, and more do not fit a screen.
@@ -113,7 +113,7 @@ def _trace(result: PowerResult, channels: Sequence[ChannelResult]) -> Plot:
     if result.peak_w is not None and result.peak_start_s is not None and result.peak_window_s is not None:
         title += f", and peaks at {si(result.peak_w, 'W')}"
         if result.peak_w > _CLEAR_PEAK_RATIO * mean_w:
-            title += f" from {span(result.peak_start_s, result.peak_start_s + result.peak_window_s)}"
+            title += f" near {si(result.peak_start_s + result.peak_window_s / 2, 's')}"
         caption += f" The peak is a mean over {si(result.peak_window_s, 's', 2)}, so single readings may be higher."
     series = figures.trace_series(result, channels)
     draw = partial(figures.trace, result=result, channels=channels)
@@ -123,10 +123,14 @@ def _trace(result: PowerResult, channels: Sequence[ChannelResult]) -> Plot:
 def _devices(result: PowerResult) -> Plot:
     from hpcsift.power import figures
 
-    largest, joules = next(iter(result.device_energy_j.items()))
-    title = f"{shorten(largest)} takes the most energy, {percent(joules / result.total_energy_j)}"
+    largest = next(iter(result.device_energy_j))
+    percents = [percent(joules / result.total_energy_j) for joules in result.device_energy_j.values()]
     if len(result.part_energy_j) > 1:
         title = f"Energy by device: {shares(result.part_energy_j, result.total_energy_j)}"
+    elif percents[0] == percents[-1]:
+        title = "The devices take equal shares of the energy"
+    else:
+        title = f"{shorten(largest)} takes the most energy, {percents[0]}"
     bars = figures.device_bars(result)
     draw = partial(figures.devices, bars=bars, total_j=result.total_energy_j)
     return Plot("devices", title, "Each device's energy, and its share of the total.", draw, 0.7 + 0.3 * len(bars))

@@ -46,7 +46,7 @@ def notes(channels: Sequence[ChannelResult], breakdown: Breakdown, trace: Trace,
     yield from rhythm.notes(_analysed(channels))
 
 
-def span(start: float, end: float) -> str:
+def _span(start: float, end: float) -> str:
     """`5 s to 6 s`, with enough digits to tell the two apart."""
     digits = 3 + int(math.log10(end / (end - start)))
     return f"{si(start, 's', digits)} to {si(end, 's', digits)}"
@@ -72,7 +72,7 @@ def _energy(breakdown: Breakdown, trace: Trace) -> str:
     if breakdown.peak:
         power += f" and a peak of {si(breakdown.peak.watts, 'W')}"
     if breakdown.is_window:
-        return f"From {span(breakdown.start_s, breakdown.end_s)}, the run used {energy}{_nodes(trace)}, {power}."
+        return f"From {_span(breakdown.start_s, breakdown.end_s)}, the run used {energy}{_nodes(trace)}, {power}."
     return f"The run used {energy} in {si(breakdown.duration_s, 's')}{_nodes(trace)}, {power}."
 
 
@@ -136,7 +136,7 @@ def _outside_computing(channel: ChannelResult, command: Stretch | None) -> Itera
     if energy > _NOTABLE_SHARE * channel.energy_j:
         _, label, start, end = max(pauses)
         yield (
-            f"Look at the {label} phase from {span(start, end)}. In all, {channel.name} spends "
+            f"Look at the {label} phase from {_span(start, end)}. In all, {channel.name} spends "
             f"{percent(energy / channel.energy_j)} of its energy outside computing."
         )
 
@@ -170,7 +170,7 @@ def _idle_padding(breakdown: Breakdown, trace: Trace) -> Iterator[str]:
     joules = breakdown.total.energy(command.start, command.end)
     if joules < (1 - _NOTABLE_SHARE) * breakdown.energy_j:
         yield (
-            f"The command itself ran from {span(max(0, command.start), command.end)}, and used {si(joules, 'J')}. "
+            f"The command itself ran from {_span(max(0, command.start), command.end)}, and used {si(joules, 'J')}. "
             "The rest is the recorder's idle time before and after it."
         )
 

@@ -82,7 +82,7 @@ def _details(result: CompareResult) -> Listing:
         for header, cell in cells.items():
             columns.setdefault(header, []).append(cell)
     filled = {header: column for header, column in columns.items() if any(map(_text, column))}
-    return Listing("One run of each", list(filled), list(zip(*filled.values(), strict=True)))
+    return Listing("Per run", list(filled), list(zip(*filled.values(), strict=True)))
 
 
 def _text(cell: Cell) -> str:

@@ -98,6 +98,9 @@ def _algorithms(survey: Survey, call: str) -> Attribute | None:
         if segments in survey.variables:
             option = attributes.with_segments(option, call, segments)
         options.append(option)
+        # A tree with one child a node is a pipeline, which sends each byte once over each link. It has no other name.
+        if algorithm == "pipelined_tree" and f"{stem}_TREE_KVAL" in survey.variables:
+            options.append(replace(option, label="pipeline", settings={**option.settings, f"{stem}_TREE_KVAL": "1"}))
     return attributes.algorithms(call, variable, options)
 
 

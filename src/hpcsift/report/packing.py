@@ -15,8 +15,6 @@ from hpcsift.report.style import BLUE, RED
 _POINT_BYTES = 27
 # Two times, a name and a colour, as JSON in an attribute.
 _SPAN_BYTES = 120
-# A timeline's share takes one byte, and is read off in whole percent.
-_WHOLE_SHARE = 200
 
 
 class Packed(NamedTuple):
@@ -115,8 +113,7 @@ def _timeline(timeline: Timeline) -> dict[str, Any]:
         "kind": "timeline",
         "rows": [printable(shorten(row, 48)) for row in timeline.rows],
         "edges": _base64(timeline.edges, "<f8"),
-        "shares": _base64(np.rint(timeline.shares * _WHOLE_SHARE), "u1"),
-        "whole": _WHOLE_SHARE,
+        "percents": _base64(np.rint(100 * timeline.shares), "u1"),
         "parts": [part._asdict() for part in timeline.parts],
     }
 
@@ -126,4 +123,5 @@ def _coordinates(x: Floats, y: Floats) -> dict[str, Any]:
 
 
 def _base64(values: Array, dtype: str) -> str:
-    return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
+    with np.errstate(over="ignore"):
+        return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()

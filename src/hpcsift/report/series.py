@@ -66,7 +66,7 @@ class Timeline:
 class Series:
     """Panels one above the other, on one axis of time. Give as many as the static figure has.
 
-    A curve's scale starts at zero. Points share one scale, which spans their values.
+    A curve's scale starts at zero until one zooms. Points share one scale, which spans the values in view.
 
     Attributes:
         panels: One for each channel or candidate.

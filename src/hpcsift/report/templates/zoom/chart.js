@@ -1,8 +1,8 @@
 // A series' panels on one axis of time, with a cursor that reads them off.
 
 const PANELS = { curve: CurvePanel, points: PointPanel, timeline: TimelinePanel };
-// A tick's label takes up to this many pixels, and half of the last one reaches beyond the axis.
-const TICK_WIDTH = 80;
+// In pixels: between two labels of the axis, and beyond its end.
+const LABEL_GAP = 14;
 const RIGHT_MARGIN = 8;
 // At the most zoom, about this many of the finest steps fill the width.
 const FEWEST_STEPS = 4;
@@ -69,7 +69,9 @@ class Chart {
 
   drawAxis(context) {
     const { view, series } = this;
-    const step = Math.max(roundStep((view.length * TICK_WIDTH) / view.width), series.xUnit ? 0 : 1);
+    const labelWidth = context.measureText(placeText(view.end, series.xUnit, view.length / 10)).width;
+    const most = Math.min(view.width / (labelWidth + LABEL_GAP), 10);
+    const step = Math.max(roundStep(view.length / most), series.xUnit ? 0 : 1);
     context.textAlign = "center";
     context.fillStyle = INK;
     context.fillRect(view.left, 0, view.width, 0.5);

@@ -94,6 +94,8 @@ function followMouse(chart) {
       const times = [drag.first, chart.leftOf(event)].map((pixel) => view.timeAt(pixel));
       view.show(Math.min(...times), Math.max(...times));
     }
+  });
+  listen(chart, "mouse", "lostpointercapture", () => {
     selection.hidden = true;
     drag = null;
   });

@@ -4,10 +4,10 @@
 function withUnit(value, unit, digits = 4) {
   const prefixes = ["n", "\u00b5", "m", "", "k", "M", "G", "T"];
   const rounded = Number(value.toPrecision(digits));
-  const thousands = rounded && unit ? Math.floor(Math.log10(Math.abs(rounded)) / 3) : 0;
-  const step = clamp(thousands, -3, unit === "s" ? 0 : 4);
+  const thousands = rounded ? Math.floor(Math.log10(Math.abs(rounded)) / 3) : 0;
+  const step = clamp(thousands, unit ? -3 : 0, unit === "s" ? 0 : 4);
   const number = (rounded / 1000 ** step).toLocaleString("en-US", { maximumSignificantDigits: digits });
-  return unit ? `${number} ${prefixes[step + 3]}${unit}` : number;
+  return `${number}${unit ? " " : ""}${prefixes[step + 3]}${unit}`;
 }
 
 // A place on the axis of time, with the digits that tell it from one `step` further. Counts are whole.
@@ -27,6 +27,19 @@ function multiples(step, low, high) {
   const first = Math.ceil(low / step);
   const count = Math.floor(high / step) - first + 1;
   return Array.from({ length: count }, (_, index) => (first + index) * step);
+}
+
+function linearTicks(low, high, most) {
+  return multiples(roundStep((high - low) / most), low, high);
+}
+
+// Powers of ten, and three times those where there is room.
+function logarithmicTicks(low, high, most) {
+  const decades = Math.log10(high / low);
+  const powers = multiples(Math.ceil(decades / most), Math.log10(low) - 1, Math.log10(high));
+  const factors = 2 * decades <= most ? [1, 3] : [1];
+  const ticks = powers.flatMap((power) => factors.map((factor) => factor * 10 ** power));
+  return ticks.filter((tick) => low <= tick && tick <= high);
 }
 
 function clamp(value, low, high) {

@@ -5,12 +5,13 @@ const MOST_FILLED_ROWS = 24;
 
 class TimelinePanel {
   constructor(data, series) {
-    Object.assign(this, { series, rows: data.rows, parts: data.parts, whole: data.whole });
+    Object.assign(this, { series, rows: data.rows, parts: data.parts });
     this.edges = decoded(data.edges, Float64Array);
-    this.shares = decoded(data.shares, Uint8Array);
+    this.percents = decoded(data.percents, Uint8Array);
     this.places = this.edges.slice(1).map((end, index) => (this.edges[index] + end) / 2);
     this.isFilled = this.rows.length <= MOST_FILLED_ROWS;
-    this.rowHeight = this.isFilled ? clamp(Math.round(160 / this.rows.length), 22, 70) : Math.ceil(300 / this.rows.length);
+    const [least, most] = this.isFilled ? [22, 70] : [4, 10];
+    this.rowHeight = clamp(Math.round(PANEL_HEIGHT / this.rows.length), least, most);
     this.height = this.rowHeight * this.rows.length;
     // The one that is read off.
     this.row = 0;
@@ -24,8 +25,8 @@ class TimelinePanel {
     return 10 + Math.max(...this.rows.map((name) => context.measureText(name).width));
   }
 
-  share(row, window, part) {
-    return this.shares[(row * this.places.length + window) * this.parts.length + part] / this.whole;
+  percent(row, window, part) {
+    return this.percents[(row * this.places.length + window) * this.parts.length + part];
   }
 
   windowAt(x) {
@@ -62,7 +63,7 @@ class TimelinePanel {
   fillCell(context, row, window, left, width) {
     let bottom = (row + 1) * this.rowHeight;
     this.parts.forEach(({ colour }, part) => {
-      const height = this.share(row, window, part) * (this.rowHeight - 3);
+      const height = (this.percent(row, window, part) / 100) * (this.rowHeight - 3);
       context.fillStyle = colour;
       context.fillRect(left, bottom - height, width, height);
       bottom -= height;
@@ -71,7 +72,7 @@ class TimelinePanel {
 
   shadeCell(context, row, window, left, width) {
     context.fillStyle = this.parts[0].colour;
-    context.globalAlpha = 0.07 + 0.93 * this.share(row, window, 0);
+    context.globalAlpha = 0.07 + (0.93 * this.percent(row, window, 0)) / 100;
     context.fillRect(left, row * this.rowHeight, width, this.rowHeight);
   }
 
@@ -92,7 +93,7 @@ class TimelinePanel {
 
     const bounds = this.edges.slice(window, window + 2);
     const [start, end] = Array.from(bounds, (edge) => placeText(edge, this.series.xUnit, (bounds[1] - bounds[0]) / 2));
-    const shares = this.parts.map(({ name }, part) => [name, Math.round(100 * this.share(this.row, window, part))]);
+    const shares = this.parts.map(({ name }, part) => [name, this.percent(this.row, window, part)]);
     const words = shares.filter(([, percent]) => percent).map(([name, percent]) => `${percent}% ${name}`);
     return `${this.rows[this.row]}, ${start} to ${end}: ${words.join(", ") || "not running"}`;
   }

@@ -2,6 +2,8 @@
 
 const INK = "#1d2329";
 const GRID = "#e6e9ec";
+// In pixels, of a panel that stands alone.
+const PANEL_HEIGHT = 280;
 // The label of the highest tick needs this many pixels above the scale, and the lowest as many below.
 const SCALE_MARGIN = 7;
 // Among the points within this many pixels of the pointer's time, the nearest is read. So a peak can be hit.
@@ -14,7 +16,7 @@ class ValuePanel {
     this.y = decoded(data.y, Float32Array);
     this.low = data.low ? decoded(data.low, Float32Array) : this.y;
     this.high = data.high ? decoded(data.high, Float32Array) : this.y;
-    this.height = series.panels.length > 2 ? 110 : 280 / series.panels.length;
+    this.height = Math.max(PANEL_HEIGHT / series.panels.length, 110);
     // The times that can be read off.
     this.places = this.x;
   }
@@ -38,25 +40,24 @@ class ValuePanel {
     let lowest = Infinity;
     let highest = -Infinity;
     for (let index = first; index < end; index++) {
-      if (this.low[index] < lowest) lowest = this.low[index];
-      if (this.high[index] > highest) highest = this.high[index];
+      if (!Number.isFinite(this.high[index] - this.low[index])) continue;
+      lowest = Math.min(lowest, this.low[index]);
+      highest = Math.max(highest, this.high[index]);
     }
     return [lowest, highest];
   }
 
   setScale(lowest, highest, isLogarithmic) {
-    if (lowest > highest) [lowest, highest] = [1, 1];
-    if (lowest === highest) [lowest, highest] = lowest > 0 ? [0.9 * lowest, 1.1 * lowest] : [lowest, 1];
-    const scaled = isLogarithmic ? Math.log10 : (value) => value;
+    if (lowest > highest) [lowest, highest] = [0, 1];
+    // Values that agree in the digits which are read off are drawn as one level.
+    const margin = highest - lowest > 1e-4 * Math.abs(highest) ? 0 : 0.1 * Math.abs(highest) || 1;
+    [lowest, highest] = [lowest - margin, highest + margin];
+    const usesLogarithm = isLogarithmic && lowest > 0 && highest > 5 * lowest;
+    const scaled = usesLogarithm ? Math.log10 : (value) => value;
     const pixels = (this.height - 2 * SCALE_MARGIN) / (scaled(highest) - scaled(lowest));
     this.pixelOf = (value) => SCALE_MARGIN + (scaled(highest) - scaled(value)) * pixels;
-    const most = Math.max(this.height / 45, 3);
-    if (isLogarithmic && highest > 20 * lowest) {
-      const decades = Math.ceil(Math.log10(highest / lowest) / most);
-      this.ticks = multiples(decades, Math.log10(lowest), Math.log10(highest)).map((power) => 10 ** power);
-    } else {
-      this.ticks = multiples(roundStep((highest - lowest) / most), lowest, highest);
-    }
+    const most = Math.max(this.height / 45, 5);
+    this.ticks = (usesLogarithm ? logarithmicTicks : linearTicks)(lowest, highest, most);
   }
 
   drawLabels(context, view) {
@@ -109,9 +110,11 @@ class CurvePanel extends ValuePanel {
     this.spans = data.spans.map(([start, end, name, colour]) => ({ start, end, name, colour }));
   }
 
+  // From zero, a ripple on a high level could not be seen at any zoom.
   fit(view) {
     const [lowest, highest] = this.bounds(view);
-    this.setScale(Math.min(lowest, 0), Math.max(highest, 0), false);
+    if (view.isZoomed) this.setScale(lowest, highest, false);
+    else this.setScale(Math.min(lowest, 0), Math.max(highest, 0), false);
   }
 
   // The pieces of the line between its breaks. Points on one pixel become one, with their mean and their extremes.

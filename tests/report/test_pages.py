@@ -85,15 +85,18 @@ def test_the_command_ends_in_the_users_program_and_takes_no_value_for_a_flag():
     assert command_line(replace(result, provenance=provenance)) == "hpcsift pick --from=-j --seed 0 -- ./app 'a b'"
 
 
-def test_no_labels_collide_on_a_phone_and_no_name_is_dropped():
+def test_on_a_phone_no_labels_collide_no_name_is_dropped_and_no_title_is_cut_off():
     names = [f"codec number {number}" for number in range(8)]
 
     def draw(figure):
         named, scaled = figure.subplots(2)
         named.set_xticks(range(8), names)
         scaled.set_xticks(np.arange(20) * 1000)
+        scaled.set_title(" ".join(names))
 
-    named, scaled = drawing.finished(Plot("", "", "", draw), style.NARROW_WIDTH).axes
+    figure = drawing.finished(Plot("", "", "", draw), style.NARROW_WIDTH)
+    named, scaled = figure.axes
+    assert figure.get_tightbbox().x1 <= style.NARROW_WIDTH
     assert [label.get_text() for label in named.get_xticklabels()] == names
     for axes in (named, scaled):
         boxes = [label.get_window_extent() for label in axes.get_xticklabels()]

@@ -7,6 +7,7 @@ and drawn once.
 import io
 import itertools
 import re
+import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -26,6 +27,10 @@ _NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 _UNDATED: dict[str, Any] = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": {"CreationDate": None}}
 # Two labels that are closer than this many pixels read as one.
 _LEAST_GAP = 6
+# A title in capitals has this many characters an inch.
+_TITLE_CHARACTERS = 11
+# Shorter lines would break common words.
+_LEAST_TITLE_LINE = 7
 
 
 def width_of(report: Report) -> float:
@@ -44,8 +49,8 @@ def draw(plot: Plot, width: float) -> Figure:
             # A spine reaches no further than its axis' ticks, which it would compute again.
             axes.spines[:].set_in_layout(False)
         layout.execute(figure)
-        if style.is_narrow(figure):
-            _untangle(figure, layout)
+        if style.is_narrow(figure) and _untangle(figure):
+            layout.execute(figure)
         # With any engine, even "none", saving draws the figure twice.
         figure.set_layout_engine(None)
     return figure
@@ -71,22 +76,38 @@ def svg(plot: Plot, width: float) -> bytes:
     return render(draw(plot, width), plot.name, "svg")
 
 
-def _untangle(figure: Figure, layout: ConstrainedLayoutEngine) -> None:
-    """Where labels collide along an x axis, names are set upright, and of a scale only every few are kept."""
-    for axes in figure.axes:
-        labels = _level_labels(axes)
-        step = _step_that_fits(labels)
-        if step == 1:
-            continue
-        has_names = not all(label.get_text()[:1].isdigit() for label in labels)
-        if has_names and isinstance(axes.xaxis.get_major_locator(), FixedLocator):
-            longest = max(label.get_window_extent().width for label in labels)
-            figure.set_figheight(figure.get_figheight() + longest / figure.dpi)
-            axes.tick_params(axis="x", labelrotation=90)
-            layout.execute(figure)
-        else:
-            kept = labels[::step]
-            axes.set_xticks([label.get_position()[0] for label in kept], [label.get_text() for label in kept])
+def _untangle(figure: Figure) -> bool:
+    """Mend the text that has no room on a phone. Says whether the figure must be laid out again."""
+    wrapped = [_wrap_title(axes, figure.dpi) for axes in figure.axes]
+    turned = [_separate_labels(axes, figure.dpi) for axes in figure.axes]
+    figure.set_figheight(figure.get_figheight() + max(wrapped, default=0) + max(turned, default=0))
+    return any(wrapped + turned)
+
+
+def _wrap_title(axes: Axes, dpi: float) -> float:
+    """Break a title that is wider than its panel. Gives the inches of height that this takes."""
+    title = axes.get_title("left")
+    lines = textwrap.wrap(title, max(_LEAST_TITLE_LINE, round(_TITLE_CHARACTERS * axes.bbox.width / dpi)))
+    if len(lines) < 2:
+        return 0
+    axes.set_title("\n".join(lines), loc="left")
+    return (len(lines) - 1) * style.LINE_HEIGHT
+
+
+def _separate_labels(axes: Axes, dpi: float) -> float:
+    """Where labels collide along the x axis, set names upright, or keep every few numbers. Gives the inches taken."""
+    labels = _level_labels(axes)
+    step = _step_that_fits(labels)
+    if step == 1:
+        return 0
+    has_names = not all(label.get_text()[0].isdigit() for label in labels)
+    if has_names and isinstance(axes.xaxis.get_major_locator(), FixedLocator):
+        longest = max(label.get_window_extent().width for label in labels)
+        axes.tick_params(axis="x", labelrotation=90)
+        return longest / dpi
+    kept = labels[::step]
+    axes.set_xticks([label.get_position()[0] for label in kept], [label.get_text() for label in kept])
+    return 0
 
 
 def _level_labels(axes: Axes) -> list[Text]:

@@ -38,7 +38,7 @@ _LEGEND_CHARACTERS = 105 / WIDTH
 # On a phone, a row's name is broken after this many characters, to leave half of the width to the data.
 _NARROW_NAME = 24
 # Inches for a line of a label or a legend, and for a panel that is put below another.
-_LINE_HEIGHT = 0.19
+LINE_HEIGHT = 0.19
 _STACKED_HEIGHT = 2.2
 
 _STYLE: dict[Any, Any] = {
@@ -138,4 +138,4 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
 
 def _heighten(figure: Figure, lines: int) -> None:
     """Make room for more lines of text, which would else be taken from the data."""
-    figure.set_figheight(figure.get_figheight() + lines * _LINE_HEIGHT)
+    figure.set_figheight(figure.get_figheight() + lines * LINE_HEIGHT)

@@ -179,7 +179,7 @@ def test_millions_of_samples_fit_the_page_with_their_peak_and_are_read_off_as_st
     assert 0 < chart.inked_height(50) < 4
     assert chart.inked_height(25) == 0
     chart.page.mouse.move(*chart.at(70, 0.1))
-    assert re.match(r"around (70.0|69.9)\d s: mean 100.\d W, from 100 W to 400 W", chart.reading())
+    assert re.match(r"around (70.0|69.9)\d s: mean 10[01][.\d]* W, from 100 W to 400 W", chart.reading())
 
 
 def test_a_jobs_timeline_reads_off_each_rank(tmp_path, visit):

@@ -101,7 +101,6 @@ class Report:
     method: str
     sections: Sequence[Section] = ()  # beside the answer: after the table on a terminal, and the first figure on a page
     gaps: Sequence[Section] = ()  # what the answer lacks, which comes last
-    narrow_figures: bool = False
     compact: bool = False  # whether its plots are drawn only at a phone's width, and shown so on any screen
     summary_has_code: bool = False  # whether its backticks mark names, as in the advice
     ranked: bool = False  # whether the advice is in the order of its worth, and so is numbered

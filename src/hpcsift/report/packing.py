@@ -5,16 +5,16 @@ import json
 from typing import Any, NamedTuple
 
 import numpy as np
+from markupsafe import escape
 
 from hpcsift.core.arrays import Array, Floats
 from hpcsift.core.words import printable, shorten
 from hpcsift.report.series import Curve, Part, Points, Series, Timeline
 from hpcsift.report.style import BLUE, RED
 
-# In base64, a time in double precision and three values in single.
-_POINT_BYTES = 27
-# Two times, a name and a colour, as JSON in an attribute.
-_SPAN_BYTES = 120
+# In base64: a time in double precision with a value in single and a mark, or with three values.
+_SAMPLE_BYTES = 18
+_STRETCH_BYTES = 27
 
 
 class Packed(NamedTuple):
@@ -37,7 +37,7 @@ def pack(series: Series, most_bytes: int) -> Packed:
             panels.append(_curve(panel, panel_bytes))
             legend |= {span.name: span.colour for span in panel.spans}
         else:
-            kept = extremes(panel, panel_bytes // _POINT_BYTES)
+            kept = extremes(panel, panel_bytes // _SAMPLE_BYTES)
             panels.append(_points(kept))
             if len(kept.x) < len(panel.x):
                 remark = "Of each few neighbours, the page keeps only the lowest and the highest."
@@ -90,12 +90,18 @@ def extremes(points: Points, most_points: int) -> Points:
 
 
 def _curve(curve: Curve, most_bytes: int) -> dict[str, Any]:
-    """The longest spans get up to a quarter of the room."""
+    """The longest spans get about a quarter of the room."""
     longest_first = sorted(curve.spans, key=lambda span: span.start - span.end)
-    spans = longest_first[: most_bytes // 4 // _SPAN_BYTES]
-    kept = thinned(curve, (most_bytes - len(spans) * _SPAN_BYTES) // _POINT_BYTES)
-    packed = {"kind": "curve", **_coordinates(kept.x, kept.y)}
-    packed["spans"] = [(float(span.start), float(span.end), span.name, span.colour) for span in spans]
+    spans = []
+    room = most_bytes
+    for span in longest_first:
+        if room < 0.75 * most_bytes:
+            break
+        spans.append((float(span.start), float(span.end), span.name, span.colour))
+        room -= len(escape(json.dumps(spans[-1]))) + len(", ")
+    fits_whole = curve.low is None and len(curve.x) * _SAMPLE_BYTES <= room
+    kept = curve if fits_whole else thinned(curve, room // _STRETCH_BYTES)
+    packed = {"kind": "curve", **_coordinates(kept.x, kept.y), "spans": spans}
     if kept.low is not None and kept.high is not None:
         packed |= {"low": _base64(kept.low, "<f4"), "high": _base64(kept.high, "<f4")}
     return packed

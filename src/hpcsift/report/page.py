@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from hpcsift.core.result import Result
 from hpcsift.core.words import flag, shorten
@@ -96,7 +96,7 @@ def fill(template: str, **values: Any) -> str:
 
 
 def page(result: Result, report: Report, svgs: Mapping[str, bytes], surroundings: Surroundings) -> str:
-    """The room that the text and the figures leave goes to the series, up to half, and then to figures for phones."""
+    """The room that the text and the figures leave goes to figures for phones, up to half, and then to series."""
     filled = functools.partial(
         fill,
         "report.html",
@@ -111,18 +111,19 @@ def page(result: Result, report: Report, svgs: Mapping[str, bytes], surroundings
     )
     room = _MOST_BYTES - len(filled(series={}, narrow_images={}).encode())
 
-    given = {plot.name: plot.series for plot in report.plots if plot.series and plot.series.panels}
-    series = {}
-    for name, one in given.items():
-        series[name] = packing.pack(one, max(_LEAST_SERIES_BYTES, room // 2 // len(given)))
-    room -= sum(len(escape(packed.json)) for packed in series.values())
-
     narrow_images = {}
+    narrow_room = room // 2
     for plot in report.plots:
         image = narrow_image(report, plot)
-        if len(image) <= room:
+        if len(image) <= narrow_room:
             narrow_images[plot.name] = image
+            narrow_room -= len(image)
             room -= len(image)
+
+    given = {plot.name: plot.series for plot in report.plots if plot.series and plot.series.panels}
+    series = {}
+    for name, whole in given.items():
+        series[name] = packing.pack(whole, max(_LEAST_SERIES_BYTES, room // len(given)))
     return filled(series=series, narrow_images=narrow_images)
 
 

@@ -33,7 +33,6 @@ def report(result: CompareResult) -> Report:
         table=table(comparison, Measure(result.rate_unit).text),
         make_plots=partial(plots, comparison),
         method=METHOD,
-        narrow_figures=True,
         badge=wording.BADGES[result.verdict],
         notes=result.notes,
     )

@@ -162,6 +162,7 @@ def test_a_tight_budget_is_kept_and_still_confirms_the_best_so_far(limit):
     assert result.trials["time_s"].sum() + 3 <= (70 if "budget" in limit else HANG)
     assert (result.verdict, result.settings[BCAST], result.is_complete) == ("change", "pipeline", False)
     assert codes(result) == ["budget"]
+    assert result.advice[-1] == f"Raise {'--budget' if 'budget' in limit else '--max-runs'} to finish the search."
 
 
 def test_ctrl_c_keeps_the_runs_and_recommends_nothing_unconfirmed(tmp_path):

@@ -8,8 +8,8 @@ import sys
 import tempfile
 import termios
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -23,6 +23,7 @@ from hpcsift.recording.running import Launch
 from hpcsift.recording.stopwatch import timed
 
 _STDIN = 0
+_OWN_INPUT = Path("/dev/stdin")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Program:
                 _finish(self.prepare, deadline)
             except Failed as reason:
                 raise InputError(f"--prepare failed with {reason}") from None
-        with _input() as stdin:
+        # A shell's here-document is a file that has no name, but it can still be opened as our input.
+        source = _OWN_INPUT if input_file() else Path(os.devnull)
+        with source.open("rb") as stdin:
             time_s, output = _finish(launch, deadline, stdin)
         if self.time_pattern:
             time_s = printed_time(self.time_pattern, output)
@@ -92,14 +95,9 @@ def _finish(command: str | Launch, deadline: float, stdin: IO[bytes] | None = No
     return outcome.time_s, output
 
 
-@contextmanager
-def _input() -> Iterator[IO[bytes] | None]:
-    """If our input is a file, as after `< in.lj`, every run reads it anew."""
-    if not _input_is(stat.S_IFREG):
-        yield None
-        return
-    with Path("/dev/stdin").open("rb") as file:
-        yield file
+def input_file() -> Path | None:
+    """The file that our input comes from, as after `< in.lj`. Every run reads it anew."""
+    return _OWN_INPUT.resolve() if _input_is(stat.S_IFREG) else None
 
 
 def check_input() -> None:

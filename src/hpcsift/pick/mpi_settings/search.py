@@ -23,8 +23,8 @@ _SEARCH_P = 0.05
 _SEARCH_ROUNDS = range(3, 6)
 
 # The confirmation may end early at two looks, so equal settings pass with a chance of at most 3.5% in all.
-_LEAST_ROUNDS = 4
-_EARLY_LOOKS = (_LEAST_ROUNDS, 8)
+LEAST_ROUNDS = 4
+_EARLY_LOOKS = (LEAST_ROUNDS, 8)
 _EARLY_P = 0.005
 _MOST_ROUNDS = 12
 _LAST_P = 0.025
@@ -78,7 +78,7 @@ class Search:
         """Whether the confirming runs leave no reason to try the proposal again."""
         if self.has_proposal_failed:
             return True
-        return len(self.ratios) >= _LEAST_ROUNDS and not gains.is_worthwhile(self.ratios)
+        return len(self.ratios) >= LEAST_ROUNDS and not gains.is_worthwhile(self.ratios)
 
     def run(self) -> None:
         try:
@@ -163,7 +163,7 @@ class Search:
             self.ratios.append(times[DEFAULTS.label] / times[PROPOSED])
             if len(self.ratios) in _EARLY_LOOKS and (self._passes(_EARLY_P) or gains.speedup(self.ratios) < 1):
                 break
-        self.is_confirmed = len(self.ratios) >= _LEAST_ROUNDS and self._passes(_LAST_P)
+        self.is_confirmed = len(self.ratios) >= LEAST_ROUNDS and self._passes(_LAST_P)
 
     def _passes(self, p_value: float) -> bool:
         return gains.is_worthwhile(self.ratios) and gains.p_value(self.ratios) <= p_value

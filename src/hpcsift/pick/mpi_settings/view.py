@@ -73,7 +73,7 @@ def _table(result: MpiResult) -> Listing:
     for stage, options in _stages(result).items():
         medians_s = dict(options.select("option", "median_s").iter_rows())
         unchanged_s = medians_s.pop(DEFAULTS.label if stage == CONFIRMATION else UNCHANGED, None)
-        winner = winners.get(stage, "none")
+        winner = winners.get(stage, UNCHANGED)
         changed_s = medians_s.get(PROPOSED if stage == CONFIRMATION else winner)
         times = [Number.of(unchanged_s, seconds), Number.of(changed_s, seconds)]
         rows.append([stage.removeprefix("the "), Number.whole(len(medians_s)), winner, *times])

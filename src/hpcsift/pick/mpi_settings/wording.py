@@ -9,8 +9,8 @@ from hpcsift.core.words import flag, listing, percent, plural
 from hpcsift.pick.mpi_settings import gains, open_mpi
 from hpcsift.pick.mpi_settings.costs import REDUCTION, Costs, Plan
 from hpcsift.pick.mpi_settings.profiling import Profile
-from hpcsift.pick.mpi_settings.program import Program
-from hpcsift.pick.mpi_settings.search import Choice, Search, settings_of
+from hpcsift.pick.mpi_settings.program import Program, input_file
+from hpcsift.pick.mpi_settings.search import LEAST_ROUNDS, RESERVED_RUNS, Choice, Search, settings_of
 from hpcsift.recording.job.contents import Recording
 from hpcsift.recording.launchers.forwarding import forwarded
 
@@ -78,19 +78,18 @@ def summary(findings: Findings) -> str:
 
 def _in_doubt(findings: Findings) -> str:
     search = findings.search
-    described = _described(search.proposal)
-    if len(search.ratios) > 1 and not findings.was_interrupted and not search.defaults_failure:
+    was_cut_short = findings.was_interrupted or search.defaults_failure or len(search.ratios) < LEAST_ROUNDS
+    reason = _why_it_stopped(findings) if was_cut_short else "The runs vary too much to decide"
+    if len(search.ratios) > 1:
         low, high = gains.interval(search.ratios)
-        return (
-            f"The runs vary too much to decide. With {described} the program was "
-            f"{times_as_fast(gains.speedup(search.ratios))}, but anything from {low:.2f} to {high:.2f} fits "
-            f"{len(search.ratios)} pairs of runs. Keep the defaults for now."
+        measured = (
+            f"was {times_as_fast(gains.speedup(search.ratios))}, "
+            f"but anything from {low:.2f} to {high:.2f} fits {len(search.ratios)} fresh pairs of runs"
         )
-    seemed = math.prod(gains.speedup(choice.ratios) for choice in search.proposal)
-    return (
-        f"{_why_it_stopped(findings)}. With {described} the program seemed {times_as_fast(seemed)}, "
-        "which is not confirmed. Keep the defaults for now."
-    )
+    else:
+        seemed = math.prod(gains.speedup(choice.ratios) for choice in search.proposal)
+        measured = f"seemed {times_as_fast(seemed)}, which is not confirmed"
+    return f"{reason}. With {_described(search.proposal)} the program {measured}. Keep the defaults for now."
 
 
 def _why_it_stopped(findings: Findings) -> str:
@@ -118,8 +117,8 @@ def advice(findings: Findings) -> tuple[str, ...]:
     elif findings.is_in_doubt:
         lines.append(f"Settle it with more runs: `{_confirming_command(findings.program, settings)}`")
     if search.waiting and not findings.was_interrupted and not search.defaults_failure:
-        names = listing([attribute.name for attribute in search.waiting])
-        lines.append(f"Raise --budget and --max-runs to finish racing {names}.")
+        limit = "--max-runs" if search.trials.most_runs - search.trials.count <= RESERVED_RUNS else "--budget"
+        lines.append(f"Raise {limit} to finish the search.")
     if reductions := findings.plan.reductions:
         calls = listing([f"{call.name} ({percent(call.share)} of the run)" for call in reductions])
         lines.append(f"Add --reductions to race the algorithms of {calls} too, if the last bits of sums may change.")
@@ -158,6 +157,10 @@ def _precautions(findings: Findings) -> list[str]:
 def _confirming_command(program: Program, settings: Mapping[str, str]) -> str:
     plain = shlex.join(program.command)
     changed = f"{' '.join(assignments(settings))} {shlex.join(forwarded(program.command, settings).command)}"
+    if path := input_file():
+        redirection = f" < {shlex.quote(str(path))}"
+        plain += redirection
+        changed += redirection
     pattern = program.time_pattern and program.time_pattern.pattern
     options = {"--time-from": pattern, "--prepare": program.prepare, "--check": program.check}
     flags = [flag(name, value) for name, value in options.items() if value]

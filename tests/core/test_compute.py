@@ -93,6 +93,18 @@ def test_machine_words_equal_pythons_integers():
         assert facts(data, at) == (word, mask, (word & -word).bit_length() - 1, word.bit_count())
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_reading_ahead_gives_the_items_and_then_their_error(count):
+    def items():
+        yield from range(50)
+        raise OSError("the disk")
+
+    taken = []
+    with pytest.raises(OSError, match="the disk"):
+        taken.extend(workers.read_ahead(items(), count))
+    assert taken == list(range(50))
+
+
 def test_stand_ins_work_until_their_allowance_is_spent():
     script = (
         "import sys, numpy as np; from hpcsift.pick import estimate\n"

@@ -36,9 +36,10 @@ def cap_was_reached() -> bool:
 
 def check(needed: float, what: str, origin: str | Path | None = None, remedy: str = "") -> None:
     """Refuse `what`, a plural such as "9,000,000 rows", if working on it takes more bytes than there are."""
-    if needed > max(_there_is() - _OVERHEAD, _there_is() / 8):
-        capped = cap() == _there_is()
-        limit = f"the {si(_there_is(), 'B', 2)} {'that `ulimit -v` allows' if capped else 'of this machine'}"
+    there_is = _there_is()
+    if needed > max(there_is - _OVERHEAD, there_is / 8):
+        capped = cap() == there_is
+        limit = f"the {si(there_is, 'B', 2)} {'that `ulimit -v` allows' if capped else 'of this machine'}"
         more = "run this as a batch job" if capped else "run this on a larger node"
         advice = f"{remedy}, or {more}" if remedy else more.capitalize()
         raise InputError(f"{what} are past the limit for {limit}. {advice}.", origin)

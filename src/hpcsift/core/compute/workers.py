@@ -87,6 +87,18 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
                 future.cancel()
 
 
+def read_ahead(items: Iterator[Item], workers: Workers) -> Iterator[Item]:
+    """The same items, none of which is None. Each is fetched on another thread while the one before is used."""
+    if count(workers) == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1, thread_name_prefix="hpcsift") as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def each(function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers, label: str) -> Iterator[Outcome]:
     """`function` of each item, in order, with progress shown under `label`. A single item stays here."""
     if not isinstance(workers, Client) or len(items) < 2:

@@ -79,7 +79,7 @@ def find_layout(lines: list[str], path: Path) -> Layout:
     filled = [(number, line) for number, line in enumerate(lines, 1) if _CONTENT.search(line)][:_SAMPLE_LINES]
     if not filled:
         raise InputError("the file is empty.", path)
-    layouts = []
+    layouts: list[Layout] = []
     for separator in SEPARATORS:
         # Blanks would lose to any other, and the search for a header that is not there is slow.
         if separator == BLANKS and layouts:

@@ -175,17 +175,18 @@ def absorb(
         switched = lost = False
         for pair in range(at + 6, stop, 2):
             event_type, value = fields[np.uint64(pair)], fields[np.uint64(pair + 1)]
-            if is_counter(event_type):
+            slot = np.uint64(event_type & (SLOTS - 1))
+            is_in_its_slot = slot_type[slot] == event_type != 0
+            if is_in_its_slot or is_counter(event_type):
+                if not is_in_its_slot:
+                    slot = np.uint64(slot_of(slot_type, event_type))
+                counter = np.uint64(slot_column[slot])
                 if not 0 <= value < ceiling:
-                    impossible[slot_column[slot_of(slot_type, event_type)]] += 1
+                    impossible[counter] += 1
                     lost = as_readings or burst >= 0
                     continue
                 if (switched and value == 0) or (row < 0 and not as_readings):
                     continue
-                slot = np.uint64(event_type & (SLOTS - 1))
-                counter = np.uint64(
-                    slot_column[slot if slot_type[slot] == event_type else np.uint64(slot_of(slot_type, event_type))]
-                )
                 if as_readings and (row < 0 or not np.isnan(values[row, counter])):
                     row = used[READINGS]
                     used[READINGS] += 1

@@ -138,7 +138,7 @@ def _collect(
     collector = Collector(header, path, as_readings, request.sample_memory, plan, hosts_of(header))
 
     def noting_communicators() -> Iterator[bytes]:
-        for block in itertools.chain([first], blocks):
+        for block in itertools.chain([first], workers.read_ahead(blocks, request.workers)):
             if block is first or block.startswith(COMMUNICATOR_LINES):
                 collector.communicators.update(communicator_sizes(block))
             yield block

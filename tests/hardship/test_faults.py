@@ -209,7 +209,7 @@ from hpcsift.core.compute.kernel import kernel
 def last(values):
     return values[-1]
 
-print(int(last(np.arange(5, dtype=sys.argv[1]))), len(last.stats.cache_hits))
+print(int(last(np.arange(5, dtype=sys.argv[1]))), len(last.compiled.stats.cache_hits))
 """
 
 
@@ -236,6 +236,6 @@ def test_eight_commands_start_at_once_on_a_cold_cache(timings, tmp_path):
         export HPCSIFT_CACHE={tmp_path}/cache
         for number in 1 2 3 4 5 6 7 8; do "$@" > {tmp_path}/$number.json & done; wait; exit
     """
-    ran = after(script, *HPCSIFT, "pick", timings, "--json", "-q")
+    ran = after(script, *HPCSIFT, "pick", timings, "--freedom", "estimate", "--json", "-q")
     (answer,) = {(tmp_path / f"{number}.json").read_text() for number in range(1, 9)}
     assert (json.loads(answer)["groups"][0]["winner"], ran.stderr) == ("fast", "")

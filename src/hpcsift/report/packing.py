@@ -80,7 +80,7 @@ def extremes(points: Points, most_points: int) -> Points:
     """The lowest and the highest of each few neighbours. All that stay are real measurements."""
     if len(points.x) <= most_points:
         return points
-    places = set()
+    places: set[int] = set()
     for group in np.array_split(np.arange(len(points.x)), most_points // 2):
         values = points.y[group]
         places.update((group[values.argmin()], group[values.argmax()]))

@@ -39,6 +39,14 @@ def test_the_verdict_follows_the_link():
     assert (slow.verdict, fast.verdict, fast.streams[0].codec, fast.speedup) == ("compress", "raw", "raw", 1)
     assert slow.speedup == pytest.approx(slow.streams[0].speedup)
     assert "<svg" in fast.page()
+    assert (slow.report().badge, fast.report().badge, fast.advice) == ("Compression pays", "Do not compress", ())
+
+
+def test_a_figure_that_shows_no_gain_is_folded_and_speaks_of_no_frame():
+    slow, fast = (analyze(RAMP, link=link).report().plots for link in ("100kb/s", "100Tb/s"))
+    assert [plot.name for plot in slow if plot.found_nothing] == []
+    assert [plot.name for plot in fast if plot.found_nothing] == ["codecs"]
+    assert ["framed" in plots[2].caption for plots in (slow, fast)] == [True, False]
 
 
 def test_latency_is_paid_either_way():
@@ -52,7 +60,8 @@ def test_load_and_neighbours_leave_a_rank_less_of_the_link(cli, tmp_path):
     found = cli("compress", tmp_path / "ramp.npy", "--link=10Gb/s", "--load=30%", "--ranks-per-link=4", "--json").json
     assert found["link_bit_per_s"] == pytest.approx(1.75e9)
     assert found["streams"][0]["raw_s"] == pytest.approx(8 * RAMP.nbytes / 1.75e9)
-    assert "one rank gets 1.75 Gb/s of the 10 Gb/s" in found["advice"][-1]
+    assert "a rank gets 1.75 Gb/s of the 10 Gb/s" in found["notes"][-1]
+    assert "1.75 Gb/s per rank" in found["summary"]
 
 
 def test_a_model_gives_the_link_its_sharing_its_latency_and_the_speed_of_its_cores(saved):

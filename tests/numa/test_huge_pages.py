@@ -116,7 +116,7 @@ def test_blocks_keep_all_huge_pages_but_those_at_their_edges(first_page, kept):
 )
 def test_a_parallel_start_is_not_promised_to_mend_chunks_in_huge_pages(chunk, setting, warns):
     result = analyze(array(np.arange(8192) // chunk % 4, 600, serial=True), nodes=4, huge_pages=setting)
-    (line,) = (line for line in result.advice if "Initialising in parallel" in line)
+    (line,) = (line for line in result.advice if "in parallel" in line)
     assert ("MADV_NOHUGEPAGE" in line) == warns
 
 

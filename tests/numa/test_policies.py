@@ -187,7 +187,7 @@ def test_a_plan_that_the_model_finds_slower_says_so():
     result = analyze(counted(counts), nodes=8)
     assert result.verdict == "place"
     # Thread 0's 1,280 extra misses take 128,000 cycles, or 251,200 if 1,120 are remote. The rest: 50,400 or 24,000.
-    (slower,) = (line for line in result.advice if "--phase parallel" in line)
+    (slower,) = (line for line in result.notes if "--phase parallel" in line)
     assert "1.54 times as long" in slower
 
 

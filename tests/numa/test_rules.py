@@ -18,7 +18,7 @@ def test_blocks_are_learned_and_said_as_a_person_would():
     ]
     assert result.verdict == "place"
     assert result.policies["rules"].remote == 0
-    assert any("Initialising in parallel" in line for line in result.advice)
+    assert any("in parallel" in line for line in result.advice)
 
 
 def test_a_program_that_initialises_in_parallel_keeps_its_placement():

@@ -63,9 +63,9 @@ def test_faults_that_perf_lost_do_not_look_like_misplaced_pages(saved):
 
 def test_keep_from_few_samples_says_what_it_cannot_rule_out():
     few, many = (analyze(synthetic.sampled(np.random.default_rng(0), count, 200), nodes=4) for count in (300, 10**5))
-    assert "300 samples show no better one" in few.summary
-    assert any("So few samples" in line for line in few.advice)
-    assert not any("So few samples" in line or "Fix the source" in line for line in many.advice)
+    assert "300 samples show no better placement" in few.summary
+    assert any("more samples" in line for line in few.advice)
+    assert not any("more samples" in line or "Fix the source" in line for line in many.advice)
 
 
 @pytest.mark.parametrize(("shuffled", "verdict"), [(False, "place"), (True, "keep")])

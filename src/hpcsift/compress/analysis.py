@@ -74,7 +74,12 @@ def analyze(
         result = _predict_recording(sites, costs, network, ranks_per_link, provenance)
     else:
         result = _predict_arrays(streams, costs, network, provenance)
-    return replace(result, summary=wording.summary(result), advice=tuple(wording.advice(result)))
+    return replace(
+        result,
+        summary=wording.summary(result),
+        advice=tuple(wording.advice(result)),
+        notes=tuple(wording.notes(result)),
+    )
 
 
 def _predict_arrays(

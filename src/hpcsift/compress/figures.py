@@ -41,7 +41,7 @@ def links(figure: Figure, result: CompressResult) -> None:
     curves = result.links
     speeds = curves["link_bit_per_s"]
     (best_line,) = axes.plot(speeds, curves[BEST], color=style.INK, linewidth=2.4, zorder=3)
-    entries = [(best_line, "the best for each")]
+    entries = [(best_line, "the best codec for each")]
 
     codec_names = curves.drop("link_bit_per_s", BEST).columns
     by_gain = sorted(codec_names, key=lambda codec: -curves[codec].clip(1).log().sum())
@@ -68,9 +68,9 @@ def run(figure: Figure, result: CompressResult, computing_s: float) -> None:
     style.with_unit(axes.yaxis, "s")
     _link_axis(axes, result)
     entries = [
-        (raw_line, "raw"),
-        (compressed_line, "the best codec for each site"),
-        (computing_line, "computation alone"),
+        (raw_line, "uncompressed"),
+        (compressed_line, "compressed"),
+        (computing_line, "computing alone"),
         _mark_link(axes, result),
     ]
     style.legend(figure, entries)
@@ -80,7 +80,7 @@ def sites(figure: Figure, streams: Sequence[StreamResult]) -> None:
     """Each call site's time on the network, and how much of it compression saves."""
     remaining = [(stream.raw_s or 0) / stream.speedup for stream in streams]
     saved = [saved_s(stream) for stream in streams]
-    axes = _stacked_bars(figure, streams, {"with the best codec": remaining, "saved": saved}, "s")
+    axes = _stacked_bars(figure, streams, {"remains": remaining, "saved by compressing": saved}, "s")
     axes.set(xlabel="time on the network")
 
 
@@ -134,7 +134,7 @@ def tradeoff(figure: Figure, result: CompressResult, streams: Sequence[StreamRes
         (points,) = axes.loglog(speeds, ratios, marker_of(name), color=colour_of(name), markersize=5)
         entries.append((points, name))
     entries.append(_mark_link(axes, result))
-    axes.set(xlabel="encoding speed", ylabel="ratio")
+    axes.set(xlabel="speed of compressing", ylabel="compression ratio")
     style.with_unit(axes.xaxis, "b/s")
     style.with_unit(axes.yaxis, "x")
     style.legend(figure, entries)
@@ -169,5 +169,6 @@ def _stacked_bars(figure: Figure, streams: Sequence[StreamResult], parts: dict[s
     axes.set_xlim(0, 1.03 * longest or 1)
     _name_streams(axes, streams)
     style.with_unit(axes.xaxis, unit, 6)
-    style.legend(figure, [(first_bars, first_label), (second_bars, second_label)])
+    drawn = [(first_bars, first_label), (second_bars, second_label)]
+    style.legend(figure, [(bars, label) for bars, label in drawn if any(parts[label])] or drawn)
     return axes

@@ -12,6 +12,8 @@ from hpcsift.core.words import binary, listing, percent
 
 # A smaller share of a run's bytes could not change the answer.
 _NOTABLE_SHARE = 0.01
+# A rank that waits this much for a core seems to compute a quarter longer than it does.
+_STARVED_SHARE = 0.2
 
 
 def of_arrays(streams: Sequence[Stream]) -> Iterator[Notice]:
@@ -19,11 +21,14 @@ def of_arrays(streams: Sequence[Stream]) -> Iterator[Notice]:
     if sampled:
         names = listing([stream.name for stream in sampled], 3)
         size = binary(_sample_bytes(sampled[0]))
-        yield Notice("sampled", f"of {names}, a sample of {size} from all over the array was measured.")
+        yield Notice("sampled", f"the codecs were timed on only {size} of {names}, taken from all over the array.")
 
     small_names = [stream.name for stream in streams if stream.bytes < SMALLEST_BYTES]
     if small_names:
-        message = f"{listing(small_names, 3)}: under {binary(SMALLEST_BYTES)} latency rules, and no codec shortens it."
+        message = (
+            f"{listing(small_names, 3)}: a message under {binary(SMALLEST_BYTES)} spends most of its time in latency, "
+            "which no codec shortens."
+        )
         yield Notice("small_messages", message)
 
 
@@ -39,12 +44,26 @@ def of_run(
     if share >= _NOTABLE_SHARE:
         names = listing([stream.name for stream in unsampled], 3)
         causes = "a buffer on a GPU, a partitioned send, an item of over 32 MiB or a full sample file"
-        yield Notice("unsampled", f"{names}: {percent(share)} of the bytes count as raw, with no sample ({causes}).")
+        message = f"{percent(share)} of the bytes count as uncompressed, since there is no sample of {names}."
+        yield Notice("unsampled", f"{message} The cause may be {causes}.")
 
     cluster = network.cluster
     if cluster and layout.hosts > cluster.nodes:
         message = f"the run needs {layout.hosts:,} hosts, and {cluster.name} has {cluster.nodes:,}."
         yield Notice("too_few_nodes", message)
+
+    if not layout.crossing.is_empty():
+        yield from of_starved_ranks(recording)
+
+
+def of_starved_ranks(recording: Recording) -> Iterator[Notice]:
+    if recording.core_wait_share >= _STARVED_SHARE:
+        message = (
+            f"a rank waited for a core during {percent(recording.core_wait_share)} of the recording. That wait counts "
+            "as computing, so the whole run looks longer than it is, and its gain smaller. Record again on an idle "
+            "machine, with a core for each rank."
+        )
+        yield Notice("starved", message)
 
 
 def _sample_bytes(stream: Stream) -> int:

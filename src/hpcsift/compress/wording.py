@@ -1,4 +1,4 @@
-"""The answer in sentences."""
+"""The answer in sentences: the summary, the actions, and the notes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from hpcsift.compress.apply.advice import FASTEST_BIT_PER_S, HOW_IT_DIFFERS, command_for, leaves_raw
 from hpcsift.compress.coding.codecs import CODECS, RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
-from hpcsift.compress.result import CompressResult, RunResult, StreamResult
+from hpcsift.compress.result import CompressResult, LinkResult, RunResult, StreamResult
 from hpcsift.compress.runtime.choosing.learning import CANDIDATES
 from hpcsift.core.words import listing, percent, plural, shorten, si, significant
 
-# A smaller share of a whole run, or of the largest saving, is not worth a sentence or a change.
-_NOTABLE_SHARE = 0.01
 # Calls that stay raw are mentioned if they take this share of the transfers' time.
 _NOTABLE_RAW = 0.1
 # From this speed-up on, a factor is easier to grasp than a percentage.
@@ -32,11 +30,27 @@ def saved_s(stream: StreamResult) -> float:
     return (stream.raw_s or 0) * (1 - 1 / stream.speedup)
 
 
+def link_in_words(result: CompressResult) -> str:
+    """A shared link's speed is not the one that the user gave, so it is said whose it is."""
+    speed = rate(result.link_bit_per_s, 3)
+    if result.network and result.network.bit_per_s != result.link_bit_per_s:
+        return f"{speed} per rank"
+    return speed
+
+
+def badge(result: CompressResult) -> str:
+    if result.verdict == RAW:
+        return "Do not compress"
+    if result.run and result.run.speedup < WORTH_IT:
+        return "Little to gain"
+    return "Compression pays"
+
+
 def summary(result: CompressResult) -> str:
     if result.run and result.run.network_bytes:
         return _summary_of_run(result, result.run)
     if result.run:
-        return _summary_without_traffic(result.run)
+        return _summary_without_traffic(result, result.run)
     if len(result.streams) == 1:
         return _summary_of_one_array(result)
     return _summary_of_arrays(result)
@@ -48,15 +62,15 @@ def _summary_of_one_array(result: CompressResult) -> str:
     if not stream.break_even_bit_per_s:
         return f"Do not compress: no codec shrinks {name} enough to pay on any link."
 
-    link = rate(result.link_bit_per_s, 3)
+    link = link_in_words(result)
     limit = rate(stream.break_even_bit_per_s)
     if result.verdict != RAW:
         return (
             f"At {link}, {stream.codec} shrinks {name} {significant(stream.ratio, 2)} times and sends it "
-            f"{times(result.speedup)}. Compression pays up to {limit}."
+            f"{times(result.speedup)}. Compression pays on links of up to {limit}."
         )
-    gain = "is faster than sending it raw" if stream.codec == RAW else f"gains more than {percent(result.speedup - 1)}"
-    return f"Do not compress {name}: at {link} no codec {gain}. It pays only up to {limit}."
+    gain = "beats sending it as it is" if stream.codec == RAW else f"gains more than {percent(result.speedup - 1)}"
+    return f"Do not compress {name}: at {link} no codec {gain}. Compression pays only on links of up to {limit}."
 
 
 def _summary_of_arrays(result: CompressResult) -> str:
@@ -64,27 +78,21 @@ def _summary_of_arrays(result: CompressResult) -> str:
     if not limits:
         return "Do not compress: no codec shrinks these arrays enough to pay on any link."
 
-    lowest = rate(min(limits))
-    highest = rate(max(limits))
-    reach = f"The arrays break even at link speeds from {lowest} to {highest}."
-    if lowest == highest:
-        reach = f"It pays up to {highest}."
-
-    link = rate(result.link_bit_per_s, 3)
+    link = link_in_words(result)
+    reach = f"No array gains on links faster than {rate(max(limits))}."
     paying = _count_paying(result)
     if result.verdict != RAW:
         arrays = f"{paying:,} of {len(result.streams):,} arrays"
-        return f"At {link} compression pays for {arrays}, and the transfers are {times(result.speedup)}. {reach}"
+        return f"At {link} compression pays for {arrays}, and sending them all is {times(result.speedup)}. {reach}"
     if paying:
         return f"Do not compress: at {link} it makes the transfers only {times(result.speedup)}. {reach}"
     return f"Do not compress: at {link} it pays for none of the arrays. {reach}"
 
 
-def _summary_without_traffic(run: RunResult) -> str:
+def _summary_without_traffic(result: CompressResult, run: RunResult) -> str:
     cause = "no data leaves its host"
     if run.hosts == 1:
-        verb = "ran" if run.as_recorded else "would run"
-        cause = f"{_all_ranks(run.ranks)} {verb} on one host"
+        cause = f"{_all_ranks(run.ranks)} {_on_one_host(result, run)}"
     answer = f"Do not compress: {cause}, and messages within a host gain nothing."
     if run.spread_speedup is None:
         return answer
@@ -99,21 +107,27 @@ def _all_ranks(ranks: int) -> str:
     return "both ranks" if ranks == 2 else "the only rank"
 
 
+def _on_one_host(result: CompressResult, run: RunResult) -> str:
+    if result.network and result.network.model:
+        return f"would fit on one host of {shorten(result.network.model)}"
+    return "ran on one host" if run.as_recorded else "would run on one host"
+
+
 def _summary_of_run(result: CompressResult, run: RunResult) -> str:
-    link = rate(result.link_bit_per_s, 3)
+    link = link_in_words(result)
     raw_time = si(run.raw_s, "s")
     if result.verdict == RAW:
         gain = f"makes the transfers only {times(result.speedup)}" if result.speedup > 1 else "pays at no call site"
         transfer_share = percent(1 - run.computing_s / run.raw_s)
-        return f"Do not compress: at {link} it {gain}. Transfers are {transfer_share} of the whole run's {raw_time}."
+        return f"Do not compress: at {link} it {gain}. The transfers take {transfer_share} of the run's {raw_time}."
 
-    sites = f"{_count_paying(result):,} of {plural(len(result.streams), 'call site')}"
     run_gain = times(run.speedup)
-    if run.speedup < 1 + _NOTABLE_SHARE:
+    if run.speedup < WORTH_IT:
         run_gain = f"only {run_gain}"
+    sites = f"{_count_paying(result):,} of {plural(len(result.streams), 'call site')}"
     return (
-        f"At {link} compression pays at {sites}, and the transfers are {times(result.speedup)}. "
-        f"The whole run would be {run_gain}: {si(run.compressed_s, 's')} in place of {raw_time}."
+        f"At {link}, compression would make the whole run {run_gain}: {si(run.compressed_s, 's')} in place of "
+        f"{raw_time}. It pays at {sites}, and the transfers alone would be {times(result.speedup)}."
     )
 
 
@@ -122,35 +136,38 @@ def _count_paying(result: CompressResult) -> int:
 
 
 def advice(result: CompressResult) -> Iterator[str]:
+    """A program gets no codec for each call site, since `compress run` and `Comm` choose their own."""
     run = result.run
     if run and not run.network_bytes:
-        if run.hosts == 1 and run.ranks > 1:
-            yield "To ask about a cluster, add `--ranks-per-link N`: the ranks are then spread over hosts, N to each."
+        yield from _spread_the_ranks(result, run)
+    if result.verdict == RAW:
         return
-    if result.verdict != RAW:
+    if run is None:
         yield from _codecs_to_use(result)
-    if run:
-        yield from _what_crosses(result, run)
-    yield _how_the_link_is_shared(result)
-    if run and result.verdict != RAW:
-        yield from _how_to_apply(result, run)
+        yield "To see what a whole run would gain, record the program with `hpcsift compress record`."
+    elif not _why_not_to_apply(result, run):
+        yield _how_to_apply(result, run)
+
+
+def _spread_the_ranks(result: CompressResult, run: RunResult) -> Iterator[str]:
+    if run.hosts > 1 or run.ranks == 1:
+        return
+    if "ranks_per_link" in result.provenance.options:
+        yield f"Give a `--ranks-per-link` under {run.ranks:,}, so that the ranks take several hosts."
+    elif result.network and result.network.model:
+        yield "Record the program with as many ranks as the real job has, so that they take several hosts."
+        yield "Or leave cores idle: `--ranks-per-link 1` gives each recorded rank a host of its own."
+    else:
+        yield "To ask about a cluster, add `--ranks-per-link 1`, or as many ranks as each of its hosts will run."
 
 
 def _codecs_to_use(result: CompressResult) -> Iterator[str]:
-    streams = sorted(result.streams, key=lambda stream: -saved_s(stream))
-    name_width = 40
-    if result.run:
-        # A program has dozens of sites that send next to nothing, and the others have long names.
-        least_saved_s = _NOTABLE_SHARE * saved_s(streams[0])
-        streams = [stream for stream in streams if saved_s(stream) >= least_saved_s]
-        name_width = 70
-
     names_by_codec: dict[str, list[str]] = {}
-    for stream in streams:
-        names_by_codec.setdefault(stream.codec, []).append(shorten(stream.name, name_width))
+    for stream in sorted(result.streams, key=lambda stream: -saved_s(stream)):
+        names_by_codec.setdefault(stream.codec, []).append(shorten(stream.name))
     for codec, names in names_by_codec.items():
         if codec == RAW:
-            yield f"Send {listing(names, 4)} raw."
+            yield f"Do not compress {listing(names, 4, 'or')}."
         else:
             yield f"Use `{codec}` for {listing(names, 4)}."
 
@@ -158,19 +175,27 @@ def _codecs_to_use(result: CompressResult) -> Iterator[str]:
     speedup_for_all = this_link.select(CODECS).row(0, named=True)
     best = max(speedup_for_all, key=lambda codec: speedup_for_all[codec])
     if len(names_by_codec) > 1 and speedup_for_all[best] > 1:
-        yield f"With `{best}` for all of them, the transfers are {times(speedup_for_all[best])}."
+        yield f"Or use `{best}` for all of them, which makes the transfers {times(speedup_for_all[best])}."
 
 
-def _how_to_apply(result: CompressResult, run: RunResult) -> Iterator[str]:
+def _how_to_apply(result: CompressResult, run: RunResult) -> str:
     if is_in_python(result):
-        yield _how_to_apply_in_python(result)
-    elif result.link_bit_per_s > FASTEST_BIT_PER_S:
-        yield f"hpcsift sends raw above {rate(FASTEST_BIT_PER_S)}, where coding at both ends would take the gain."
-    elif run.speedup < WORTH_IT:
-        yield f"A gain of under {percent(WORTH_IT - 1)} of the whole run would be lost in its noise."
-    else:
-        yield HOW_IT_DIFFERS
-        yield f"Get the gain with {command_for(run.command, run.mpicc)}."
+        return "Get the gain with `comm = hpcsift.compress.Comm(comm)`."
+    return f"Get the gain with {command_for(run.command, run.mpicc)}."
+
+
+def _why_not_to_apply(result: CompressResult, run: RunResult) -> str:
+    """Why nothing is advised although the transfers would gain. It is empty if there is no such reason."""
+    tool = "`compress run`"
+    fastest_link = FASTEST_BIT_PER_S
+    if is_in_python(result):
+        tool = "`Comm`"
+        fastest_link = max(CANDIDATES.values())
+    if result.link_bit_per_s > fastest_link:
+        return f"{tool} does not compress above {rate(fastest_link)}, where its own work would take up the gain."
+    if run.speedup < WORTH_IT:
+        return f"A gain of under {percent(WORTH_IT - 1)} would be lost in the differences from run to run."
+    return ""
 
 
 def is_in_python(result: CompressResult) -> bool:
@@ -182,11 +207,22 @@ def is_in_python(result: CompressResult) -> bool:
     return bytes_by_language["python"] > bytes_by_language["native"]
 
 
-def _how_to_apply_in_python(result: CompressResult) -> str:
-    fastest_link = max(CANDIDATES.values())
-    if result.link_bit_per_s > fastest_link:
-        return f"`Comm` sends raw above {rate(fastest_link)}, where its own time for each message would take the gain."
-    return "Get the gain with `comm = hpcsift.compress.Comm(comm)`. It compresses arrays, as in Send, not pickles."
+def notes(result: CompressResult) -> Iterator[str]:
+    run = result.run
+    if run and not run.network_bytes:
+        return
+    if run and result.verdict != RAW:
+        yield _why_not_to_apply(result, run) or _how_a_real_run_differs(result)
+    if run:
+        yield from _what_crosses(result, run)
+    if result.network:
+        yield _how_the_link_is_shared(result.network, result.link_bit_per_s)
+
+
+def _how_a_real_run_differs(result: CompressResult) -> str:
+    if is_in_python(result):
+        return "`Comm` chooses its codecs by itself. It compresses arrays, as in `Send`, and no pickled objects."
+    return HOW_IT_DIFFERS
 
 
 def _what_crosses(result: CompressResult, run: RunResult) -> Iterator[str]:
@@ -194,37 +230,37 @@ def _what_crosses(result: CompressResult, run: RunResult) -> Iterator[str]:
     reduction_s = sum(stream.raw_s or 0 for stream in result.streams if stream.reduction)
     share = reduction_s / all_s
     if share >= _NOTABLE_RAW:
-        yield f"Reductions take {percent(share)} of the transfers' time, and stay raw: MPI must read their values."
+        reason = "They cannot be compressed, since MPI must read their values."
+        yield f"Reductions take {percent(share)} of the transfers' time. {reason}"
 
     left_raw = [stream for stream in result.streams if _is_left_raw(stream)]
     share = sum(stream.raw_s or 0 for stream in left_raw) / all_s
     if share >= _NOTABLE_RAW:
         calls = listing(sorted({f"`{stream.call}`" for stream in left_raw}), 4)
-        yield f"The messages of {calls} take {percent(share)} of the transfers' time, and hpcsift leaves them raw."
+        yield f"The messages of {calls} take {percent(share)} of the transfers' time. hpcsift does not compress them."
 
-    verb = "ran" if run.as_recorded else "are placed in order"
+    verb = "ran" if run.as_recorded else "are taken to run"
     layout = f"{plural(run.ranks, 'rank')} {verb} on {run.hosts:,} hosts"
-    yield f"The {layout}, and {percent(run.network_bytes / run.bytes)} of their {si(run.bytes, 'B')} cross the network."
+    crossing = percent(run.network_bytes / run.bytes)
+    yield f"The {layout}. They send {si(run.bytes, 'B')}, of which {crossing} cross the network."
 
 
 def _is_left_raw(stream: StreamResult) -> bool:
     return stream.language == "native" and not stream.reduction and leaves_raw(stream.call or "")
 
 
-def _how_the_link_is_shared(result: CompressResult) -> str:
-    network = result.network
-    if network is None or not (network.model or network.load or network.ranks_per_link > 1):
-        alone = "One rank has the link to itself here: --ranks-per-link and --load share it."
-        return alone if result.run else f"{alone} Only transfers gain."
+def _how_the_link_is_shared(network: LinkResult, rank_bit_per_s: float) -> str:
+    if not (network.model or network.load or network.ranks_per_link > 1):
+        return "Each rank is taken to have a link to itself. `--ranks-per-link` and `--load` describe a shared one."
 
     text = f"With {plural(network.ranks_per_link, 'rank')} on a link"
     if network.load:
-        text += f" and {percent(network.load)} load"
+        text += f" and {percent(network.load)} load from other jobs"
     whose = f"{shorten(network.model)}'s" if network.model else "the"
-    text += f", one rank gets {rate(result.link_bit_per_s, 3)} of {whose} {rate(network.bit_per_s, 3)}"
+    share = "all" if rank_bit_per_s == network.bit_per_s else rate(rank_bit_per_s, 3)
+    text += f", a rank gets {share} of {whose} {rate(network.bit_per_s, 3)}."
     if network.latency_s:
-        text += f", after {si(network.latency_s, 's')} of latency"
-    text += "."
+        text += f" The latency is {si(network.latency_s, 's')}."
     if network.codec_speed != 1:
-        text += f" Its cores code at {significant(network.codec_speed)} times this one's speed."
+        text += f" Its cores are taken to compress at {significant(network.codec_speed)} times this machine's speed."
     return text

@@ -136,6 +136,7 @@ def _describe(findings: Findings, warnings: list[Notice], options: dict[str, Any
         verdict=findings.verdict,
         summary=wording.summary(findings),
         advice=tuple(wording.advice(findings, sites)),
+        notes=tuple(wording.notes(findings)),
         warnings=tuple(warnings),
         provenance=_provenance(findings, options),
         event_kind=trace.events,

@@ -1,6 +1,5 @@
 """The figures of `numa`, drawn from its result."""
 
-from dataclasses import asdict
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -46,7 +45,7 @@ _RULED_HOME = _Mark(style.RED, ".")
 
 
 def policies(figure: Figure, result: NumaResult) -> None:
-    """A bar for each policy's remote share, on this run and on those of the validation."""
+    """A bar for each policy's local share, on this run and on those of the validation."""
     axes = figure.subplots()
     shown = [policy for policy in POLICY_NAMES if policy in result.policies]
     runs = [("this run", result.policies)]
@@ -57,7 +56,7 @@ def policies(figure: Figure, result: NumaResult) -> None:
     policy_colours = [highlights.get(policy, style.GREY) for policy in shown]
     bar_height = 0.75 / len(runs)
     for index, (_, scores) in enumerate(runs):
-        shares = [scores[policy].remote_share if policy in scores else np.nan for policy in shown]
+        shares = [1 - scores[policy].remote_share if policy in scores else np.nan for policy in shown]
         labels = ["" if np.isnan(share) else percent(share) for share in shares]
         shift = (index - (len(runs) - 1) / 2) * bar_height
         colours = style.colour(index) if result.validation else policy_colours
@@ -65,7 +64,7 @@ def policies(figure: Figure, result: NumaResult) -> None:
         axes.bar_label(bars, labels, padding=3, fontsize=8.5)
 
     style.name_rows(axes, [POLICY_NAMES[policy] for policy in shown])
-    axes.set(xlim=(0, 1.06), xlabel=f"remote {result.event_kind}")
+    axes.set(xlim=(0, 1.06), xlabel=f"local {result.event_kind}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     if result.validation:
         style.legend(figure, [(Patch(color=style.colour(index)), name) for index, (name, _) in enumerate(runs)])
@@ -95,7 +94,7 @@ def sites(figure: Figure, result: NumaResult) -> None:
     figure.colorbar(image, ax=panels, format=PercentFormatter(1), aspect=12 * len(maps), pad=0.015)
 
     entries = [(_legend_mark(_BASELINE_HOME), POLICY_NAMES[result.baseline])]
-    if result.rules:
+    if ruled_sites(result.rules, result.maps["site"]):
         entries.append((_legend_mark(_RULED_HOME), POLICY_NAMES["rules"]))
     style.legend(figure, entries)
 
@@ -134,7 +133,8 @@ def _legend_mark(mark: _Mark) -> Line2D:
 def classes(figure: Figure, result: NumaResult) -> None:
     """One stacked bar of the exclusive, dominated and shared pages."""
     axes = figure.subplots()
-    counts = asdict(result.page_classes)
+    found = result.page_classes
+    counts = {"one node only": found.exclusive, "mostly one node": found.dominated, "shared": found.shared}
     colours = [style.BLUE, style.SKY, style.ORANGE]
     widths = np.array(list(counts.values()))
     axes.barh(0, widths, left=np.cumsum(widths) - widths, color=colours)
@@ -152,7 +152,7 @@ def traffic(figure: Figure, result: NumaResult) -> None:
     shown = [result.baseline]
     if result.rules:
         shown.append("rules")
-    panels = figure.subplots(1, len(shown), squeeze=False)[0]
+    panels = style.side_by_side(figure, len(shown))
     largest_share = result.traffic["events"].to_numpy().max() / result.events
 
     for axes, policy in zip(panels, shown, strict=True):

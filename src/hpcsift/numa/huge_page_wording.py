@@ -1,4 +1,4 @@
-"""What the summary and the advice say about transparent huge pages."""
+"""What the summary, the advice and the notes say about transparent huge pages."""
 
 from collections.abc import Collection, Iterator
 
@@ -15,7 +15,7 @@ from hpcsift.numa.placing.rules import site_names
 # A plan that keeps this share of the huge pages needs no word about the rest.
 _NEARLY_ALL = 0.9
 _SWITCH_OFF = "`madvise(..., MADV_NOHUGEPAGE)`"
-_CAUSE = "several nodes first touch parts of the same huge page, which goes to only one of them."
+_CAUSE = "several nodes use the same huge page, which can lie on only one of them."
 
 
 def under_the_other_setting(findings: Findings) -> str:
@@ -34,39 +34,48 @@ def given_up(findings: Findings) -> Iterator[str]:
     if findings.study.settings.huge_pages == "never":
         return
     size = binary(HUGE_PAGE_BYTES)
-    measure = "`hpcsift numa run --measure 5` shows whether the plan still pays."
+    measure = "Time the plan with `hpcsift numa run --measure 5`"
     fine_sites = _sites_with_short_periods(findings)
     kept = findings.huge_pages_kept
     if fine_sites:
         yield (
-            f"The plan gives up huge pages for {site_names(fine_sites)}, where the node changes more often than every "
-            f"{size}. Where they are on, {measure}"
+            f"{measure} if the target has huge pages on. It gives up huge pages for {site_names(fine_sites)}, where "
+            f"the node changes more often than every {size}."
         )
     elif kept is not None and kept < _NEARLY_ALL:
         yield (
-            f"In a run of this size the plan gives up {percent(1 - kept)} of the huge pages, one wherever a block "
-            f"ends at no multiple of {size}. {measure}"
+            f"{measure}. In a run of this size it gives up {percent(1 - kept)} of the huge pages, since the nodes' "
+            f"blocks do not end at multiples of {size}."
         )
 
 
 def misplaced(findings: Findings) -> Iterator[str]:
-    """For a first touch that is worse with huge pages than with small ones."""
-    other = findings.other_first_touch
-    if other == "first_touch_small" and findings.gain(other) > 0:
+    if not _first_touch_is_worse_with_them(findings):
+        return
+    if findings.other_first_touch == "first_touch_small":
         fix = "Or switch" if findings.verdict == "place" else "Switch"
         yield f"{fix} huge pages off for {_sites_that_lose(findings)} with {_SWITCH_OFF}: {_CAUSE}"
-    elif other == "first_touch_huge" and findings.gain(other) < 0:
-        yield (
-            "If /sys/kernel/mm/transparent_hugepage/enabled on the target says `[always]`, as is Debian's default, "
-            f"analyse again with `--huge-pages always`. In {_sites_that_lose(findings)} {_CAUSE}"
-        )
     else:
-        return
+        yield (
+            "Analyse again with `--huge-pages always` if the target's /sys/kernel/mm/transparent_hugepage/enabled "
+            f"says `[always]`, as is Debian's default. In {_sites_that_lose(findings)}, {_CAUSE}"
+        )
 
+
+def only_at_the_edges(findings: Findings) -> Iterator[str]:
+    if not _first_touch_is_worse_with_them(findings):
+        return
     huge = findings.demand.huge
     if_small = findings.demand.first_touch(np.zeros_like(huge.possible))
     if _is_in_long_blocks(if_small, huge, huge.possible):
-        yield "Huge pages go astray only at the edges of the threads' blocks, so a larger run loses less to them."
+        yield "Huge pages are misplaced only where two threads' blocks meet, so a larger run loses less to them."
+
+
+def _first_touch_is_worse_with_them(findings: Findings) -> bool:
+    other = findings.other_first_touch
+    if other == "first_touch_small":
+        return findings.gain(other) > 0
+    return other == "first_touch_huge" and findings.gain(other) < 0
 
 
 def after_a_parallel_start(findings: Findings, sites: Collection[str]) -> str:

@@ -22,15 +22,18 @@ def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[
 
     if trace.sampled:
         density = significant(trace.sample_count / len(trace.pages), 2)
-        message = f"the trace is sampled, {density} to a page, so each policy is scored on samples that it did not see."
+        message = f"the trace has {density} samples per page. Each policy is scored on samples that it did not see."
         yield Notice("sampled", message)
 
     if trace.first is None:
-        message = "the trace does not tell who touched a page first, so node 0 is the baseline. Linux may do better."
+        message = (
+            "the trace does not tell who touched a page first, so the rules are compared with all pages on node 0. "
+            "Linux by itself may do better than that."
+        )
         yield Notice("no_first_touch", message)
 
     if trace.allocations is None:
-        message = "with no --allocations, rules name address ranges, which no other run will have."
+        message = "without --allocations, rules name addresses, which change from run to run."
         yield Notice("no_allocations", message)
     elif pages.is_empty():
         yield Notice("foreign_allocations", "no page lies in any listed allocation. Is the table from another run?")
@@ -45,7 +48,7 @@ def of_machine(target: Target, trace: PageCounts) -> Iterator[Notice]:
     topology = target.topology(trace)
     nodes = target.machine(trace).nodes
     if target.is_assumed(trace):
-        reason = "as on this machine" if topology else "since this machine has one"
+        reason = "as on this machine" if topology else "since this machine has only one"
         yield Notice("nodes_assumed", f"{nodes} nodes were assumed, {reason}. Give --nodes or --topology.")
     if 1 < trace.threads < nodes:
         yield Notice("idle_nodes", f"the trace has {trace.threads} threads for {nodes} nodes, so some are idle.")
@@ -76,7 +79,7 @@ def of_settings(findings: Findings) -> Iterator[Notice]:
     if len(findings.machine.memories) == 1:
         return
     if settings.huge_pages is None and findings.other_first_touch:
-        message = "nothing tells whether the target has transparent huge pages on, so pages were taken to be small."
+        message = "it is not known whether the target has transparent huge pages on, so they were taken to be off."
         yield Notice("huge_pages_assumed", f"{message} Give --huge-pages.")
     if settings.balancing:
         message = (
@@ -90,7 +93,7 @@ def of_settings(findings: Findings) -> Iterator[Notice]:
 def of_validation(trace: PageCounts, learned_events: str) -> Iterator[Notice]:
     yield from trace.notices
     if trace.events != learned_events:
-        message = f"the shares of {trace.origin} are of its {trace.events}, and not of {learned_events}."
+        message = f"{trace.origin} counts {trace.events}, while the rules were learned from {learned_events}."
         yield Notice("other_events", message)
 
 

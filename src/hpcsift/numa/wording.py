@@ -1,7 +1,9 @@
-"""The answer in sentences: the summary, and the advice to apply the rules or to mend the source."""
+"""The answer in sentences: the summary, the advice to apply the rules or to mend the source, and the notes."""
 
+import shlex
 from collections.abc import Iterator
-from pathlib import PurePath
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 import polars as pl
 
@@ -10,6 +12,8 @@ from hpcsift.numa import huge_page_wording
 from hpcsift.numa.placing.findings import LEAST_SITE_GAIN, WORTHWHILE_GAIN, Findings
 from hpcsift.numa.placing.rules import site_names
 from hpcsift.numa.placing.scoring import baseline, sampling_noise
+from hpcsift.numa.plan import NAME
+from hpcsift.numa.result import NumaResult
 
 # In the order of the table and the figures.
 POLICY_NAMES = {
@@ -26,7 +30,7 @@ POLICY_NAMES = {
     "best_address": "best node per address",
 }
 
-# The advice should fit a screen. The result has all rules.
+# The answer should fit a screen. The result has all rules.
 _MOST_RULES_QUOTED = 5
 # A site is initialised serially if the pages that one thread touched first have over this share of its events.
 _SERIAL_SHARE = 0.9
@@ -42,9 +46,9 @@ def summary(findings: Findings) -> str:
     if len(findings.machine.memories) == 1:
         return "Keep the placement. The machine has one node with processors and memory, so there is nothing to place."
     if findings.remote_only:
-        return "The trace holds remote accesses only, so it shows the traffic but cannot justify moving a page."
+        return "The trace holds remote accesses only, so it shows the traffic but cannot tell where pages belong."
     if findings.verdict == "place":
-        return _why_place(findings) + huge_page_wording.under_the_other_setting(findings)
+        return f"Place the pages. {_why_place(findings)}{huge_page_wording.under_the_other_setting(findings)}"
     return f"Keep the placement. {_why_keep(findings)}{huge_page_wording.under_the_other_setting(findings)}"
 
 
@@ -52,16 +56,13 @@ def _summary_of_faults(findings: Findings) -> str:
     faults = findings.trace.counts.sum(axis=0)
     return (
         f"Thread {faults.argmax()} takes {percent(faults.max() / faults.sum())} of the page faults of "
-        f"{plural(len(faults), 'thread')}. Faults tell who touches a page first and not who uses it, so they "
-        "cannot justify moving one."
+        f"{plural(len(faults), 'thread')}. A fault tells who touches a page first, but not who uses it, so this "
+        "trace cannot tell where the pages belong."
     )
 
 
 def _why_place(findings: Findings) -> str:
-    text = f"{_before(findings)}. {_after(findings)}"
-    if not findings.trace.sampled:
-        text += f", where the best node for every page gives {_remote(findings, 'best_page')}"
-    text += "."
+    text = f"{_before(findings)}, and {_after(findings)}."
 
     other_shares = [run.policies["rules"].remote_share for run in findings.independent_runs]
     if len(other_shares) == 1:
@@ -70,7 +71,7 @@ def _why_place(findings: Findings) -> str:
         text += f" On the other runs up to {percent(max(other_shares))} stay remote."
 
     if not any(rule.bindable for rule in findings.rules):
-        text += " Only the source can follow these rules."
+        text += " That takes a change to the source, since the allocations are smaller than a page."
     return text
 
 
@@ -81,15 +82,16 @@ def _why_keep(findings: Findings) -> str:
         name = shorten(PurePath(run.trace).name)
         by_rules = percent(run.policies["rules"].remote_share)
         by_baseline = percent(run.policies[baseline(run.policies)].remote_share)
-        return f"{before} and {_after(findings)}, but on {name} they leave {by_rules} against {by_baseline}."
+        return f"{before}, and {_after(findings)}. But on {name} the rules raise it from {by_baseline} to {by_rules}."
 
     at_best = _remote(findings, "best_page")
     if findings.is_worthwhile("best_page"):
-        coarser = "one node for all" if findings.study.granularity == "dataset" else "rules"
-        return f"{before}. Placing single pages could reach {at_best}, but {coarser} only {_remote(findings, 'rules')}."
+        coarser = "one node for all pages leaves" if findings.study.granularity == "dataset" else "rules leave"
+        by_rules = _remote(findings, "rules")
+        return f"{before}. Placing each page by itself could bring that to {at_best}, but {coarser} {by_rules}."
     if findings.trace.sampled:
         samples = plural(findings.trace.sample_count, "sample")
-        return f"{before}, and {samples} show no better one beyond chance."
+        return f"{before}, and {samples} show no better placement beyond chance."
     return f"{before}, and no placement can do better than {at_best}."
 
 
@@ -115,13 +117,13 @@ def _gains_here_but_loses_elsewhere(findings: Findings) -> bool:
 def advice(findings: Findings, sites: pl.DataFrame) -> Iterator[str]:
     """What to do next. `sites` is the result's table of them."""
     if findings.trace.events == "faults":
-        yield "See who uses the pages: build with `hpcsift numa cc` and run under `hpcsift numa record`."
-        yield "Or, where the processor samples memory, add its loads to the recording, as `perf mem record` does."
+        yield "To see who uses the pages, build with `hpcsift numa cc` and run under `hpcsift numa record`."
+        yield "Or record the loads too with `perf mem record`, if the processor can sample them."
         return
     if _gains_here_but_loses_elsewhere(findings):
         yield (
-            "The threads do not use the same data in both runs, as when they take their roles at run time. "
-            "Give each a fixed part, or let each touch its own data first."
+            "Give each thread a fixed part of the data, or let each touch its own data first. The threads used "
+            "different parts in the two runs, as when they take their roles at run time."
         )
     if findings.verdict == "place":
         yield from _apply_the_rules(findings)
@@ -135,42 +137,90 @@ def advice(findings: Findings, sites: pl.DataFrame) -> Iterator[str]:
         yield from _check_the_rules(findings)
 
 
+def notes(findings: Findings) -> Iterator[str]:
+    if findings.trace.events == "faults":
+        return
+    if findings.verdict == "place":
+        yield from _describe_the_rules(findings)
+    yield from huge_page_wording.only_at_the_edges(findings)
+    if findings.verdict == "place" and findings.trace.events == "misses":
+        yield from _slower_in_the_model(findings)
+    if findings.verdict == "place" and findings.trace.events == "accesses":
+        yield (
+            "Most accesses hit a cache, so fewer remote ones need not save time. A recording with `--mode full` "
+            "gives the cache misses."
+        )
+
+
+def saved_in(result: NumaResult, folder: Path | None) -> NumaResult:
+    """The result with advice that names the folder in which it is saved."""
+    unnamed = _apply_the_plan(None)
+    advice = tuple(_apply_the_plan(folder) if line == unnamed else line for line in result.advice)
+    return replace(result, advice=advice)
+
+
+def _apply_the_plan(folder: Path | None) -> str:
+    plan = shlex.quote(str(folder / NAME)) if folder else NAME
+    text = f"Apply the rules with `hpcsift numa run {plan} --check -- PROGRAM`, where PROGRAM is your normal build."
+    return text if folder else f"{text} `-o` writes {NAME}."
+
+
+def _has_a_plan(findings: Findings) -> bool:
+    """Whether `numa run` can apply any of the rules."""
+    return findings.trace.allocations is not None and any(rule.bindable for rule in findings.rules)
+
+
 def _apply_the_rules(findings: Findings) -> Iterator[str]:
-    rules = findings.rules
-    if findings.trace.first is None:
-        yield "First touch may do as well, and this trace cannot tell. `hpcsift numa record` in its default mode can."
     if findings.study.granularity == "dataset":
-        node_id = findings.machine.ids[rules[0].nodes[0]]
+        node_id = findings.machine.ids[findings.rules[0].nodes[0]]
         yield f"Start the program with `numactl --preferred={node_id}`."
         return
-
-    for rule in rules[:_MOST_RULES_QUOTED]:
-        yield f"Place `{rule.site}`{rule.text.removeprefix(rule.site)}."
-    further = rules[_MOST_RULES_QUOTED:]
-    if further:
-        their_gain = percent(sum(rule.gain_share for rule in further))
-        yield f"The result has {plural(len(further), 'further rule')}, by which another {their_gain} become local."
+    if _has_a_plan(findings):
+        yield _apply_the_plan(None)
+    else:
+        yield from _quote_the_rules(findings, "In the source, place")
 
     gain_left = findings.gain("best_page") - findings.gain("rules")
-    if len(rules) >= findings.study.max_rules and gain_left > 2 * WORTHWHILE_GAIN:
-        yield f"Raise `--max-rules`: another {percent(gain_left)} could become local."
-
+    if len(findings.rules) >= findings.study.max_rules and gain_left > 2 * WORTHWHILE_GAIN:
+        yield f"Raise `--max-rules`: another {percent(gain_left)} of the {findings.trace.events} could become local."
     yield from huge_page_wording.given_up(findings)
 
-    unbindable = sum(rule.gain_share for rule in rules if not rule.bindable)
-    if unbindable:
-        yield f"Rules that gain {percent(unbindable)} are on allocations under a page, which only the source can place."
-    if findings.trace.allocations is not None and any(rule.bindable for rule in rules):
-        yield "Apply the plan with `hpcsift numa run DIR --check -- PROGRAM`, where DIR is the folder of `-o`."
+
+def _quote_the_rules(findings: Findings, opening: str) -> Iterator[str]:
+    for rule in findings.rules[:_MOST_RULES_QUOTED]:
+        yield f"{opening} `{rule.site}`{rule.text.removeprefix(rule.site)}."
+
+
+def _describe_the_rules(findings: Findings) -> Iterator[str]:
+    if findings.study.granularity == "dataset":
+        return
+    events = findings.trace.events
+    if _has_a_plan(findings):
+        yield from _quote_the_rules(findings, "A rule places")
+    further = findings.rules[_MOST_RULES_QUOTED:]
+    if further:
+        their_gain = percent(sum(rule.gain_share for rule in further))
+        rules_make = plural(len(further), "further rule makes", "further rules make")
+        yield f"{rules_make} another {their_gain} of the {events} local. `--json` lists all."
+
+    unbindable = sum(rule.gain_share for rule in findings.rules if not rule.bindable)
+    if unbindable and _has_a_plan(findings):
+        yield (
+            f"Some rules are for allocations smaller than a page, which `numa run` cannot place. Without a change to "
+            f"the source, another {percent(unbindable)} of the {events} stay remote."
+        )
+    if not findings.trace.sampled:
+        yield f"With every page on its best node, {_remote(findings, 'best_page')} of the {events} would be remote."
 
 
 def _check_the_rules(findings: Findings) -> Iterator[str]:
+    if findings.trace.first is None:
+        yield (
+            "Record with `hpcsift numa record` in its default mode, to see whether Linux's own first touch does as "
+            "well. This trace cannot tell."
+        )
     if not findings.independent_runs:
         yield _validate(findings)
-    if findings.trace.events == "misses":
-        yield from _slower_in_the_model(findings)
-    if findings.trace.events == "accesses":
-        yield "Most accesses hit a cache, so a gain in accesses is no speed-up. A full trace gives the misses."
 
 
 def _slower_in_the_model(findings: Findings) -> Iterator[str]:
@@ -182,11 +232,14 @@ def _slower_in_the_model(findings: Findings) -> Iterator[str]:
         return
     slower = f"In the model this run takes {significant(slowdown, 3)} times as long with the rules"
     if (after.speedup or 1) < 1:
-        yield f"{slower}, as the slowest thread waits more. If that one initialises, see `--phase parallel`."
+        yield (
+            f"{slower}, since the slowest thread waits more. If that thread initialises the data, "
+            "`--phase parallel` leaves that part out."
+        )
     else:
         yield (
-            f"{slower}, as thread 0's serial work becomes remote. The table's speed-ups leave that work out. If it is "
-            "the initialising, a longer run earns it back: see `--phase parallel`."
+            f"{slower}, since thread 0's serial work becomes remote. The table's speed-ups leave that work out. If it "
+            "is the initialisation, a longer run earns it back, and `--phase parallel` leaves it out."
         )
 
 
@@ -198,8 +251,8 @@ def _take_more_samples(findings: Findings) -> Iterator[str]:
     noise = sampling_noise(findings.scores, "interleave")
     if noise > WORTHWHILE_GAIN:
         yield (
-            f"So few samples cannot show a gain under {percent(min(noise, 1))}, nor a larger one that follows no "
-            "simple pattern. Record more to rule those out."
+            f"Record more samples. So few cannot show a gain under {percent(min(noise, 1))}, nor a larger one that "
+            "follows no simple pattern."
         )
 
 
@@ -208,7 +261,7 @@ def _validate(findings: Findings) -> str:
     check = "Check the rules on a second run with `--validate`."
     for rule in findings.rules:
         if len(rule.nodes) > 2 and list(rule.nodes) != sorted(rule.nodes):
-            return f"The nodes of {shorten(rule.site)} are not in rising order, which may change. {check}"
+            return f"{check} Threads use `{shorten(rule.site)}` out of order, which may change from run to run."
     return check
 
 
@@ -223,8 +276,8 @@ def _initialise_in_parallel(findings: Findings, sites: pl.DataFrame) -> Iterator
     if gain >= WORTHWHILE_GAIN and findings.is_worthwhile("best_page"):
         fix = "Or fix" if findings.verdict == "place" else "Fix"
         yield (
-            f"{fix} the source: one thread first touches {site_names(serial['site'])}, which others use. "
-            f"Initialising in parallel would make up to {percent(gain)} of the {findings.trace.events} local."
+            f"{fix} the source: initialise {site_names(serial['site'])} in parallel. Now one thread touches pages "
+            f"first that others use. Up to another {percent(gain)} of the {findings.trace.events} would become local."
             f"{huge_page_wording.after_a_parallel_start(findings, serial['site'].to_list())}"
         )
 
@@ -235,10 +288,10 @@ def _migrate_on_next_touch(findings: Findings) -> Iterator[str]:
         return
     if findings.is_worthwhile("next_touch"):
         remote = _remote(findings, "next_touch")
-        caveat = ", but it moves huge pages whole" if findings.demand.huge.used.any() else ""
+        caveat = ", though it moves huge pages whole" if findings.demand.huge.used.any() else ""
         yield (
-            f"If each page moved to the first thread that touches it once the threads run, {remote} of the "
-            f"{findings.trace.events} would be remote. Linux's automatic NUMA balancing is the nearest to that{caveat}."
+            f"Try Linux's automatic NUMA balancing{caveat}. If each page moved to the first thread that touches it "
+            f"once the threads run, {remote} of the {findings.trace.events} would be remote."
         )
 
 
@@ -254,8 +307,8 @@ def _separate_shared_pages(findings: Findings, sites: pl.DataFrame) -> Iterator[
     gain = int(mixed["avoidable"].sum()) / events
     if gain >= WORTHWHILE_GAIN:
         yield (
-            f"Nodes share pages of {site_names(mixed['site'])} more than they share addresses. Giving each "
-            f"thread's part its own pages could make another {percent(gain)} of the {findings.trace.events} local."
+            f"Give each thread's part of {site_names(mixed['site'])} its own pages. Nodes now use different parts "
+            f"of the same pages, and another {percent(gain)} of the {findings.trace.events} could become local."
         )
 
 
@@ -269,6 +322,6 @@ def _interleave(findings: Findings) -> Iterator[str]:
     loses_little = chosen.remote_share > interleaved.remote_share - WORTHWHILE_GAIN
     if is_crowded and loses_little:
         yield (
-            f"One node serves {significant(chosen.imbalance, 2)} times its share. `numactl --interleave=all` "
-            f"spreads that load, and leaves {percent(interleaved.remote_share)} remote."
+            f"Try `numactl --interleave=all`. It relieves the node that now serves {significant(chosen.imbalance, 2)} "
+            f"times its share, and leaves {percent(interleaved.remote_share)} of the {findings.trace.events} remote."
         )

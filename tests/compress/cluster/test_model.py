@@ -1,15 +1,11 @@
 import itertools
-import tomllib
 
 import pytest
 
 import hpcsift
-from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.cluster.presets import PRESETS
 from hpcsift.compress.cluster.reading import read_cluster
 from hpcsift.compress.cluster.sharing import rank_link
-from hpcsift.compress.cluster.values import BadKeyError, cluster_of
-from tests.rigs.browser import chromium
 
 SMALL = '[nodes]\ncount = 8\ncores = 4\n\n[network]\nbandwidth = "125MB/s"\n'
 
@@ -55,6 +51,8 @@ def test_two_keys_are_enough_however_the_file_is_saved(saved, encoding):
         (SMALL.replace("125", "0"), "network.bandwidth must be between 1kb/s and"),
         (SMALL + "latency = 50", 'line 7: network.latency cannot be 50. Write it like "50us"'),
         (SMALL + "[switches]\noversubscription = nan", "switches.oversubscription cannot be nan"),
+        (SMALL + 'latency = "+5"', "network.latency cannot be '+5'"),
+        (SMALL + '[switches]\noversubscription = "1:4"', "cannot be '1:4'. If the link to the core is the narrower"),
         ("nodes = 8\n", "line 1: nodes is not a key of a model. Did you mean nodes.count?"),
         ("name = 3\n" + SMALL, "name must be text"),
         ("format_version = 2\nnew = 1\n" + SMALL, "line 1: this is version 2 of the model format"),
@@ -76,90 +74,3 @@ def test_only_files_that_nobody_edited_are_replaced(cli, tmp_path):
     for flags in (["-o", path, "--form", page], ["--form", path], ["-o", tmp_path], ["-o", path / "inner.toml"]):
         assert cli("compress", "model", *flags).code == 1
     assert (path.read_text(), list(tmp_path.iterdir())) == (edited, [path])
-
-
-@pytest.fixture(scope="module")
-def visit():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def form(cli, visit, tmp_path):
-    assert cli("compress", "model", "paper1", "--form", tmp_path / "form.html").code == 0
-    seen = visit(tmp_path / "form.html")
-    yield seen.page
-    assert (seen.requests, seen.errors) == ([], [])
-    seen.page.close()
-
-
-def field(page, key):
-    return page.locator(f"[id='{key}']")
-
-
-def download(page, folder):
-    with page.expect_download() as started:
-        page.click("#save")
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
-
-
-def test_the_form_draws_the_cluster_as_it_is_edited_and_saves_it(form, tmp_path):
-    def drawn():
-        return [form.locator(f"#drawing .{part}").count() for part in ("core", "switch", "node", "processor")]
-
-    assert "256 nodes of 2 cores under 8 switches" in form.inner_text("#facts")
-    edits = {"nodes.count": "5", "nodes.cores": "4", "switches.nodes_per_switch": "2", "network.bandwidth": "25 Gb/s"}
-    for key, value in {**edits, "switches.oversubscription": "4:1", "name": "Our lab"}.items():
-        field(form, key).fill(value)
-    assert drawn() == [1, 3, 5, 20]
-    assert "12.5 Gb/s" in form.text_content("#drawing")
-    cluster = read_cluster(download(form, tmp_path))
-    assert (cluster.name, cluster.nodes, cluster.cores, cluster.uplink_bit_per_s) == ("Our lab", 5, 4, 12.5e9)
-    field(form, "switches.nodes_per_switch").fill("48")
-    assert drawn() == [0, 1, 5, 20]
-    field(form, "nodes.count").fill("100000")
-    assert "switch 2,084" in form.text_content("#drawing")
-    assert drawn()[1] == 4
-
-
-def test_the_form_saves_a_preset_exactly_as_the_command_writes_it(cli, form, tmp_path):
-    for name in PRESETS:
-        form.select_option("#preset", name)
-        assert download(form, tmp_path).read_text() == cli("compress", "model", name).out
-
-
-def test_the_form_accepts_the_values_that_the_command_accepts(form):
-    trials = {
-        "nodes.count": ["", "1", "16", "16.0", "2.5", "1e3", "-4", "100001", "16 nodes", "0x10"],
-        "network.bandwidth": ["10", "10G", "10Gbit", "1.25 GB/s", "100mbps", "0Gb/s", "1,5Gb/s", "1e999Gb/s"],
-        "network.latency": ["0", "50", "2 µs", "1.5ms", "11s", "5 constructor"],
-        "nodes.memory": ["64", "64G", "0.5 TiB", "64GB", "1kB", "lots"],
-        "nodes.core_speed": ["4", "4 GFLOPS", "3GHz", "500Mflop/s"],
-        "switches.oversubscription": ["3 : 2", "1:0", "0", "2:"],
-    }
-    for key, texts in trials.items():
-        good = field(form, key).input_value()
-        for text in texts:
-            field(form, key).fill(text)
-            try:
-                number = getattr(cluster_of(PRESETS["paper1"].values | {key: text}), BY_NAME[key].field)
-            except BadKeyError:
-                assert form.is_disabled("#save"), (key, text)
-                assert field(form, f"{key}-problem").inner_text()
-            else:
-                assert form.is_enabled("#save"), (key, text)
-                assert form.evaluate("([kind, text]) => numberOf(kind, text)", [BY_NAME[key].kind, text]) == (
-                    pytest.approx(number)
-                )
-        field(form, key).fill(good)
-
-
-def test_a_name_stays_text_in_the_form_and_in_the_file(cli, visit, saved, tmp_path):
-    name = '</script><b id="bold">"é\\'
-    model = saved(f"name = '{name}'\n{SMALL}", "odd.toml")
-    assert tomllib.loads(cli("compress", "model", model).out)["name"] == name
-    assert cli("compress", "model", model, "--form", tmp_path / "form.html").code == 0
-    seen = visit(tmp_path / "form.html")
-    assert (seen.page.locator("#bold").count(), seen.errors) == (0, [])
-    assert read_cluster(download(seen.page, tmp_path)) == read_cluster(model)

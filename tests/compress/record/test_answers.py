@@ -51,7 +51,7 @@ def test_the_transfers_and_the_whole_run_are_as_worked_by_hand():
         ("main.c:1 MPI_Send", 6, 600_000, True),
     ]
     assert (result.speedup, result.run.raw_s, result.run.compressed_s) == pytest.approx((2, 18, 14), rel=0.01)
-    assert "The whole run would be 1.3 times as fast: 14 s in place of 18 s." in result.summary
+    assert "make the whole run 1.3 times as fast: 14 s in place of 18 s." in result.summary
 
 
 def test_messages_within_a_host_gain_nothing():
@@ -74,6 +74,38 @@ def test_ranks_that_ran_on_one_host_can_be_spread():
     assert analyze(ring, model="cloud").run.network_bytes == 0
 
 
+@pytest.mark.parametrize(
+    ("network", "opening"),
+    [
+        ({"link": LINK}, "To ask about a cluster, add `--ranks-per-link 1`"),
+        ({"model": "cloud"}, "Record the program with as many ranks as the real job has"),
+        ({"model": "cloud", "ranks_per_link": 8}, "Give a `--ranks-per-link` under 2"),
+    ],
+)
+def test_the_advice_for_ranks_on_one_host_fits_what_was_asked(network, opening):
+    result = analyze(run_of("aa", ("MPI_Send", ZEROS, {(0, 1): 1})), **network)
+    assert result.advice[0].startswith(opening)
+    assert ("would fit on one host of cloud" in result.summary) == ("model" in network)
+
+
+def test_the_largest_site_leads_the_table_though_only_a_small_one_gains():
+    half_noise = NOISE & 15
+    sends = [("MPI_Send", ZEROS, {(0, 1): 1}), ("MPI_Send", NOISE, {(0, 1): 60}), ("MPI_Reduce", ZEROS, {(0, 1): 5})]
+    report = analyze(run_of("ab", *sends), link=LINK).report()
+    assert [row[2].text for row in report.table.rows] == ["6 MB", "500 kB", "100 kB"]
+    assert "Most is gained at main.c:0 MPI_Send" in [plot.title for plot in report.plots]
+
+    (row,) = analyze(run_of("ab", ("MPI_Send", half_noise, {(0, 1): 1})), link="100Tb/s").report().table.rows
+    codec, ratio, speedup = row[4:7]
+    assert (codec, ratio.text[:5], ratio.value, speedup.text) == ("none", "up to", pytest.approx(2, rel=0.03), "-")
+
+
+@pytest.mark.parametrize(("share", "hosts", "codes"), [(0.05, "ab", []), (0.5, "ab", ["starved"]), (0.5, "aa", [])])
+def test_a_whole_run_from_starved_ranks_gets_a_warning(share, hosts, codes):
+    result = analyze(run_of(hosts, ("MPI_Send", ZEROS, {(0, 1): 6}), core_wait_share=share), link=LINK)
+    assert [warning.code for warning in result.warnings] == codes
+
+
 def test_the_recorded_hosts_are_kept_and_only_ranks_that_send_share_a_link():
     both = run_of("abab", ("MPI_Send", NOISE, {(0, 1): 1, (2, 3): 1}))
     one = run_of("abab", ("MPI_Send", NOISE, {(0, 1): 1, (2, 0): 1}))
@@ -88,7 +120,7 @@ def test_a_reduction_stays_raw_and_the_root_of_a_broadcast_does_not_send_every_c
     )
     assert (broadcast.run.raw_s, scatter.run.raw_s) == pytest.approx((11, 13))
     assert (scatter.verdict, reduction.verdict) == ("compress", "raw")
-    assert reduction.advice[0].startswith("Reductions take 100%")
+    assert reduction.notes[0].startswith("Reductions take 100%")
     assert "<svg" in reduction.page()
 
 
@@ -100,17 +132,18 @@ def test_a_reduction_stays_raw_and_the_root_of_a_broadcast_does_not_send_every_c
         ({"command": ("./app",)}, "-- ./app`, after the launcher if the recorder stood there."),
     ],
 )
-def test_the_advice_for_a_compiled_program_ends_in_its_own_command(facts, ending):
-    advice = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 6}), **facts), link=LINK).advice
-    assert advice[-1] == f"Get the gain with `hpcsift compress run {ending}"
-    assert "predicts each message from earlier ones, which is not timed here" in advice[-2]
+def test_the_advice_for_a_compiled_program_is_its_own_command_and_no_codec(facts, ending):
+    result = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 6}), **facts), link=LINK)
+    assert result.advice == (f"Get the gain with `hpcsift compress run {ending}",)
+    assert "predicts each message from earlier ones" in result.notes[0]
+    assert result.report().badge == "Compression pays"
 
 
 def test_the_command_is_not_advised_where_the_whole_run_gains_too_little():
     """The codec saves 1 s of 91."""
     result = analyze(run_of("ab", ("MPI_Send", ZEROS, {(0, 1): 1}), computing_s=90), link=LINK)
-    assert result.verdict == "compress"
-    assert "compress run" not in " ".join(result.advice)
+    assert (result.verdict, result.advice, result.report().badge) == ("compress", (), "Little to gain")
+    assert "only 1.1% faster" in result.summary
 
 
 def test_the_command_is_not_advised_on_a_link_on_which_it_sends_raw():
@@ -131,7 +164,7 @@ def at_speed(result, bit_per_s):
 def test_no_gain_is_promised_for_a_call_that_is_never_coded(call):
     result = analyze(run_of("ab", (f"MPI_{call}", ZEROS, {(0, 1): 6})), link=LINK)
     assert (result.verdict, result.run.speedup, result.warnings) == ("raw", 1, ())
-    assert result.advice[0].startswith(f"The messages of `MPI_{call}` take 100%")
+    assert result.notes[0].startswith(f"The messages of `MPI_{call}` take 100%")
     assert "compress run" not in " ".join(result.advice)
     assert "<svg" in result.page()
 

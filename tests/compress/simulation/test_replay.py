@@ -51,4 +51,5 @@ def test_the_recorded_command_is_advised_where_it_pays(monkeypatch, metrics_file
     )
     monkeypatch.setattr("hpcsift.compress.record.recording.read", lambda _: recording)
     result = simulate(model=model, metrics=metrics_file, workload=tmp_path, ranks_per_link=1)
-    assert any("`hpcsift compress run -- srun ./app`" in line for line in result.advice[-1:]) == is_advised
+    assert any("`hpcsift compress run -- srun ./app`" in line for line in result.advice) == is_advised
+    assert len(result.advice) == is_advised

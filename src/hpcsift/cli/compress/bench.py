@@ -65,8 +65,9 @@ def _all_may_start(comm: Any, output: Path | None) -> bool:
 def _run(keywords: Keywords, common: options.Common) -> None:
     # Timings must be this node's, so no scheduler has a part in them.
     with working(replace(common, scheduler=None), _KIND):
-        from hpcsift.compress.benchmark import analysis
+        from hpcsift.compress.benchmark import analysis, wording
 
         result = keywords.call(analysis.bench, workers=common.workers, seed=common.seed)
         if result is not None:
-            answer(result, common)
+            advice = tuple(wording.advice(result.network, common.output))
+            answer(replace(result, advice=advice), common)

@@ -80,6 +80,7 @@ def analyze_command(
     inputs = [trace, allocations, topology, *(validate or ())]
     with working(common, "hpcsift.numa", inputs) as workers:
         from hpcsift.numa import analyze
+        from hpcsift.numa.wording import saved_in
 
         result = keywords.call(analyze, trace, columns=roles, workers=workers, seed=common.seed)
-        answer(result, common)
+        answer(saved_in(result, common.output), common)

@@ -10,9 +10,9 @@ from hpcsift.recording.launchers.hosts import names_a_launcher
 FASTEST_BIT_PER_S = 3e9
 # The codecs are timed on single messages. A recording shows neither a type's gaps nor what MPI_Start starts.
 HOW_IT_DIFFERS = (
-    "A real run may gain more, since it predicts each message from earlier ones, which is not timed here. It may gain "
-    "less, since it has only lz4, zstd and their shuffled forms, and sends derived types with gaps and persistent "
-    "collectives raw."
+    "`compress run` chooses its codecs by itself. It may gain more than this estimate, since it also predicts each "
+    "message from earlier ones. It may gain less, since it has only lz4, zstd and their shuffled forms, and does not "
+    "compress derived types with gaps or persistent collectives."
 )
 # Reductions, synchronous and partitioned sends, and the collectives that stay MPI's own.
 _LEFT_RAW = re.compile(

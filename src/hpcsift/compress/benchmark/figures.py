@@ -22,7 +22,7 @@ class _Row(NamedTuple):
 
 
 def speeds(figure: Figure, result: BenchResult) -> None:
-    rows = [_Row("encode_bytes_per_s", "encoding", "B/s"), _Row("decode_bytes_per_s", "decoding", "B/s")]
+    rows = [_Row("encode_bytes_per_s", "compressing", "B/s"), _Row("decode_bytes_per_s", "decompressing", "B/s")]
     _panels(figure, result, rows)
 
 

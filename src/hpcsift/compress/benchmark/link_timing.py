@@ -35,7 +35,7 @@ def world() -> Any:
     if MPI.COMM_WORLD.Get_size() < 2:
         raise UsageError(
             "--network needs two ranks on two nodes, and this is one. "
-            "Start it like `mpiexec -n 2 -ppn 1 hpcsift compress bench --network -o DIR`."
+            "Start it like `mpiexec -n 2 -ppn 1 hpcsift compress bench --network -o timings`."
         )
     return MPI.COMM_WORLD
 

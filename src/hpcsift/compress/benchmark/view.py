@@ -29,6 +29,7 @@ def report(result: BenchResult) -> Report:
         table=_table(result),
         make_plots=partial(_plots, result),
         method=method,
+        badge="Codecs and link timed" if result.network else "Codecs timed",
     )
 
 
@@ -38,7 +39,7 @@ def _table(result: BenchResult) -> Listing:
     for codec, ratio, encoding, decoding in fastest_first.rows():
         speeds = [Number(si(speed, "B/s"), speed) for speed in (encoding, decoding)]
         rows.append([codec, factor_cell(ratio), *speeds])
-    return Listing("Codecs", ["codec", "ratio", "encodes", "decodes"], rows)
+    return Listing("Codecs", ["codec", "ratio", "compresses", "decompresses"], rows)
 
 
 def _plots(result: BenchResult) -> list[Plot]:
@@ -48,14 +49,14 @@ def _plots(result: BenchResult) -> list[Plot]:
         Plot(
             "speeds",
             wording.fastest_codec(result.cases),
-            "Of raw bytes. A codec that is slower than the link cannot pay.",
+            "Speeds count the uncompressed bytes. A codec that is slower than the link cannot pay.",
             partial(figures.speeds, result=result),
             5.4,
         ),
         Plot(
             "ratios",
             wording.best_ratio(result.cases),
-            "Raw over encoded, as the mean over the sizes.",
+            "A message's size over its compressed size, for each type of value and share of zeros.",
             partial(figures.ratios, result=result),
         ),
     ]

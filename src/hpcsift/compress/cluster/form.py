@@ -6,7 +6,7 @@ import jinja2
 
 from hpcsift.compress.cluster.keys import EXAMPLES, KEYS, Key, Value
 from hpcsift.compress.cluster.presets import PRESETS
-from hpcsift.compress.cluster.values import completed
+from hpcsift.compress.cluster.values import AMBIGUOUS_RATIO, completed
 from hpcsift.compress.cluster.writing import leads
 
 _TITLE = "hpcsift compress model"
@@ -28,12 +28,12 @@ def form_page(values: Mapping[str, Value]) -> str:
     # What the page's script needs to check the values and to write the file.
     facts = {
         "keys": keys_with_examples,
+        "ambiguous_ratio": AMBIGUOUS_RATIO,
+        "values": values,
         "leads": list(leads().items()),
         "presets": {name: completed({"name": name, **preset.values}) for name, preset in PRESETS.items()},
     }
-    return templates.get_template("form.html").render(
-        title=_TITLE, values=values, sections=sections, presets=PRESETS, facts=facts
-    )
+    return templates.get_template("form.html").render(title=_TITLE, sections=sections, presets=PRESETS, facts=facts)
 
 
 def is_form(text: str) -> bool:

@@ -10,11 +10,12 @@ from hpcsift.core.errors import UsageError, suggestion
 from hpcsift.core.units import parse_duration, parse_rate, parse_size
 from hpcsift.core.words import shorten
 
-_NUMBER = r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_NUMBER = r"(\+?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _PREFIXES = ("", "k", "m", "g", "t")
 _UNIT_PARSERS = {"rate": parse_rate, "time": parse_duration, "size": parse_size}
 # A longer list of likely keys helps no more than its first.
 _MOST_SUGGESTIONS = 3
+AMBIGUOUS_RATIO = "If the link to the core is the narrower, write it like 4:1. If it is the wider, write it like 0.25."
 
 
 class BadKeyError(Exception):
@@ -23,6 +24,10 @@ class BadKeyError(Exception):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{shorten(key, 60)} {problem}")
         self.key = key
+
+
+class _AmbiguousRatioError(ValueError):
+    """Vendors write the same narrow uplink as 4:1 and as 1:4."""
 
 
 def completed(values: Mapping[str, Any]) -> dict[str, Value]:
@@ -68,6 +73,8 @@ def _checked(key: Key, value: Any) -> float:
     shown = shorten(written)
     try:
         number = number_of(key.kind, value)
+    except _AmbiguousRatioError:
+        raise BadKeyError(key.name, f"cannot be {shown}. {AMBIGUOUS_RATIO}") from None
     except (UsageError, ValueError, OverflowError):
         raise BadKeyError(key.name, f"cannot be {shown}. Write it like {EXAMPLES[key.kind]}.") from None
     if not number_of(key.kind, key.low) <= number <= number_of(key.kind, key.high):
@@ -99,7 +106,10 @@ def _parse_ratio(text: str) -> float:
     parts = re.fullmatch(rf"{_NUMBER}\s*:\s*{_NUMBER}", text.lower())
     if parts is None or float(parts[2]) == 0:
         raise ValueError(text)
-    return float(parts[1]) / float(parts[2])
+    ratio = float(parts[1]) / float(parts[2])
+    if 0 < ratio < 1:
+        raise _AmbiguousRatioError(text)
+    return ratio
 
 
 def _parse_flops(text: str) -> float:

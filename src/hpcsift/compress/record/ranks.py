@@ -17,6 +17,7 @@ from hpcsift.core.errors import check_version
 MAX_RANKS = 1_000_000
 # Keeps every sum within 64 bits.
 _MAX_COUNT = 2**56
+_CORE_WAIT_PREFIX = "core-wait-"
 
 MAGIC = b"HSFR"
 UNKNOWN_PEER = -1
@@ -73,6 +74,12 @@ class RankFiles:
     state: np.void
     host: str
     callers: dict[int, Caller]
+
+    def core_wait_share(self) -> float:
+        """How much of its time the rank waited for a core. native/messages/core_wait.c notes that in percent."""
+        endings = [note.name.removeprefix(_CORE_WAIT_PREFIX) for note in self.folder.glob(f"{_CORE_WAIT_PREFIX}*")]
+        percents = [int(ending) for ending in endings if ending.isdecimal()]
+        return min(max(percents, default=0) / 100, 1.0)
 
     def totals(self) -> Array:
         records = self._records("totals", TOTAL, STATE.itemsize, last_written="messages")

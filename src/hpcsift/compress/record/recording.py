@@ -39,6 +39,7 @@ class Recording:
     samples: tuple[Sample, ...]
     warnings: tuple[Notice, ...]
     mpicc: str | None = None  # if the user named it
+    core_wait_share: float = 0.0  # of the time of the rank that waited most for a core
     _parts: Sequence[Part] = field(default=(), repr=False)
 
     def messages(self) -> pl.DataFrame:
@@ -96,6 +97,7 @@ def read(path: str | os.PathLike[str]) -> Recording:
         samples=chosen_samples(parts, totals),
         warnings=tuple(gaps_in(folder, job, size, has_other_jobs=len(recorded) > len(job))),
         mpicc=header.mpicc,
+        core_wait_share=max(files.core_wait_share() for files in job.values()),
         _parts=parts,
     )
 

@@ -73,6 +73,7 @@ def simulate(
         verdict="compress" if finding.pays else RAW,
         summary=wording.summary(finding),
         advice=tuple(wording.advice(finding, source.recorded)),
+        notes=tuple(wording.notes(finding, source.recorded)),
         warnings=(
             *source.warnings,
             *notices.of_metrics(timings, cluster, timed_here=metrics is None),

@@ -12,6 +12,7 @@ from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import BY_NAME
 from hpcsift.compress.cluster.reading import read_cluster
+from hpcsift.compress.notices import of_starved_ranks
 from hpcsift.compress.record import recording
 from hpcsift.compress.simulation import notices
 from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
@@ -118,7 +119,7 @@ def _recorded(folder: PathLike, counts: list[int], cluster: Cluster) -> Workload
         raise UsageError(f"{folder} was recorded with {plural(ranks, 'rank')}. Leave out --ranks.")
     _check_fit(ranks, cluster)
     replay = replay_of(recorded, cluster)
-    warnings = (*recorded.warnings, *notices.of_replay(replay))
+    warnings = (*recorded.warnings, *notices.of_replay(replay), *of_starved_ranks(recorded))
     return WorkloadSource(lambda _: [replay.workload], warnings, recorded)
 
 

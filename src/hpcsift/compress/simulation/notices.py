@@ -23,15 +23,17 @@ def of_replay(replay: Replay) -> Iterator[Notice]:
         yield Notice("unknown_peers", f"{share} of the bytes have no known peer and are left out.")
     if replay.untimed_share > _NOTABLE_SHARE:
         share = percent(replay.untimed_share)
-        message = f"{share} of the bytes go raw: they have no sample, or are beyond the largest streams."
+        message = (
+            f"{share} of the bytes count as uncompressed: they have no sample, or come from the smaller call sites."
+        )
         yield Notice("not_measured", message)
 
 
 def of_metrics(metrics: Metrics, cluster: Cluster, timed_here: bool) -> Iterator[Notice]:
     if timed_here:
         message = (
-            "the codecs were timed briefly on this machine. If the nodes are unlike it, run `hpcsift compress bench "
-            "-o DIR` on one and give --metrics DIR."
+            "the codecs were timed briefly on this machine. If the cluster's nodes differ from it, run "
+            "`hpcsift compress bench -o timings` on one of them, and add `--metrics timings` here."
         )
         yield Notice("timed_here", message)
     if metrics.network is None:
@@ -40,7 +42,7 @@ def of_metrics(metrics: Metrics, cluster: Cluster, timed_here: bool) -> Iterator
     if not 1 / _LINKS_AGREE < measured_over_modelled < _LINKS_AGREE:
         measured = si(metrics.network.bit_per_s, "b/s")
         modelled = si(cluster.link_bit_per_s, "b/s")
-        message = f"the link was measured at {measured}, and the model's network.bandwidth of {modelled} is used."
+        message = f"the link was measured at {measured}, but the model's network.bandwidth of {modelled} is used."
         yield Notice("link_differs", message)
 
 

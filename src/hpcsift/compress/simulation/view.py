@@ -8,7 +8,7 @@ from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import SMALLEST_BYTES
 from hpcsift.compress.prediction.transfer import highest_break_even
 from hpcsift.compress.simulation.result import SimulatedStream, SimulateResult
-from hpcsift.compress.simulation.wording import VISIBLE_GAIN, brief, effect, under
+from hpcsift.compress.simulation.wording import VISIBLE_GAIN, badge, brief, effect, under
 from hpcsift.compress.simulation.workloads.built_in import PROGRAMS
 from hpcsift.compress.view import ROW_INCHES
 from hpcsift.core.words import percent, plural, si
@@ -36,6 +36,8 @@ def report(result: SimulateResult) -> Report:
         table=_table(result),
         make_plots=partial(_plots, result),
         method=_method(result),
+        badge=badge(result.verdict != RAW, result.pays_from_load),
+        notes=result.notes,
     )
 
 
@@ -66,9 +68,10 @@ def _table(result: SimulateResult) -> Listing:
         row += [Number(f"{speedup:.2f}x", speedup) for speedup in runs["speedup"]]
         rows.append(row)
     if len(counts) == 1:
-        return Listing(f"The whole run with {result.ranks:,} ranks", ["load", "raw", "compressed", "speed-up"], rows)
+        headers = ["network load", "uncompressed", "compressed", "speed-up"]
+        return Listing(f"The whole run with {result.ranks:,} ranks", headers, rows)
     count_headers = [f"{count:,} ranks" for count in counts]
-    return Listing("Speed-up of the whole run", ["load", *count_headers], rows)
+    return Listing("Speed-up of the whole run", ["network load", *count_headers], rows)
 
 
 def _plots(result: SimulateResult) -> list[Plot]:
@@ -76,11 +79,12 @@ def _plots(result: SimulateResult) -> list[Plot]:
 
     streams = _largest_streams(result)
     limit = highest_break_even(stream.break_even_bit_per_s for stream in streams)
+    bars = f"A bar covers the link speeds at which some codec pays, with {result.ranks:,} ranks. " if limit else ""
     return [
         Plot(
             "speedups",
             _best_run(result),
-            "The time of the whole run without compression, over its time with it. Load is other jobs' traffic.",
+            "The whole run's time without compression, over its time with it. The load is other jobs' traffic.",
             partial(figures.speedups, result=result),
             4.2,
         ),
@@ -94,17 +98,19 @@ def _plots(result: SimulateResult) -> list[Plot]:
         Plot(
             "codecs",
             _most_chosen(result),
-            "The table in heuristics.json: the fastest way for one message alone between two nodes.",
+            "The fastest codec for one message between two nodes, by its type, size and share of zeros. Raw means "
+            "uncompressed. heuristics.json holds this table.",
             partial(figures.codecs, result=result),
             5.6,
+            found_nothing=_winning_codecs(result).is_empty(),
         ),
         Plot(
             "break_even",
-            f"No stream pays beyond {si(limit, 'b/s', 2)} for a rank" if limit else "No stream pays on any link",
-            f"A bar covers the link speeds at which some codec pays, with {result.ranks:,} ranks. The lines are what "
-            "a rank gets when all ranks of its node send.",
+            f"No message gains beyond {si(limit, 'b/s', 2)} per rank" if limit else "No message gains on any link",
+            f"{bars}The lines mark what a rank gets when all ranks of its node send.",
             partial(figures.break_even, result=result, streams=streams),
             1.4 + ROW_INCHES * len(streams),
+            found_nothing=not limit,
         ),
     ]
 
@@ -134,11 +140,15 @@ def _longest_phase(result: SimulateResult) -> str:
     return f'{title}, {share} of it in "{brief(longest["phase"])}"'
 
 
-def _most_chosen(result: SimulateResult) -> str:
+def _winning_codecs(result: SimulateResult) -> pl.Series:
     """Messages of nothing but zeros are left out: they take a short cut that is the same for every codec."""
-    cases = result.entries.filter(pl.col("redundancy") < 1)
-    counts = cases.filter(pl.col("codec") != RAW).group_by("codec").len().sort("len", "codec")
-    if counts.is_empty():
-        return "Only messages of nothing but zeros are ever worth coding"
-    share = percent(int(counts["len"].sum()) / cases.height)
-    return f"Compression wins {share} of the cases that hold any data, most often by {counts['codec'][-1]}"
+    return result.entries.filter(pl.col("redundancy") < 1, pl.col("codec") != RAW)["codec"]
+
+
+def _most_chosen(result: SimulateResult) -> str:
+    winners = _winning_codecs(result)
+    if winners.is_empty():
+        return "Only messages of nothing but zeros are ever worth compressing"
+    cases = result.entries.filter(pl.col("redundancy") < 1).height
+    commonest = winners.mode().sort()[-1]
+    return f"Compression wins for {percent(len(winners) / cases)} of the messages with data, most often by {commonest}"

@@ -14,7 +14,7 @@ from hpcsift.core.words import listing, percent, shorten
 
 # A smaller gain or loss is called none.
 VISIBLE_GAIN = 0.005
-# Advice on more codecs than these would bury the ones that matter.
+# Notes on more codecs than these would bury the ones that matter.
 _MOST_CODECS = 4
 
 
@@ -32,6 +32,10 @@ class Finding:
     @property
     def pays(self) -> bool:
         return self.speedups[self.load] >= WORTH_IT
+
+    @property
+    def ever_pays(self) -> bool:
+        return self.pays or self.pays_from is not None
 
     @property
     def pays_from(self) -> float | None:
@@ -59,7 +63,7 @@ def brief(name: str) -> str:
 
 
 def under(load: float) -> str:
-    return f"at {percent(load)} load" if load else "on an idle network"
+    return f"at {percent(load)} network load" if load else "on an idle network"
 
 
 def summary(finding: Finding) -> str:
@@ -72,7 +76,7 @@ def summary(finding: Finding) -> str:
     if finding.pays:
         return f"On {where}, {here}, and {saturated}."
     if finding.pays_from is not None:
-        return f"Do not compress below {percent(finding.pays_from)} load: on {where}, {here}. It is {saturated}."
+        return f"Compress only {under(finding.pays_from)} or more. On {where}, {here}, but {saturated}."
     best_load = max(finding.speedups, key=lambda load: finding.speedups[load])
     best_speedup = finding.speedups[best_load]
     if best_speedup < 1 + VISIBLE_GAIN:
@@ -80,38 +84,50 @@ def summary(finding: Finding) -> str:
     return f"Do not compress: on {where}, {here}, and at best {effect(best_speedup)}, {under(best_load)}."
 
 
+def badge(pays: bool, pays_from: float | None) -> str:
+    if pays:
+        return "Compression pays"
+    return "Do not compress" if pays_from is None else "Compress only on a busy network"
+
+
 def advice(finding: Finding, recording: Recording | None) -> Iterator[str]:
-    if finding.pays:
-        yield from _codecs_to_use(finding)
-    if finding.workload in PROGRAMS:
-        yield "This workload is a model. For your own program, give --workload a folder from `hpcsift compress record`."
-    if finding.pays or finding.pays_from is not None:
-        yield from _how_to_apply(finding, recording)
-
-
-def _how_to_apply(finding: Finding, recording: Recording | None) -> Iterator[str]:
-    """A built-in workload may stand for a program in any language."""
-    is_in_python = recording is not None and any(site.language == "python" for site in recording.sites)
-    if recording is None or is_in_python:
-        yield (
-            "In Python, `hpcsift.compress.Comm(comm)` compresses where it pays, and with `heuristics=` follows the "
-            "heuristics.json that -o writes."
-        )
-    if is_in_python:
-        return
-    yield HOW_IT_DIFFERS
-    yield "`compress run` learns its codecs, or with `--heuristics` follows the heuristics.json that -o writes."
-    opening = "Get" if finding.pays else "Under such load, get"
+    """No stream gets a codec of its own, since `compress run` and `Comm` choose theirs."""
     if recording is None:
-        yield f"{opening} the gain for a compiled program with `hpcsift compress run -- COMMAND`."
+        yield "To ask about your own program, record it with `hpcsift compress record`, and give that as `--workload`."
+    if not finding.ever_pays:
+        return
+    opening = "Get" if finding.pays else "Under such load, get"
+    in_python = "`comm = hpcsift.compress.Comm(comm)`"
+    if recording is None:
+        yield f"{opening} the gain with `hpcsift compress run -- COMMAND`, or in Python with {in_python}."
+    elif _is_in_python(recording):
+        yield f"{opening} the gain with {in_python}."
     else:
         yield f"{opening} the gain with {command_for(recording.command, recording.mpicc)}."
 
 
-def _codecs_to_use(finding: Finding) -> Iterator[str]:
+def notes(finding: Finding, recording: Recording | None) -> Iterator[str]:
+    if recording is None:
+        yield f"The {finding.workload} workload is a model of a program, with generated messages."
+    if finding.pays:
+        yield from _codecs_used(finding)
+    if not finding.ever_pays:
+        return
+    if recording is not None and _is_in_python(recording):
+        yield "`Comm` chooses its codecs by itself. With `heuristics=` it follows the heuristics.json that `-o` writes."
+    else:
+        yield HOW_IT_DIFFERS
+        yield "With `--heuristics`, it takes its codecs from the heuristics.json that `-o` writes."
+
+
+def _is_in_python(recording: Recording) -> bool:
+    return any(site.language == "python" for site in recording.sites)
+
+
+def _codecs_used(finding: Finding) -> Iterator[str]:
     names_by_codec: dict[str, list[str]] = {}
     for stream in sorted(finding.streams, key=lambda stream: -stream.bytes):
         if stream.codec != RAW:
             names_by_codec.setdefault(stream.codec, []).append(brief(stream.name))
     for codec in list(names_by_codec)[:_MOST_CODECS]:
-        yield f"Use `{codec}` for {listing(names_by_codec[codec], 3)}."
+        yield f"The simulation uses `{codec}` for {listing(names_by_codec[codec], 3)}."

@@ -107,6 +107,7 @@ void rank_left_mpi(struct moment entered) {
     uint64_t elapsed_ns = monotonic_ns() - origin_ns;
     STORE(state->elapsed_ns, elapsed_ns);
     __atomic_fetch_add(&state->in_mpi_ns, elapsed_ns - entered.elapsed_ns, __ATOMIC_RELAXED);
+    core_wait_note_if_due(elapsed_ns);
 }
 
 /* A rank's share of the bytes that all ranks may write together. No file of a rank grows past 32 MiB. */
@@ -161,6 +162,7 @@ void rank_open(void) {
     peers_open();
     pthread_atfork(NULL, NULL, stop_in_child);
     origin_ns = monotonic_ns();
+    core_wait_open();
     STORE(recording, true);
 }
 
@@ -171,6 +173,7 @@ void rank_close(void) {
     STORE(recording, false);
     STORE(state->elapsed_ns, monotonic_ns() - origin_ns);
     STORE(state->finished, 1);
+    core_wait_note(LOAD(state->elapsed_ns));
 }
 
 static struct total *add_total(const struct message *message, int peer, uint64_t key) {

@@ -57,6 +57,11 @@ void rank_unlock(void);
 /* Needs the lock. */
 void rank_count_message(const struct message *message, struct moment sent);
 
+/* core_wait.c. The times are since core_wait_open. */
+void core_wait_open(void);
+void core_wait_note(uint64_t elapsed_ns);
+void core_wait_note_if_due(uint64_t elapsed_ns);
+
 /* samples.c */
 bool samples_open(size_t budget_bytes);
 /* Needs the lock. */

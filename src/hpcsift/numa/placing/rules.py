@@ -134,7 +134,7 @@ def in_words(
     where = f"on node {ids[0]}" if len(ids) == 1 else f"in {in_blocks}"
 
     if (start, end) != (0, 1):
-        part = _range_in_words(start, end)
+        part = f"the part from {_range_in_words(start, end)}"
         if whole:
             return f"{part} of {whole} {where}"
         return f"{part} {where}"

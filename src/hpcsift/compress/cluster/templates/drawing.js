@@ -1,5 +1,8 @@
 // The cluster as a tree. Of many switches or nodes it shows the first few and the last.
-const MOST_SWITCHES = 4, MOST_NODES = 4, MOST_CORES = 16, WIDTH = 760;
+const MOST_CORES = 16;
+// `width` is that of the tree, and `store` the place of the storage: beside the tree, or on a phone below it.
+const WIDE = { box: "0 0 900 250", width: 760, mostSwitches: 4, mostNodes: 4, store: [835, 190] };
+const NARROW = { box: "0 0 360 315", width: 360, mostSwitches: 2, mostNodes: 3, store: [180, 255] };
 
 function withPrefix(value, unit) {
   const step = Math.min(5, Math.max(0, Math.floor(Math.log10(value) / 3 + 1e-9)));
@@ -16,7 +19,7 @@ function shown(count, most) {
   return count > most ? [...first.slice(0, -1), null, count - 1] : first;
 }
 
-function draw(svg, cluster) {
+function draw(svg, cluster, layout) {
   const lines = [], boxes = [], labels = [];
   function add(layer, tag, attributes, text = "") {
     const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -43,24 +46,25 @@ function draw(svg, cluster) {
 
   const switches = Math.ceil(cluster.nodes / cluster.nodes_per_switch);
   const uplink = (cluster.nodes_per_switch * cluster.link_bit_per_s) / cluster.oversubscription;
-  const columns = shown(switches, MOST_SWITCHES), pitch = WIDTH / (columns.length - 0.7 * columns.includes(null));
-  if (switches > 1) box("core", WIDTH / 2, 10, 220, 28, "core");
+  const columns = shown(switches, layout.mostSwitches), middle = layout.width / 2;
+  const pitch = layout.width / (columns.length - 0.7 * columns.includes(null));
+  if (switches > 1) box("core", middle, 10, 220, 28, "core");
   let left = 0;
   for (const index of columns) {
     const width = index === null ? 0.3 * pitch : pitch, x = left + width / 2;
     left += width;
     if (index === null) {
-      label(x, 118, `+${(switches - MOST_SWITCHES).toLocaleString("en-US")}`);
+      label(x, 118, `+${(switches - layout.mostSwitches).toLocaleString("en-US")}`);
       continue;
     }
     if (switches > 1) {
-      const top = WIDTH / 2 + (x - WIDTH / 2) / 4;
+      const top = middle + (x - middle) / 4;
       link(cluster.oversubscription > 1 ? "uplink narrow" : "uplink", top, 38, x, 100, uplink);
       label((top + 2 * x) / 3, 84, withPrefix(uplink, "b/s"));
     }
     box("switch", x, 100, 116, 28, `switch ${(index + 1).toLocaleString("en-US")}`);
     const count = Math.min(cluster.nodes_per_switch, cluster.nodes - index * cluster.nodes_per_switch);
-    const row = shown(count, Math.max(MOST_NODES, Math.floor(width / 36) - 1));
+    const row = shown(count, Math.max(layout.mostNodes, Math.floor(width / 36) - 1));
     row.forEach((own, place) => {
       const at = x + 33 * (place - (row.length - 1) / 2);
       if (own === null) return label(at, 206, "\u2026");
@@ -70,8 +74,10 @@ function draw(svg, cluster) {
     label(x, 164, withPrefix(cluster.link_bit_per_s, "b/s"));
     label(x, 238, counted(count, "node"));
   }
-  box("store", 835, 190, 110, 28, "storage");
-  label(835, 238, withPrefix(cluster.storage_bit_per_s / 8, "B/s"));
+  const [storeX, storeY] = layout.store;
+  box("store", storeX, storeY, 110, 28, "storage");
+  label(storeX, storeY + 48, withPrefix(cluster.storage_bit_per_s / 8, "B/s"));
+  svg.setAttribute("viewBox", layout.box);
   svg.replaceChildren(...lines, ...boxes, ...labels);
 
   const each = cluster.link_bit_per_s / cluster.ranks_per_node;

@@ -1,6 +1,14 @@
-// Reading a value as cluster/values.py does. The form must accept nothing that the command would refuse.
-const NUMBER = String.raw`((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`;
-const SECONDS = { ns: 1e-9, us: 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, ms: 1e-3, s: 1 };
+// Reading a value as cluster/values.py does. The form must accept exactly what the command accepts.
+const NUMBER = String.raw`(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`;
+const SECONDS = [
+  [/^(ns|nsecs?|nanos|nanoseconds?)$/, 1e-9],
+  [/^(us|usecs?|micros|microseconds?)$/, 1e-6],
+  [/^(ms|msecs?|millis|milliseconds?)$/, 1e-3],
+  [/^(s|secs?|seconds?)$/, 1],
+  [/^(min|minutes?)$/, 60],
+  [/^(h|hours?)$/, 3600],
+  [/^(d|days?)$/, 86400],
+];
 
 function scaleOf(prefix = "", binary = /i$/i.test(prefix)) {
   return (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix[0].toLowerCase()) + 1 : 0);
@@ -11,7 +19,11 @@ const FACTORS = {
   count: (unit, number) => (unit === "" && Number.isInteger(number) ? 1 : NaN),
   factor: (unit) => (unit === "" ? 1 : NaN),
   ratio: (unit) => (unit === "" ? 1 : 1 / (Number(unit.match(new RegExp(`^:\\s*${NUMBER}$`))?.[1]) || NaN)),
-  time: (unit, number) => (unit === "" && number === 0 ? 1 : Number(SECONDS[unit.toLowerCase()])),
+  time(unit, number) {
+    if (unit === "" && number === 0) return 1;
+    const plain = unit.normalize("NFKC").toLowerCase().replace("\u03bc", "u");
+    return SECONDS.find(([spellings]) => spellings.test(plain))?.[1] ?? NaN;
+  },
   flops(unit) {
     const parts = unit.match(/^([kmgt]?)flops?(\/s)?$/i);
     return parts ? scaleOf(parts[1]) : NaN;
@@ -32,10 +44,12 @@ function numberOf(kind, value) {
 }
 
 function problemWith(key, text) {
+  if (text === "") return `${key.name} is empty. Write it like ${key.example}.`;
   const number = numberOf(key.kind, text);
-  if (Number.isNaN(number)) return `Write it like ${key.example}.`;
+  if (Number.isNaN(number)) return `${key.name} cannot be ${text}. Write it like ${key.example}.`;
+  if (text.includes(":") && 0 < number && number < 1) return `${key.name} cannot be ${text}. ${given.ambiguous_ratio}`;
   const within = numberOf(key.kind, key.low) <= number && number <= numberOf(key.kind, key.high);
-  return within ? "" : `It must be between ${key.low} and ${key.high}.`;
+  return within ? "" : `${key.name} must be between ${key.low} and ${key.high}.`;
 }
 
 function tomlOf(text, mayBeNumber) {

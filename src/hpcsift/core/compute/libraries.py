@@ -11,11 +11,7 @@ from hpcsift.core.compute.processor import cpu
 from hpcsift.core.errors import MissingToolError
 from hpcsift.core.files.cache import cache_folder
 
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_THRESHOLD = -3
 _M_ARENA_MAX = -8
-# Malloc's own limit for the size of a block that it takes from its heap. It gets there only step by step.
-_HEAP_BLOCK_BYTES = 32 * 2**20
 # polars gains little past this, and reserves address space for every thread.
 _MOST_POLARS_THREADS = 8
 
@@ -23,7 +19,6 @@ _MOST_POLARS_THREADS = 8
 def prepare(worker_count: int | None = None) -> None:
     """Call before numpy or polars is imported. The variables that this sets are never for a user's program."""
     _limit_pools(worker_count)
-    _reuse_freed_pages()
     _house_matplotlib()
     _check_avx2()
 
@@ -41,14 +36,6 @@ def _limit_pools(worker_count: int | None) -> None:
     if memory.cap():
         # Polars' allocator would keep the address space that it has freed, which is over a third of its peak.
         os.environ.setdefault("_RJEM_MALLOC_CONF", "retain:false,narenas:2,dirty_decay_ms:0,muzzy_decay_ms:0")
-
-
-def _reuse_freed_pages() -> None:
-    """Malloc would hand the pages of each temporary array back, and a fresh page costs more than the work on it."""
-    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
-    if mallopt and not memory.cap():
-        mallopt(_M_MMAP_THRESHOLD, _HEAP_BLOCK_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _HEAP_BLOCK_BYTES)
 
 
 def _house_matplotlib() -> None:

@@ -96,7 +96,10 @@ def test_only_a_cyclic_pattern_has_a_period(best_nodes, period):
         (("offset", 0, 1, [0, 2, 1], None, 1), "3 equal blocks on nodes 0, 2, 1"),
         (("offset", 0, 1, [0, 1], None, 3), "each allocation in 2 equal blocks on nodes 0-1"),
         (("offset", 0.5, 0.5125, [1], None, 1), "the part from 50% to 51.25% on node 1"),
-        (("position", 0.25, 0.5, [1], None, 3), "the part from 25% to 50% of its allocations, in the order made, on node 1"),
+        (
+            ("position", 0.25, 0.5, [1], None, 3),
+            "the part from 25% to 50% of its allocations, in the order made, on node 1",
+        ),
         (("cycle", 0, 1, [0, 1], 8192, 1), "every 8 KiB in 2 equal blocks on nodes 0-1"),
     ],
 )

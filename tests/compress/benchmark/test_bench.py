@@ -35,6 +35,7 @@ def test_a_quick_run_covers_the_grid_and_its_file_serves_a_simulation_elsewhere(
     timed = metrics.read(moved)
     cases = {(case.codec, case.type, case.bytes, case.redundancy): case for case in timed.cases}
     assert set(cases) == GRID
+    assert answer["advice"][0].endswith(f"--metrics {tmp_path / 'out'}`.")
     assert len(answer["cases"]) == len(GRID)
     assert hpcsift.load(tmp_path / "out").metrics == timed
     assert cases["zstd", "random", 100_000, 0].ratio == pytest.approx(1, abs=0.001)

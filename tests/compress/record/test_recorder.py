@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import signal
@@ -106,6 +107,22 @@ def test_lammps_gives_the_same_result_and_the_bytes_that_open_mpi_counts(tmp_pat
     assert result.streams[0].name.startswith("LAMMPS_NS::CommBrick::reverse_comm+")
     assert result.speedup > result.run.speedup > 1
     assert result.advice[-1] == f"Get the gain with `hpcsift compress run -- {shlex.join(command)}`."
+
+
+@pytest.mark.parametrize("ending", ["", "_exit(0);"])
+def test_a_rank_that_shares_its_core_notes_its_wait_even_if_it_never_finishes(tmp_path, ending):
+    """Three children spin on the rank's one core, so it gets a quarter at most."""
+    body = f"""
+        static int out[1], in[1];
+        double until = MPI_Wtime() + 1.2;
+        for (int child = 0; child < 3; child++)
+            if (fork() == 0) {{ alarm(2); for (;;); }}
+        while (MPI_Wtime() < until);
+        {to_self("out", 1)}
+        {ending}"""
+    core = min(os.sched_getaffinity(0))
+    jobs.record(tmp_path / "recording", program("taskset"), "-c", core, c_program(tmp_path, body))
+    assert 0.6 < read(tmp_path / "recording").core_wait_share < 1
 
 
 def test_a_long_run_is_counted_exactly_in_bounded_memory_and_sampled_to_its_end(tmp_path):

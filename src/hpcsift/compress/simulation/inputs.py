@@ -119,8 +119,10 @@ def _recorded(folder: PathLike, counts: list[int], cluster: Cluster) -> Workload
         raise UsageError(f"{folder} was recorded with {plural(ranks, 'rank')}. Leave out --ranks.")
     _check_fit(ranks, cluster)
     replay = replay_of(recorded, cluster)
-    warnings = (*recorded.warnings, *notices.of_replay(replay), *of_starved_ranks(recorded))
-    return WorkloadSource(lambda _: [replay.workload], warnings, recorded)
+    warnings = [*recorded.warnings, *notices.of_replay(replay)]
+    if ranks > cluster.ranks_per_node:
+        warnings += of_starved_ranks(recorded)
+    return WorkloadSource(lambda _: [replay.workload], tuple(warnings), recorded)
 
 
 def _default_counts(cluster: Cluster, most_ranks: int) -> list[int]:

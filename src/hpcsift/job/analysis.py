@@ -60,6 +60,7 @@ def answer(source: PathLike | Recording, seed: int, workers: Workers) -> JobResu
         verdict=findings[0].code if findings else "fine",
         summary=wording.summary(ledger, findings, efficiency, largest),
         advice=wording.advice(ledger, findings, largest),
+        notes=wording.notes(ledger),
         warnings=gather_notices(ledger, largest),
         provenance=Provenance.of([recording.origin], seed),
         command=tuple(recording.command),

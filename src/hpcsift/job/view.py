@@ -37,6 +37,7 @@ def report(result: JobResult) -> Report:
         make_plots=partial(_plots, result),
         method=METHOD,
         badge=_badge(result),
+        notes=sections.notes(result),
         sections=sections.beside_the_answer(result),
         gaps=sections.gaps(result),
         summary_has_code=True,

@@ -1,4 +1,4 @@
-"""The summary and the advice."""
+"""The summary, the advice and the notes."""
 
 from collections.abc import Sequence
 
@@ -43,10 +43,14 @@ def summary(ledger: Ledger, findings: Sequence[Finding], efficiency: Efficiency,
         sentences.append(f"The job worked for only {si(ledger.run_s, 's', 2)}, which is too short to judge.")
     else:
         sentences += _fine(ledger, efficiency, functions)
+    return " ".join(sentences)
+
+
+def notes(ledger: Ledger) -> tuple[str, ...]:
     setup_s = ledger.recording.duration_s - ledger.standstill_s - ledger.run_s
     if setup_s > NOTABLE_SETUP * ledger.recording.duration_s and not ledger.is_stuck:
-        sentences.append(f"The {si(setup_s, 's', 2)} that MPI takes to start and end are not counted.")
-    return " ".join(sentences)
+        return (f"The shares of the run leave out the {si(setup_s, 's', 2)} that MPI takes to start and end.",)
+    return ()
 
 
 def _state(ledger: Ledger) -> list[str]:
@@ -102,7 +106,7 @@ def _small_losses(ledger: Ledger) -> dict[str, float]:
     if ledger.processes:
         uneven_s += ledger.processes.balance.loss_s
     return {
-        "an imbalance that noise explains": uneven_s,
+        "imbalance from noise": uneven_s,
         "serial work": serial_s,
         "starting threads and passing barriers": overhead_s,
         "MPI": ledger.ranks.communication_s if ledger.ranks else 0.0,

@@ -56,7 +56,7 @@ def test_more_cpu_time_for_the_same_problem_is_computation_and_the_last_good_siz
     result = compare([job(), job(ranks=4), job(ranks=8, steps=STEPS // 4)])
     assert (result.verdict, result.sizes["computation"][-1]) == ("computation", pytest.approx(0.5, rel=0.01))
     assert "`compute_forces`" in result.advice[0]
-    assert "4 ranks is the largest" in result.advice[2]
+    assert "stay at 4 ranks" in result.advice[2]
 
 
 def test_the_same_work_for_each_thread_is_taken_for_weak_scaling_unless_the_flag_says_otherwise():

@@ -39,7 +39,7 @@ def answer(fault, ranks, threads=1):
         ("pinning", None, 2, "threads", "waiting for a core for about 2 s"),
         ("contention", 40, 1, "ranks", "Rank 39 is waiting for a core for 2"),
         ("blocked", 2, 1, "ranks", "Rank 1 is asleep or in I/O for 1 s"),
-        ("placement", None, 2, "pages", "98% of its pages on node 0, and 50% of its CPU time"),
+        ("placement", None, 2, "pages", "98% of its pages on node 0, but spends 50% of its CPU time there"),
         ("stuck", 4, 1, "open_calls", "rank 0 was in MPI_Recv, and ranks 1-3 were in MPI_Allreduce"),
         ("none", 2, 1, "split", "The mean thread computes for 9"),
         ("none", None, 1, "split", "The thread computes for 100%"),
@@ -67,6 +67,7 @@ def test_the_summary_gives_the_wait_for_a_core_that_the_figures_show_and_the_oth
         ([0.036, 0, 0, 0], "3.6% of the run's first quarter, but 0% of its second"),
         ([0.9, 0.9, 0.6, 0.9], "90% of the run's first quarter, but 60% of its third"),
         ([0.08, 0.05, 0.05, 0.06], "about 6% of the time over the whole run"),
+        ([0.0002] * 4, "next to none of the time in each quarter of the run"),
         ([0.9, 0.91, 0.89, 0.9], "about 90% of the time in each quarter of the run"),
     ],
 )
@@ -84,10 +85,11 @@ def test_the_terminal_ranks_the_actions_with_their_gains_and_says_what_was_not_m
     (finding,) = result.findings
     second = replace(finding, code="placement", gain_share=None, summary="Pages are far.", action="Move them.")
     lines = terminal.text(replace(result, findings=(replace(finding, gain_share=0.25), second)).report()).splitlines()
-    assert lines[:3] == [
+    assert lines[:4] == [
         result.summary,
         f"1. Imbalance (gain up to 25%): {finding.action}",
-        "2. Placement (gain unknown): Pages are far. Move them.",
+        "2. NUMA placement (gain unknown): Move them.",
+        "NUMA placement: Pages are far.",
     ]
     assert any(line.startswith("load balance") and "75%" in line for line in lines)
     assert f"- Energy: {result.not_measured['energy']}" in lines
@@ -147,6 +149,7 @@ def test_users_names_stay_text_and_the_page_fits_a_phone(tmp_path, visit, cli):
     assert "\x1b" not in cli("report", tmp_path / "out").out
 
     page.set_viewport_size(PHONE)
+    page.click("#found-nothing summary")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     for plot in result.report().plots:
         assert page.locator(f"#figure-{plot.name} img").evaluate(

@@ -14,6 +14,8 @@ from hpcsift.job.result import Compression
 
 # The slowest network that is common among clusters and clouds. What gains nothing here gains nothing on the others.
 ASSUMED_LINK_BIT_PER_S = 10e9
+# A smaller gain has no digit to show.
+_LEAST_GAIN = 0.001
 
 
 def compression_of(result: CompressResult, origin: str, communication: float | None) -> Compression:
@@ -37,7 +39,7 @@ def compression_of(result: CompressResult, origin: str, communication: float | N
     sentences = [_where_it_pays(break_even, by_link["link_bit_per_s"][0])]
     sentences.append(
         f"The links were not measured: on an assumed {rate(ASSUMED_LINK_BIT_PER_S)} for each host, "
-        f"it would save {percent(gain_share) + ' of the run' if gain_share > 0 else 'nothing'}."
+        f"it would save {percent(gain_share) + ' of the run' if gain_share >= _LEAST_GAIN else 'nothing'}."
     )
     pays = False
     if fitting is not None and break_even is not None and fitting <= break_even:

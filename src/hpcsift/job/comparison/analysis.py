@@ -52,6 +52,7 @@ def compare(runs: Sequence[Any], *, scaling: str = "auto", workers: Workers = No
         verdict="scales" if judged.efficiency >= GOOD else wording.blamed(judged, falling),
         summary=wording.summary(first, judged, falling, kind),
         advice=tuple(wording.advice(points, judged, falling, kind)),
+        notes=wording.notes(first, judged, falling),
         warnings=tuple(notices.gather(given, sizes, kind, was_detected)),
         provenance=Provenance.of([run.origin for run in given], seed, **keywords.recorded()),
         scaling=kind,

@@ -54,7 +54,7 @@ def _verdict(result: JobResult, earlier: JobResult) -> str:
 def _sentence(result: JobResult, baseline: Baseline) -> str:
     if baseline.verdict == "unfinished":
         unfinished = "the baseline" if is_complete(result) else "this run"
-        return f"Its time cannot be set against the baseline's, since {unfinished} failed or did not finish."
+        return f"Its time cannot be compared with the baseline's, since {unfinished} failed or did not finish."
     times = f"{si(result.duration_s, 's')} against {si(baseline.duration_s, 's')}"
     if baseline.verdict == "same":
         return f"It took about as long as the baseline: {times}."

@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"\d+")
 
 def gather(given: Sequence[Run], sizes: Sequence[Repeats], scaling: str, was_detected: bool) -> Iterator[Notice]:
     if unfinished := [run.origin for run in given if not is_complete(run.result)]:
-        yield Notice("unfinished", f"left out, since they failed or did not finish: {listing(unfinished)}.")
+        yield Notice("unfinished", f"left out the runs that failed or did not finish: {listing(unfinished)}.")
     if was_detected:
         yield Notice(
             "weak_assumed",
@@ -92,7 +92,9 @@ def _noise(sizes: Sequence[Repeats]) -> Iterator[Notice]:
     for repeats in sizes:
         spread = (repeats.runs[-1].result.run_s - repeats.runs[0].result.run_s) / repeats.run_s
         if spread > _WIDE_SPREAD:
-            message = f"the repeats at {repeats.size} differ by {percent(spread)}, so its efficiency is as uncertain."
+            message = (
+                f"the repeats at {repeats.size} differ by {percent(spread)}, so its efficiency is uncertain by as much."
+            )
             yield Notice("unsteady", message)
     if single := [str(repeats.size) for repeats in sizes if len(repeats.runs) == 1]:
         message = f"one run at {listing(single)} cannot show a difference under about {percent(NOISE)}."

@@ -11,13 +11,24 @@ from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
 METHOD = (
     "Each size is judged by its median run, without MPI's start and end. Its scaling efficiency is its speed-up over "
-    "the first size, divided by how many times as many threads it has. That is the product of these factors, over "
-    "their product at the first size: load balance and communication efficiency among the ranks; balance among a "
-    "rank's threads, weighted by the share of time in parallel regions; serial efficiency, which is what Amdahl's law "
-    "leaves; computation scalability, which is the first size's CPU time for the same work over this one's; and the "
-    "rest, which is any sleep, waiting for a core or time in OpenMP that the others do not hold. The model is that of "
-    "the POP centre of excellence."
+    "the first size, divided by the growth in threads. That efficiency is split into factors, each of which falls for "
+    "one cause: load balance and communication among the ranks, balance among a rank's threads, serial work as in "
+    "Amdahl's law, computation that needs more CPU time for the same work, and the rest. Their product, over that at "
+    "the first size, is the scaling efficiency. The model is that of the POP centre of excellence."
 )
+# By the verdict.
+_BADGES = {
+    "scales": "The job scales",
+    "load_balance": "Limited by uneven work",
+    "communication": "Limited by communication",
+    "openmp_balance": "Limited by uneven threads",
+    "serial": "Limited by serial work",
+    "computation": "The same work takes more CPU time",
+    "other": "Limited by sleep or overhead",
+    "pinning": "Bound to too few cores",
+    "contention": "Waiting for busy cores",
+    "blocked": "Limited by sleep or I/O",
+}
 # The table must fit a terminal.
 _HEADERS = {
     "load_balance": "balance",
@@ -37,6 +48,8 @@ def report(result: CompareResult) -> Report:
         table=_table(result),
         make_plots=partial(_plots, result),
         method=METHOD,
+        badge=_BADGES[result.verdict],
+        notes=result.notes,
     )
 
 
@@ -69,21 +82,27 @@ def _plots(result: CompareResult) -> Iterator[Plot]:
     kept = {factor: (judged[factor] or 1) / (first[factor] or 1) for factor in factors}
     falling = min(factors, key=lambda factor: kept[factor])
     title = f"At {result.judged}, no factor has fallen by more than {percent(NOISE)}"
-    if kept[falling] <= 1 - NOISE:
+    has_fallen = kept[falling] <= 1 - NOISE
+    if has_fallen:
         title = sentence(f"the {FACTOR_NAMES[falling]} falls most, to {percent(judged[falling])} at {result.judged}")
     by_factor = Plot(
         "factors",
         title,
-        "Each factor at each size. The scaling efficiency falls as their product does. The rest is sleep, "
+        "Each factor falls for one cause, and the scaling efficiency falls as their product does. The rest is sleep, "
         "waiting for a core, and OpenMP's own time.",
         partial(figures.factors, sizes=result.sizes, shown=factors),
         4.2,
+        found_nothing=not has_fallen,
     )
-    work = "work in a second" if result.scaling == "weak" else "speed"
+    times = f"{significant(judged['speedup'])} times"
+    gain = f"does {times} as much work a second" if result.scaling == "weak" else f"runs {times} as fast"
+    caption = "The speed-up of each size's run."
+    if result.sizes["repeats"].gt(1).any():
+        caption = "The speed-up of each size's median run. A bar reaches from its slowest repeat to its fastest."
     speedup = Plot(
         "speedup",
-        f"At {result.judged} the job has {significant(judged['speedup'])} times the {work} of {first['size']}",
-        "Each size's median run. Where there are repeats, a bar reaches from the slowest to the fastest.",
+        f"At {result.judged} the job {gain} as at {first['size']}",
+        caption,
         partial(figures.speedup, sizes=result.sizes),
     )
     yield from (speedup, by_factor) if result.verdict == "scales" else (by_factor, speedup)

@@ -44,16 +44,14 @@ def summary(first: Point, judged: Point, falling: str, scaling: str) -> str:
         ideal = significant(after.size.threads / before.size.threads)
         speedup = f"a speed-up of {significant(judged.speedup)} where {ideal} is ideal"
         text += f": {speedup}, or an efficiency of {percent(judged.efficiency)}."
-    if judged.kept(falling, first) > 1 - NOISE:
+    if not _falls(first, judged, falling):
         return f"{text} No efficiency falls by more than {percent(NOISE)}."
 
     fall = f"from {percent(first.factors[falling] or 1)} to {percent(judged.factors[falling] or 1)}"
-    name = (
-        "The rest (sleep, waits for a core and OpenMP's own time)"
-        if falling == "other"
-        else sentence(FACTOR_NAMES[falling])
-    )
-    text += f" {name} falls most, {fall}"
+    if falling == "other":
+        text += f" The largest loss is to sleep, waits for a core or OpenMP's own time, whose factor falls {fall}"
+    else:
+        text += f" {sentence(FACTOR_NAMES[falling])} falls most, {fall}"
     if (code := blamed(judged, falling)) != falling:
         text += f", mainly because {_NOT_THE_NETWORK[code]}"
     return f"{text}."
@@ -62,21 +60,32 @@ def summary(first: Point, judged: Point, falling: str, scaling: str) -> str:
 def advice(points: Sequence[Point], judged: Point, falling: str, scaling: str) -> Iterator[str]:
     first = points[0]
     size = judged.repeats.size
-    if judged.kept(falling, first) <= 1 - NOISE:
+    if _falls(first, judged, falling):
         if falling == "computation":
-            yield _extra_computing(first, judged, scaling)
+            yield _where_computing_grew(first, judged, scaling)
             if scaling == "strong":
-                yield "If the problem itself was larger, give `--scaling weak`."
+                yield "If the problem grew with the job, add `--scaling weak`."
         if (cause := _cause(judged, falling)) is not None:
-            yield f"At {size}: {cause.summary} {cause.action}"
+            yield f"At {size}: {cause.action}"
         elif falling == "other":
-            yield "Sleep, I/O and the start of parallel regions do not shrink with more cores. Try a larger problem."
+            yield "Try a larger problem. Sleep, I/O and the start of parallel regions do not shrink with more cores."
     if judged.efficiency < GOOD:
         good = [point.repeats for point in points if point.efficiency >= GOOD]
         largest = max(good, key=lambda repeats: repeats.size.threads)
         if largest is not first.repeats:
-            yield f"Until that is mended, {largest.size} is the largest of these sizes that keeps {percent(GOOD)}."
-    yield f"All about {size}: `{_command_for(judged)}`."
+            yield f"To keep an efficiency of {percent(GOOD)} as the program is, stay at {largest.size}."
+    yield f"For the details at {size}, run `{_command_for(judged)}`."
+
+
+def notes(first: Point, judged: Point, falling: str) -> tuple[str, ...]:
+    cause = _cause(judged, falling)
+    if cause is None or not _falls(first, judged, falling):
+        return ()
+    return (f"What was seen at {judged.repeats.size}: {cause.summary}",)
+
+
+def _falls(first: Point, judged: Point, factor: str) -> bool:
+    return judged.kept(factor, first) <= 1 - NOISE
 
 
 def _cause(point: Point, factor: str) -> Finding | None:
@@ -84,19 +93,18 @@ def _cause(point: Point, factor: str) -> Finding | None:
     return next((finding for finding in findings if finding.code in _CAUSES[factor]), None)
 
 
-def _extra_computing(first: Point, judged: Point, scaling: str) -> str:
+def _where_computing_grew(first: Point, judged: Point, scaling: str) -> str:
     work = judged.repeats.size.threads / first.repeats.size.threads if scaling == "weak" else 1
-    extra_s = judged.repeats.cpu_s - work * first.repeats.cpu_s
-    text = (
-        f"{judged.repeats.size} need {percent(extra_s / (work * first.repeats.cpu_s))} more CPU time for the same work"
-    )
+    expected_s = work * first.repeats.cpu_s
+    extra_s = judged.repeats.cpu_s - expected_s
+    growth = f"At {judged.repeats.size}, the same work takes {percent(extra_s / expected_s)} more CPU time"
     before_s = {function.name: work * function.time_s for function in first.repeats.median.result.functions}
     functions = judged.repeats.median.result.functions
     if before_s and functions:
         growth_s = {function.name: function.time_s - before_s.get(function.name, 0) for function in functions}
         name = max(growth_s, key=lambda name: growth_s[name])
-        text += f", {percent(min(growth_s[name] / extra_s, 1))} of it in `{shorten(name, 80)}`"
-    return f"{text}. Look there for work that every rank repeats, or for cores that share the memory's bandwidth."
+        growth += f", and {percent(min(growth_s[name] / extra_s, 1))} of that is in `{shorten(name, 80)}`"
+    return f"Look for work that every rank repeats, or for cores that share the memory's bandwidth. {growth}."
 
 
 def _command_for(point: Point) -> str:

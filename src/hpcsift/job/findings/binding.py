@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from hpcsift.core.words import plural
+from hpcsift.core.words import plural, sentence
 from hpcsift.job.losses.cpus import Crowd
 from hpcsift.job.losses.ledger import Ledger
 from hpcsift.recording.launchers.finding import MPI_LAUNCHERS, launcher_name
@@ -28,8 +28,8 @@ def how_to_bind(ledger: Ledger, crowd: Crowd) -> str:
     has_openmp = any(team.is_openmp for team in teams)
     if crowd.in_libraries and crowd.busy - crowd.in_libraries <= crowd.usable:
         return (
-            f"A library such as BLAS started {crowd.in_libraries:,} of them. Set "
-            "`OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 BLIS_NUM_THREADS=1`, or give each thread a core."
+            "Set `OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 BLIS_NUM_THREADS=1`, or give each thread a core. "
+            f"A library such as BLAS started {crowd.in_libraries:,} of the busy threads."
         )
     if crowd.host_busy > crowd.host_cpus:
         return _take_fewer(ledger, crowd, words, on_host.height, has_openmp)
@@ -45,7 +45,7 @@ def how_to_bind(ledger: Ledger, crowd: Crowd) -> str:
         steps.append(f"set {OPENMP_BINDING}" if has_own_cpus else "set `OMP_PROC_BIND=false`")
     if not steps:
         steps.append("unset `OMP_PLACES` and `OMP_PROC_BIND`, or widen whatever else sets the program's affinity")
-    return f"The job may use {plural(crowd.host_cpus, 'CPU')} there, so {', and '.join(steps)}."
+    return f"{sentence(', and '.join(steps))}. The job may use {plural(crowd.host_cpus, 'CPU')} on that host."
 
 
 def _take_fewer(ledger: Ledger, crowd: Crowd, words: Sequence[str], ranks: int, has_openmp: bool) -> str:
@@ -61,7 +61,7 @@ def _take_fewer(ledger: Ledger, crowd: Crowd, words: Sequence[str], ranks: int, 
     else:
         fewer = f"run at most {cpus:,} threads or processes at once"
     more = f"Ask for {crowd.host_busy:,} cores"
-    return f"{more}, since the job may use only {cpus:,} there. To stay on those, {fewer}, which gains less."
+    return f"{more}, since the job may use only {cpus:,} on that host. Or {fewer}, which gains less."
 
 
 def _launcher_flags(words: Sequence[str], threads: int) -> str:

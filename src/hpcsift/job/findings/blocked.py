@@ -59,9 +59,8 @@ def blocked(ledger: Ledger) -> Iterator[Clue]:
     reader = "On average each" if who.is_plural else sentence(who.text)
     seen += f". {reader} read {binary(read)} and wrote {binary(written)}."
     if read + written > SLOWEST_TRANSFER * own_s:
-        action = (
-            "If that is the I/O, do less of it, use a faster or node-local file system, or do it in the background."
-        )
+        seen += " That is enough for I/O to be the likely cause."
+        action = "Do less I/O, do it in the background, or use a faster or node-local file system."
         if ledger.ranks and not is_named.all():
-            action += " MPI-IO lets all ranks share it."
+            action += " Or spread it over all ranks with MPI-IO."
     yield Clue(code="blocked", loss_s=ledger.blocked_s, ranks=ranks, seen=seen, action=action)

@@ -1,7 +1,7 @@
 """Time in MPI that no other cause explains."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -33,7 +33,7 @@ def communication(ledger: Ledger) -> Iterator[Clue]:
     for name, site, count, time_s in sites.iter_rows():
         calls = f"{plural(round(count), 'call')} of {si(time_s / count, 's', 2)}"
         described.append(f"`{name}` at `{shorten(printable(site), 70)}` ({calls})")
-    seen = f"MPI takes {share} of the run beyond any wait for a slower rank, mostly in {listing(described)}."
+    seen = f"MPI takes {share} of the run, not counting waits for a slower rank. Most of it is in {listing(described)}."
     if losses.may_be_in_turn:
         seen += " The hosts' clocks differ too much to rule out that the ranks work in turn."
     name, _, count, time_s = sites.row(0)
@@ -62,23 +62,32 @@ def _longest_sites(ledger: Ledger) -> pl.DataFrame:
     return longest.filter(pl.col("total_s") >= NAMED_SHARE * pl.col("total_s").max()).drop("total_s")
 
 
+def _try_settings(command: Sequence[str]) -> str:
+    """A recorder that stood after the launcher does not know it."""
+    opening = "Find faster settings for MPI, on a short input"
+    if names_a_launcher(command):
+        return f"{opening}: `hpcsift pick mpi -- {shlex.join(command)}`."
+    return (
+        f"{opening}: `hpcsift pick mpi -- LAUNCHER {shlex.join(command)}`. Replace LAUNCHER by your `mpirun` or "
+        "`srun` with its flags, or drop it if the command starts the ranks itself."
+    )
+
+
 def _action(ledger: Ledger, name: str, call_s: float) -> str:
     recording = ledger.recording
     if name.startswith("MPI_File_"):
-        return "This is file I/O. Write less often or in larger pieces, and check how the file is striped."
+        return "Read and write less often or in larger pieces, and check how the file is striped: this is file I/O."
     if name.startswith(("MPI_Test", "MPI_Iprobe", "MPI_Improbe")):
         return (
-            f"The ranks poll with `{name}`. Let them do more work between two tests: a gap of under 2 µs counts as "
-            "waiting. If they have none, the messages come too late or are too many."
+            f"Let the ranks do more work between two calls of `{name}`, since a gap of under 2 µs counts as waiting. "
+            "If they have no work to do, send the messages earlier, or send fewer."
         )
     if call_s < LATENCY_S:
         return (
-            f"The calls are many and short. Join messages or reductions into fewer calls of `{name}`, or take fewer "
-            "ranks, so that each has more work between them."
+            f"Join the many short calls of `{name}` into fewer, or take fewer ranks, so that each has more work "
+            "between two calls."
         )
-    launcher = [] if names_a_launcher(recording.command) else ["LAUNCHER"]
-    race = shlex.join(["hpcsift", "pick", "mpi", "--", *launcher, *recording.command])
-    action = f"Race MPI's settings on a short input: `{race}`. Or send fewer bytes, or compute while they travel."
+    action = f"{_try_settings(recording.command)} Or send fewer bytes, or compute while they travel."
     if recording.hosts.height > 1 and recording.messages_folder is None and not leaves_raw(name):
         action += (
             " Record with `hpcsift job run --messages` to learn whether compressing them would pay. If a rank gets "

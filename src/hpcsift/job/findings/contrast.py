@@ -61,7 +61,7 @@ def suspects_of(recording: Recording, surplus_s: float, rows: Bools | None = Non
     if match is None:
         return names, most_in(names)
     others = [name for name in names if name != match]
-    return (match, *others), f" The excess is as large as the time in {quoted([match])}, so look there first."
+    return (match, *others), f" The extra time equals that in {quoted([match])}, which is therefore the first suspect."
 
 
 def longer(ratio: float) -> str:
@@ -85,7 +85,7 @@ def cause_of(found: Contrast) -> str:
     if found.instruction_ratio is not None and found.has_more_instructions:
         return f" That is more work: {significant(found.instruction_ratio)} times the instructions."
     if found.instruction_ratio is not None:
-        return " The instructions are about as many, so each takes longer."
+        return " The number of instructions is about the same, so each takes longer."
     if found.difference.is_other_work:
         return ""
     if not found.difference.is_shared:

@@ -75,7 +75,7 @@ def _pinning(ledger: Ledger, crowds: list[Crowd], queue_s: Floats, loss_s: float
     wait = _how_long(recording, worst.lasting)
     seen = f"On {printable(worst.host)}, {sharing} {cpus}, and on average each waits for a core for {wait}."
     if len(ranks) > len(worst_ranks):
-        seen += f" This affects {ranks_named(recording, ranks)}."
+        seen += f" In the whole job, this affects {ranks_named(recording, ranks)}."
     return Clue(code="pinning", loss_s=loss_s, ranks=ranks, seen=seen, action=how_to_bind(ledger, worst))
 
 
@@ -88,7 +88,7 @@ def _contention(ledger: Ledger, rows: Bools, loss_s: float) -> Clue:
     action = f"Look for other processes on {listing(hosts, 3)} with `top`"
     if recording.hosts.height > len(hosts):
         action += ", or leave out that host" if len(hosts) == 1 else ", or leave out those hosts"
-    action += ". Under Slurm, ask for `--exclusive`. In a virtual machine, its host may be taking the time."
+    action += ". Under Slurm, ask for `--exclusive`. In a virtual machine, check the steal time too."
     is_unbound = any(len(parse_cpus(mask)) > 1 for mask in recording.threads["cpus"].filter(rows).unique())
     if is_unbound and recording.ranks.height == 1 and any(team.is_openmp for team in ledger.teams):
         action += f" Set {OPENMP_BINDING}, so that two threads are never put on one core."
@@ -97,8 +97,8 @@ def _contention(ledger: Ledger, rows: Bools, loss_s: float) -> Clue:
         loss_s=loss_s,
         ranks=ranks,
         seen=sentence(
-            f"on {listing(hosts, 3)}, {who.do('wait')} for a core for {wait}, although the job has enough. "
-            "That is the machine, and not the program."
+            f"on {listing(hosts, 3)}, {who.do('wait')} for a core for {wait}, although the job has enough cores. "
+            "The cause is the machine, and not the program."
         ),
         action=action,
     )

@@ -45,8 +45,8 @@ SHORTEST_RUN_S = 0.1
 _REMEDIES = {
     "imbalance": "Balancing would save",
     "serial": "Doing it in parallel would save",
-    "pinning": "A core for each would save",
-    "contention": "Idle cores would save",
+    "pinning": "A core for each thread would save",
+    "contention": "An otherwise idle machine would save",
 }
 
 

@@ -40,4 +40,4 @@ def _cause(ratios: tuple[float, float] | None) -> str:
     time, instructions = ratios
     if instructions_explain(instructions, time):
         return " That is more work, as the instructions show."
-    return " The instructions are about as many, so it is the cores' speed that varies."
+    return " The number of instructions is about the same, so the cores' speed varies."

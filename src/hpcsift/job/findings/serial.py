@@ -117,8 +117,8 @@ def threads_in_turn(ledger: Ledger) -> Iterator[Clue]:
     else:
         seen = "the threads work in turn, as they do behind a lock: one computes while the others sleep"
         action = (
-            "Hold the lock for less of the work. In Python it is the interpreter's own, so use processes. If there is "
-            "no lock, the threads wait for I/O."
+            "Hold the lock for less of the work. In Python, use processes, since the lock is the GIL. If there is no "
+            "lock, look for I/O that the threads wait for."
         )
     yield Clue(
         code="serial",
@@ -151,16 +151,16 @@ def ranks_in_turn(ledger: Ledger) -> Iterator[Clue]:
     names = functions.leading(ledger.recording)
     share = percent(min(losses.turns.few_s / ledger.run_s, 1))
     count = ledger.recording.ranks.height
-    few = f"only {significant(losses.turns.concurrency, 2)} of the {count:,}"
+    at_once = significant(losses.turns.concurrency, 2)
+    few = f"only {at_once} of the {count:,} {'computes' if at_once == '1' else 'compute'}"
     if losses.turns.few_s >= IN_TURN_SHARE * losses.turns.any_s:
         yield Clue(
             code="serial",
             loss_s=losses.turns_s,
             functions=names,
-            seen=f"The ranks work in turn: for {share} of the run, {few} computes at a time.{most_in(names)}",
+            seen=f"The ranks work in turn: for {share} of the run, {few} at a time.{most_in(names)}",
             action=(
-                "Each rank waits for another's result. Send it before the work that does not need it, or pass the "
-                "data on in smaller pieces, so that the ranks overlap."
+                "Let the ranks overlap: send each result as soon as it is ready, or pass the data on in smaller pieces."
             ),
         )
         return
@@ -170,7 +170,7 @@ def ranks_in_turn(ledger: Ledger) -> Iterator[Clue]:
         functions=names,
         seen=(
             f"The busiest rank rotates between one exchange of messages and the next: for {share} of the run, "
-            f"{few} computes.{most_in(names)}"
+            f"{few}.{most_in(names)}"
         ),
         action="Balance each phase between two exchanges, and not only their sum, or wait for messages later.",
     )

@@ -76,7 +76,7 @@ def _rotating(ledger: Ledger, spread: Balance, at_fault: list[int]) -> Clue:
         )
     names, suspects = suspects_of(ledger.recording, spread.surplus_s)
     excess = percent(spread.slowest_s / spread.mean_s - 1)
-    seen = f"The busiest rank rotates: it changes from step to step, and computes {excess} longer than the mean."
+    seen = f"The busiest rank rotates: in each step, one or another computes {excess} longer than the mean."
     return Clue(
         code="imbalance",
         loss_s=spread.loss_s,
@@ -85,8 +85,8 @@ def _rotating(ledger: Ledger, spread: Balance, at_fault: list[int]) -> Clue:
         functions=names,
         seen=f"{seen} The ranks' totals hide this.{suspects}{cause_among_ranks(ledger.recording)}",
         action=(
-            "A fixed division of the work will not help. Rebalance as the run goes on, do the occasional work on all "
-            "ranks in the same step, or synchronise less often so that it evens out."
+            "Rebalance as the run goes on, do the occasional work on all ranks in the same step, or synchronise less "
+            "often. A fixed division of the work will not help."
         ),
     )
 

@@ -51,9 +51,7 @@ def among_threads(ledger: Ledger) -> Iterator[Clue]:
         members = _mask(recording, [rows for team in teams for rows in team.members])
         names, suspects = suspects_of(recording, sum(team.balance.surplus_s for team in teams), members)
         excess = percent(slowest_s / (slowest_s - loss_s) - 1)
-        uneven = (
-            f"the busiest thread rotates: it changes from step to step, and computes {excess} longer than the mean."
-        )
+        uneven = f"the busiest thread rotates: in each step, one or another computes {excess} longer than the mean."
         uneven += suspects + cause_among_threads(recording, members)
         alone = f"one thread or another computes alone from one barrier to the next.{suspects}"
     else:
@@ -119,7 +117,7 @@ def _schedule(names: Sequence[str], is_openmp: bool) -> str:
     if not is_openmp:
         return f"Divide {work_in(names)} evenly among the threads, or let them take small pieces from a queue."
     loop = f"the loop that runs {quoted(names[:1])}" if names else "the uneven loop"
-    return f"Give {loop} `schedule(dynamic)`. If it has `schedule(runtime)`, set `OMP_SCHEDULE=dynamic`."
+    return f"Add `schedule(dynamic)` to {loop}. If it has `schedule(runtime)`, set `OMP_SCHEDULE=dynamic`."
 
 
 def among_processes(ledger: Ledger) -> Iterator[Clue]:

@@ -1,7 +1,7 @@
 """Which figures a job gets, what each is titled, and which comes first."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -23,6 +23,8 @@ _NOTABLE = 0.05
 _NOTABLE_IN_SAMPLES = 0.15
 # A function with a smaller share has no bar to speak of.
 _LEAST_DRAWN = 0.01
+# A smaller share has no digit to show.
+_LEAST_SHOWN = 0.001
 # The share of computing must move by this much, or halve, for the run to have phases.
 _NOTABLE_SWING = 0.25
 # The parts of a rank's or thread's time, as its table has them.
@@ -101,7 +103,7 @@ def _split(result: JobResult) -> Plot:
     title = f"{sentence(name)} computes for {percent(result.split_s['compute'] / whole_s)} of its time"
     lost = max((part for part in result.split_s if part != "compute"), key=lambda part: result.split_s[part])
     if result.split_s[lost] >= _NOTABLE * whole_s:
-        title += f", and is {PART_NAMES[lost]} for {percent(result.split_s[lost] / whole_s)}"
+        title += f", and spends {percent(result.split_s[lost] / whole_s)} {PART_NAMES[lost]}"
     size = plural(result.threads.height, "thread")
     if result.ranks.height > 1:
         processes = f"{result.ranks.height:,} {process_nouns(result)}"
@@ -125,8 +127,8 @@ def _efficiency(result: JobResult) -> Plot | None:
     values.pop("serial_share", None)
     return Plot(
         "efficiency",
-        f"Step by step the {MEASURES[worst].name} is {percent(values[worst])}, which the totals do not show",
-        "In each step all wait for the busiest. Where that is another one each time, their totals are even.",
+        f"Within each step the {MEASURES[worst].name} is {percent(values[worst])}, which the totals do not show",
+        "In each step, all wait for the busiest. If that is another one each time, the totals still look even.",
         partial(
             figures.shares,
             names=[MEASURES[key].name for key in values],
@@ -148,7 +150,7 @@ def _changes(result: JobResult) -> Plot | None:
     return Plot(
         "changes",
         f"{shorten(largest.name, 80)} takes {difference} {more} than in the baseline",
-        "The functions and MPI calls that changed by 5% of the run or more. The baseline's bar is the lower one.",
+        "What changed by 5% of the run or more. Of each two bars, the lower is the baseline's.",
         partial(figures.amounts, names=[change.name for change in changes], series=series, unit="s", label="time"),
         _height(1.5 * len(changes)),
     )
@@ -161,7 +163,8 @@ def _ranks(result: JobResult) -> Plot | None:
     title = _rows_title(result, result.ranks, "rank", noun)
     caption = f"The time of each {noun}'s main thread"
     caption += ", between MPI's start and end." if noun == "rank" else "."
-    return _rows_plot("ranks", title, caption, result.ranks, "rank", noun)
+    plot = _rows_plot("ranks", title, caption, result.ranks, "rank", noun)
+    return replace(plot, found_nothing=_shows_nothing(result, result.ranks))
 
 
 def _threads(result: JobResult) -> Plot | None:
@@ -174,7 +177,8 @@ def _threads(result: JobResult) -> Plot | None:
         owner = named(result, team["rank"].head(1))
         title = f"In {owner}, {title[0].lower()}{title[1:]}"
         caption = f"The time of each thread of {owner}, whose threads differ most."
-    return _rows_plot("threads", title, caption, team, "thread", "thread")
+    plot = _rows_plot("threads", title, caption, team, "thread", "thread")
+    return replace(plot, found_nothing=_shows_nothing(result, team))
 
 
 def _rows_plot(name: str, title: str, caption: str, rows: pl.DataFrame, column: str, noun: str) -> Plot:
@@ -185,25 +189,38 @@ def _rows_plot(name: str, title: str, caption: str, rows: pl.DataFrame, column: 
             name, title, caption, partial(figures.split, names=names, seconds=seconds), _height(rows.height + 1)
         )
     if rows.height > figures.MOST_COLUMNS:
-        caption += " Of each few neighbours, the one that waits least for others is drawn."
+        caption += f" A column stands for several {noun}s, and shows the one that waits least for others."
     draw = partial(figures.split_of_many, noun=noun, numbers=rows[column].to_numpy(), seconds=seconds)
     return Plot(name, title, caption, draw, 4.4)
 
 
+def _telling_part(result: JobResult) -> str:
+    return _TELLING_PARTS.get(result.verdict, "compute")
+
+
+def _is_uneven(result: JobResult, rows: pl.DataFrame) -> bool:
+    seconds = rows[f"{_telling_part(result)}_s"].to_numpy()
+    return bool(seconds.max() - seconds.mean() >= _NOTABLE * result.duration_s / 2)
+
+
+def _shows_nothing(result: JobResult, rows: pl.DataFrame) -> bool:
+    """Whether these ranks or threads all compute about as long, and no finding is about their other time."""
+    has_other_time = any(finding.code in _TELLING_PARTS for finding in result.findings)
+    return not has_other_time and not _is_uneven(result, rows)
+
+
 def _rows_title(result: JobResult, rows: pl.DataFrame, column: str, noun: str) -> str:
     """What the ranks, or one rank's threads, show of the first finding, or else how even their work is."""
-    first = result.findings[0].code if result.findings else None
-    part = _TELLING_PARTS.get(first or "", "compute")
+    part = _telling_part(result)
     seconds = rows[f"{part}_s"].to_numpy()
     largest = f"{sentence(noun)} {rows[column][int(seconds.argmax())]}"
-    is_uneven = seconds.max() - seconds.mean() >= _NOTABLE * result.duration_s / 2
     verb = "computes" if part == "compute" else f"is {PART_NAMES[part]}"
-    if is_uneven:
+    if _is_uneven(result, rows):
         others = "the other" if len(seconds) == 2 else "the median of the others"
         other_s = float(np.median(np.delete(seconds, seconds.argmax())))
         return f"{largest} {verb} for {si(seconds.max(), 's', 2)}, and {others} for {si(other_s, 's', 2)}"
     title = f"Each {noun} {verb} for about {si(seconds.mean(), 's', 2)}"
-    if first == "serial":
+    if result.verdict == "serial":
         title += f" of the run's {si(result.duration_s, 's', 2)}"
     return title
 
@@ -230,12 +247,14 @@ def _hosts(result: JobResult) -> Plot | None:
     if result.ranks.height == 1:
         return None
     finding = result.findings[0] if result.findings else None
-    part = _TELLING_PARTS.get(finding.code, "compute") if finding else "compute"
+    part = _telling_part(result)
     at_fault = _singled_out(finding, result.ranks.height)
-    caption = f"A row for each host, and a cell for each of its {process_nouns(result)}."
-    if 0 < len(at_fault) <= figures.MOST_NAMED_ROWS:
-        caption += " Those at fault have a star or a ring."
     host_count = result.ranks["host"].n_unique()
+    caption = f"A cell is a {process_noun(result)}, shaded by its time {PART_NAMES[part]}."
+    if host_count > 1:
+        caption += " A row is a host."
+    if 0 < len(at_fault) <= figures.MOST_NAMED_ROWS:
+        caption += " Those at fault are marked."
     return Plot(
         "hosts",
         _hosts_title(result, part),
@@ -243,6 +262,7 @@ def _hosts(result: JobResult) -> Plot | None:
         partial(figures.hosts, ranks=result.ranks, part=part, at_fault=at_fault),
         _height(min(host_count, 0.6 * figures.MOST_NAMED_ROWS) + 1),
         tables.ranks(result),
+        found_nothing=not at_fault and _shows_nothing(result, result.ranks),
     )
 
 
@@ -259,7 +279,7 @@ def _hosts_title(result: JobResult, part: str) -> str:
     # A host stands out if its worst rank is nearer to the worst of all than to the best host's.
     stands_out = largest_s > (largest_s.max() + largest_s.min()) / 2
     if np.ptp(largest_s) < _NOTABLE * result.duration_s:
-        return f"No host of the {by_host.height:,} stands out in its time {PART_NAMES[part]}"
+        return f"None of the {by_host.height:,} hosts stands out in its time {PART_NAMES[part]}"
     where = f"{stands_out.sum():,} of the {by_host.height:,} hosts"
     if stands_out.sum() == 1:
         where = shorten(by_host["host"][int(largest_s.argmax())])
@@ -272,10 +292,10 @@ def _timeline(result: JobResult) -> Plot | None:
     width = si(float(np.diff(result.timeline_edges_s).mean()), "s", 2)
     row_count = len(result.timeline)
     if row_count <= figures.MOST_NAMED_ROWS:
-        caption = f"Each row is filled with the shares of its time, in windows of {width}."
+        caption = f"The colours in a row show how its time divides, in windows of {width}."
         draw, height = figures.timeline, _height(row_count + 2)
     else:
-        caption = f"Above, the split of all threads' time, in windows of {width}. Below, each row's share of computing."
+        caption = f"How the time divides, in windows of {width}: above for the whole job, and below for its parts."
         draw, height = figures.timeline_of_many, 5.4
     series = figures.timeline_series(result)
     return Plot("timeline", _timeline_title(result), caption, partial(draw, result=result), height, series=series)
@@ -289,7 +309,9 @@ def _timeline_title(result: JobResult) -> str:
     if not has_phases or len(quarters) < 4:
         is_even = np.ptp(quarters) <= _NOTABLE * quarters.max()
         evenly = "in each quarter of the run" if is_even else "over the whole run"
-        return f"Computing takes about {percent(float(computing.mean()))} of the time {evenly}"
+        mean = float(computing.mean())
+        share = f"about {percent(mean)}" if mean >= _LEAST_SHOWN else "next to none"
+        return f"Computing takes {share} of the time {evenly}"
     names = ("first", "second", "third", "last")
     best, worst = int(quarters.argmax()), int(quarters.argmin())
     return (
@@ -314,7 +336,7 @@ def _functions(result: JobResult) -> Plot | None:
         clusters = list(by_cluster)
         series = {name: [own[function.name] for function in shown] for name, own in by_cluster.items()}
         shares = np.array(list(series.values())).T
-        caption += " Each cluster has a bar, in the legend's order."
+        caption += " Each group that behaves alike has a bar, in the legend's order."
         row = int(np.ptp(shares, axis=1).argmax())
         if np.ptp(shares[row]) >= _NOTABLE_IN_SAMPLES:
             most, least = int(shares[row].argmax()), int(shares[row].argmin())
@@ -352,10 +374,11 @@ def _pages(result: JobResult) -> Plot | None:
     shown = worst_first["rank"].unique(maintain_order=True).head(_MOST_BARS // 2)
     worst = worst_first.row(0, named=True)
     title = "The pages lie on the NUMA nodes where their threads run"
-    if worst["page_share"] - worst["cpu_share"] >= _NOTABLE:
+    is_lopsided = worst["page_share"] - worst["cpu_share"] >= _NOTABLE
+    if is_lopsided:
         title = (
             f"{sentence(named(result, shown.head(1)))} has {percent(worst['page_share'])} of its pages on node "
-            f"{worst['node']}, and {percent(worst['cpu_share'])} of its CPU time"
+            f"{worst['node']}, but spends {percent(worst['cpu_share'])} of its CPU time there"
         )
     return Plot(
         "pages",
@@ -364,4 +387,5 @@ def _pages(result: JobResult) -> Plot | None:
         "that each thread's own pages are near it: hpcsift numa record shows that.",
         partial(figures.pages, noun=process_noun(result), shares=worst_first.filter(pl.col("rank").is_in(list(shown)))),
         _height(2 * len(shown) + 1),
+        found_nothing=not is_lopsided,
     )

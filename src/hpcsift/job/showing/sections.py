@@ -6,7 +6,7 @@ from dataclasses import asdict
 from hpcsift.core.words import listing, percent, plural, sentence, shorten, si, signed
 from hpcsift.job.comparison.likeness import NOISE
 from hpcsift.job.result import Baseline, Energy, Finding, JobResult
-from hpcsift.job.showing.terms import MEASURES
+from hpcsift.job.showing.terms import FINDING_NAMES, MEASURES
 from hpcsift.report.model import Section
 
 _PARTS = {"cpu": "CPU", "gpu": "GPU"}
@@ -19,12 +19,9 @@ _MOST_NAMED_CHANGES = 3
 
 def actions(result: JobResult) -> list[str]:
     """Each finding with its gain, in their order, and then any advice that belongs to none."""
-    lines = []
-    for finding in result.findings:
-        said = [f"{sentence(finding.code)} ({_gain(finding)}):"]
-        if finding.summary not in result.summary:
-            said.append(finding.summary)
-        lines.append(" ".join([*said, finding.action]))
+    lines = [
+        f"{sentence(FINDING_NAMES[finding.code])}{_gain(finding)}: {finding.action}" for finding in result.findings
+    ]
     for advice in result.advice:
         if not any(finding.action in advice for finding in result.findings):
             lines.append(advice)
@@ -32,9 +29,17 @@ def actions(result: JobResult) -> list[str]:
 
 
 def _gain(finding: Finding) -> str:
+    if finding.code == "stuck":
+        return ""
     if finding.gain_share is None:
-        return "gain unknown"
-    return f"gain up to {percent(finding.gain_share)}"
+        return " (gain unknown)"
+    return f" (gain up to {percent(finding.gain_share)})"
+
+
+def notes(result: JobResult) -> list[str]:
+    """What was seen of each finding that the summary does not tell."""
+    further = [finding for finding in result.findings if finding.summary not in result.summary]
+    return [*(f"{sentence(FINDING_NAMES[finding.code])}: {finding.summary}" for finding in further), *result.notes]
 
 
 def beside_the_answer(result: JobResult) -> list[Section]:
@@ -44,7 +49,9 @@ def beside_the_answer(result: JobResult) -> list[Section]:
     if result.energy is not None:
         found.append(Section("energy", "Energy", [_energy(result, result.energy)]))
     if result.compression is not None:
-        found.append(Section("messages", "Messages", [result.compression.summary, result.compression.action]))
+        lines = [result.compression.summary, result.compression.action]
+        never_pays = result.compression.break_even_bit_per_s is None
+        found.append(Section("messages", "Messages", lines, found_nothing=never_pays))
     return found
 
 
@@ -62,7 +69,7 @@ def _energy(result: JobResult, energy: Energy) -> str:
         text += ": " + listing([f"{_PARTS.get(part, part)} {percent(share)}" for part, share in energy.shares.items()])
     job_hosts = result.ranks["host"].n_unique()
     if energy.hosts < job_hosts:
-        text += f". That is of {energy.hosts:,} of the job's {plural(job_hosts, 'host')}"
+        text += f". That covers {energy.hosts:,} of the job's {plural(job_hosts, 'host')}"
     return f"{text}. A sensor also counts whatever else runs on its host."
 
 
@@ -73,25 +80,22 @@ def _since(result: JobResult, baseline: Baseline) -> Iterator[str]:
             times = f"from {si(baseline.run_s, 's')} to {si(result.run_s, 's')}"
             yield f"Without MPI's start and end, the time went {times}: {signed(growth)}."
     if baseline.gone_findings:
-        yield f"No longer found: {listing(baseline.gone_findings)}."
+        yield f"No longer found: {listing([FINDING_NAMES[code] for code in baseline.gone_findings])}."
     if baseline.new_findings:
-        yield f"Newly found: {listing(baseline.new_findings)}."
+        yield f"Newly found: {listing([FINDING_NAMES[code] for code in baseline.new_findings])}."
     if not baseline.gone_findings and not baseline.new_findings:
-        yield "The findings are of the same kinds." if result.findings else "Neither run has a finding."
+        yield "Both runs have the same kinds of findings." if result.findings else "Neither run has a finding."
 
     now = asdict(result.efficiency)
-    moved = []
     for key, before in asdict(baseline.efficiency).items():
         if before is not None and now[key] is not None and abs(now[key] - before) >= NOISE:
-            moved.append(f"{MEASURES[key].name} went from {percent(before)} to {percent(now[key])}")
-    if moved:
-        yield f"{sentence(listing(moved))}."
+            yield f"{sentence(MEASURES[key].name)} went from {percent(before)} to {percent(now[key])}."
 
     for change in baseline.changes[:_MOST_NAMED_CHANGES]:
         verb = "grew" if change.after_s > change.before_s else "shrank"
         owner = "thread" if change.kind == "function" else "rank"
         times = f"from {si(change.before_s, 's')} to {si(change.after_s, 's')}"
-        yield f"`{shorten(change.name, 80)}` {verb} {times} in the mean {owner}."
+        yield f"`{shorten(change.name, 80)}` {verb} {times} per {owner}."
     yield (
         f"One run of each cannot show a change under {percent(NOISE)}, nor a larger one on a busy machine. "
         "To be sure, race the two commands with `hpcsift pick run`."

@@ -66,7 +66,7 @@ def calls(result: JobResult) -> Listing:
         per_rank_s = time_s / result.ranks.height
         rows.append((name, site or "", _seconds(per_rank_s), Number.whole(count), _seconds(each_s)))
     title = _title("MPI calls by site", result.calls.height, "tables/calls.csv")
-    return Listing(title, ["call", "site", "time a rank", "calls of all ranks", "time a call"], rows)
+    return Listing(title, ["call", "site", "time per rank", "calls of all ranks", "time per call"], rows)
 
 
 def ranks(result: JobResult) -> Listing:

@@ -15,6 +15,16 @@ PART_NAMES = {
     "waiting": "waiting for threads",
     "setup": "in MPI's setup",
 }
+FINDING_NAMES = {
+    "imbalance": "imbalance",
+    "serial": "serial work",
+    "communication": "communication",
+    "pinning": "too few cores",
+    "contention": "busy cores",
+    "blocked": "sleep or I/O",
+    "placement": "NUMA placement",
+    "stuck": "hang",
+}
 # Each cluster takes a column of the table, and a colour in the figure.
 _MOST_CLUSTERS = 4
 # Beyond this many ranges, a count says more.
@@ -28,11 +38,11 @@ class Measure(NamedTuple):
 
 # By the fields of Efficiency.
 MEASURES = {
-    "parallel": Measure("parallel efficiency", "useful share of the cores' time"),
-    "load_balance": Measure("load balance", "mean work over the busiest's, step by step"),
-    "communication": Measure("communication efficiency", "time not lost in MPI, beyond imbalance"),
-    "openmp_balance": Measure("thread balance", "mean thread over the busiest, step by step"),
-    "serial_share": Measure("serial share", "time with one at work; less is better"),
+    "parallel": Measure("parallel efficiency", "the cores' time that is spent computing"),
+    "load_balance": Measure("load balance", "mean rank's work / busiest rank's work"),
+    "communication": Measure("communication efficiency", "the time in which the busiest rank works"),
+    "openmp_balance": Measure("thread balance", "mean thread's work / busiest thread's work"),
+    "serial_share": Measure("serial share", "the time in which one thread works alone"),
 }
 
 

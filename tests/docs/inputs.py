@@ -39,6 +39,14 @@ def threads(folder):
         runs.write_paraver(runs.groups(16, 100, seed).run, folder / f"{name}.prv")
 
 
+def timing(folder):
+    for name in ("app", "build-gcc/app", "build-clang/app", "bin/mpirun"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        script(folder / name, "echo 1 > out.dat")
+    for name in ("big", "good.dat"):
+        (folder / name).write_text("1\n")
+
+
 def pick(folder):
     rng = np.random.default_rng(0)
 
@@ -51,23 +59,17 @@ def pick(folder):
             for name, cost in costs.items()
             for time in times(cost)
         ]
-        path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps({"context": {"num_cpus": 2}, "benchmarks": rows}))
 
     for name in ("timings", "short", "long_a", "long_b"):
         rows = {"candidate": ["a"] * 8 + ["b"] * 8, "time_s": times(1) + times(2)}
         pl.DataFrame(rows).write_csv(folder / f"{name}.csv")
-    google(folder / "old/bench.json", {"BM_sort/256": 2})
-    google(folder / "new/bench.json", {"BM_sort/256": 1})
     google(folder / "sorts.json", {"BM_sort/256": 1, "BM_stable_sort/256": 2})
     scan = [
         {"command": f"gzip -{n}", "mean": n, "times": times(n), "exit_codes": [0] * 8, "parameters": {"level": str(n)}}
         for n in (1, 9)
     ]
     (folder / "scan.json").write_text(json.dumps({"results": scan}))
-    (folder / "big").write_bytes(rng.bytes(300_000))
-    for name in ("app", "a", "b"):
-        script(folder / name, 'echo "solve: 0.$2"')
 
 
 def power(folder):
@@ -103,7 +105,9 @@ def compressing(folder):
     build(ROOT / "tests/recording/programs/ranks.c", folder / "app")
 
 
-FILES = {page.__name__: page for page in (job, comparing, threads, pick, power, numa, placing, compress, compressing)}
+FILES = {
+    page.__name__: page for page in (job, comparing, threads, timing, pick, power, numa, placing, compress, compressing)
+}
 
 # What the pages' Python takes for granted.
 _SIGNAL = "seconds = np.arange(600) / 100; x = watts = 100 + np.sin(40 * seconds)"

@@ -20,6 +20,7 @@ COMMAND = re.compile(r"(?:[A-Z_]+=\S+ )*(?:hpcsift|mpiexec|srun|gcc|make CC|exam
 # This machine has no sensors, and a test no time for idling or long solves.
 SHORTCUTS = {
     "power record": "power record --sysfs sys --idle 50ms",
+    "pick run": "pick run --rounds 3",
     "tfqmr.py": "tfqmr.py --size 12 --solves 2",
     "bench --network": "bench --network --quick",
     "./solver.rec": "./solver.rec 64 1",

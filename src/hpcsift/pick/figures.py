@@ -1,7 +1,7 @@
 """The figures of `pick`, drawn from its result."""
 
+import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hpcsift.core.arrays import Floats, Ints
-from hpcsift.core.words import percent, printable, shorten, significant
+from hpcsift.core.words import printable, shorten
 from hpcsift.pick.estimates.methods import METHODS
 from hpcsift.pick.labels import across_groups, shortened
 from hpcsift.pick.quantities import Measure
-from hpcsift.pick.result import LEADERS, PickResult, RunResult, Scaled
+from hpcsift.pick.result import LEADERS, PickResult
 from hpcsift.report import style
 from hpcsift.report.series import Points, Series
 
@@ -37,8 +37,8 @@ _MOST_LARGE_POINTS = 60
 # Characters of a label in a legend, and under an axis.
 _LEGEND_LABEL_WIDTH = 40
 _TICK_LABEL_WIDTH = 28
-# Inches, of the panel that has the speed-up over the cores.
-_SPEEDUP_HEIGHT = 2.8
+# A phone has room for this many characters over a panel.
+_NARROW_TITLE_WIDTH = 48
 
 
 def estimates(figure: Figure, result: PickResult) -> None:
@@ -57,7 +57,7 @@ def estimates(figure: Figure, result: PickResult) -> None:
     if (leaders["delayed_share"] > 0).any():
         axes.scatter(_shown(leaders["body_s"], result), places, marker="|", color=style.ORANGE, s=70, zorder=4)
         entries.append((_symbol(style.ORANGE, "|"), "without its delayed rounds"))
-    _name_rows(axes, leaders["label"].to_list())
+    label_rows(axes, leaders["label"].to_list())
     _along_x(figure, axes, _shown(pl.concat([leaders["body_s"], leaders["estimate_s"]]), result), result)
     if entries:
         style.legend(figure, entries)
@@ -111,7 +111,7 @@ def distributions(figure: Figure, result: PickResult) -> None:
         start, median, end = _shown(pl.Series([leader["q25_s"], leader["q50_s"], leader["q75_s"]]), result)
         axes.add_patch(Rectangle((start, place - 0.36), end - start, 0.72, fill=False, linewidth=0.8))
         axes.vlines(median, place - 0.36, place + 0.36, color=style.INK)
-    _name_rows(axes, leaders["label"].to_list())
+    label_rows(axes, leaders["label"].to_list())
     _along_x(figure, axes, _shown(result.rounds["time_s"], result), result)
     if result.rounds["delayed"].any():
         style.legend(figure, [(_symbol(style.BLUE), "round"), (_symbol(style.RED), "delayed round")])
@@ -147,7 +147,10 @@ def order(figure: Figure, result: PickResult) -> None:
         size = 5 if len(points.x) > _MOST_LARGE_POINTS else 16
         colours = np.where(np.asarray(points.marked), style.RED, style.BLUE)
         axes.scatter(points.x, points.y, c=colours, s=size, lw=0, rasterized=True)
-        axes.set_title(printable(points.name), fontsize=9, wrap=True, pad=2)
+        title = printable(points.name)
+        axes.set_title(
+            textwrap.fill(title, _NARROW_TITLE_WIDTH) if style.is_narrow(figure) else title, fontsize=9, pad=2
+        )
     _along_y(panels[0], np.concatenate([points.y for points in all_points]), result, most_ticks=3)
     panels[-1].xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     panels[-1].set_xlabel(series.x_label)
@@ -173,7 +176,7 @@ def ranks(figure: Figure, result: PickResult) -> None:
     image = axes.imshow(cells, aspect="auto", cmap="cividis_r", vmin=-reach, vmax=reach, interpolation="nearest")
     ticks = range(0, len(rank_names), len(rank_names) // _MOST_RANK_LABELS + 1)
     axes.set_xticks(ticks, [printable(shorten(rank_names[tick], 9)) for tick in ticks])
-    _name_rows(axes, _in_focus(result)["label"].head(LEADERS).to_list())
+    label_rows(axes, _in_focus(result)["label"].head(LEADERS).to_list())
     axes.set_xlabel("rank")
     axes.grid(visible=False)
     figure.colorbar(image, format=PercentFormatter(1), label="over the mean", aspect=12)
@@ -210,7 +213,7 @@ def methods(figure: Figure, result: PickResult) -> None:
             axes.add_patch(frame)
     axes.set_xticks(range(len(METHODS)), METHODS, fontsize=8.5, rotation=90 if style.is_narrow(figure) else 0)
     axes.xaxis.tick_top()
-    _name_rows(axes, candidates["label"].gather(shown).to_list())
+    label_rows(axes, candidates["label"].gather(shown).to_list())
     axes.grid(visible=False)
 
 
@@ -273,60 +276,10 @@ def unranked(figure: Figure, result: PickResult) -> None:
     values = _shown(shown["estimate_s"], result)
     axes.hlines(range(shown.height), _shown(shown["q00_s"], result), _shown(shown["q100_s"], result), color=style.GREY)
     axes.scatter(values, range(shown.height), color=style.BLUE, zorder=3)
-    _name_rows(axes, shown["group"].to_list())
+    label_rows(axes, shown["group"].to_list())
     _along_x(figure, axes, values, result)
     if (shown["samples"] > 1).any():
         axes.set_xlabel(f"{_axis_label(result)}, with its range")
-
-
-def scaling_height(result: RunResult) -> float:
-    costs_height = 1.0 + 0.26 * min(len(result.scaling), MOST_UNRANKED)
-    return costs_height + _SPEEDUP_HEIGHT if _cores_vary(result) else costs_height
-
-
-def scaling(figure: Figure, result: RunResult) -> None:
-    """The speed-up over the cores, if they vary, and under it what each setting costs."""
-    if _cores_vary(result):
-        heights = [_SPEEDUP_HEIGHT, scaling_height(result) - _SPEEDUP_HEIGHT]
-        above, axes = figure.subplots(2, height_ratios=heights)
-        _speedups(above, result.scaling)
-    else:
-        axes = figure.subplots()
-    rows = result.scaling[:MOST_UNRANKED]
-    all_series = list(dict.fromkeys(row.series for row in rows))
-    colours = [style.colour(all_series.index(row.series)) for row in rows]
-    bars = axes.barh(range(len(rows)), [row.core_hours or row.efficiency for row in rows], 0.65, color=colours)
-    axes.bar_label(bars, [percent(row.efficiency) for row in rows], padding=4)
-    _name_rows(axes, [row.full_label for row in rows])
-    axes.margins(x=0.15)
-    axes.xaxis.set_major_locator(MaxNLocator(2 if style.is_narrow(figure) else 6))
-    if work := Measure(result.rate_unit).work:
-        axes.xaxis.set_major_formatter(lambda value, _: significant(value))
-        axes.set_xlabel(printable(f"core-hours per {work}"))
-    else:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_xlabel("efficiency")
-
-
-def _cores_vary(result: RunResult) -> bool:
-    return len({row.cores for row in result.scaling}) > 1
-
-
-def _speedups(axes: Axes, rows: Sequence[Scaled]) -> None:
-    """Each series in the colour of its bars. Of several settings with as many cores, the line takes the fastest."""
-    table = pl.DataFrame([asdict(row) for row in rows])
-    counts = sorted(set(table["cores"]))
-    for index, series in enumerate(table.partition_by("series")):
-        fastest = series.group_by("cores", maintain_order=True).agg(pl.max("speedup"))
-        axes.plot(fastest["cores"], fastest["cores"] / fastest["cores"][0], color=style.GREY, linestyle="--", zorder=1)
-        axes.plot(fastest["cores"], fastest["speedup"], color=style.colour(index))
-        marker = style.MARKERS[index % len(style.MARKERS)]
-        axes.scatter(series["cores"], series["speedup"], color=style.colour(index), marker=marker, zorder=3)
-    axes.set(xscale="log", yscale="log", xlabel="cores", ylabel="speed-up")
-    style.with_unit(axes.yaxis, "x", most_ticks=6)
-    ticks = counts[:: len(counts) // _MOST_RANK_LABELS + 1]
-    axes.set_xticks(ticks, [f"{count:,}" for count in ticks])
-    axes.set_xticks([], minor=True)
 
 
 def _labelled(result: PickResult) -> pl.DataFrame:
@@ -340,7 +293,8 @@ def _in_focus(result: PickResult) -> pl.DataFrame:
     return _labelled(result).filter(pl.col("group") == result.focus)
 
 
-def _name_rows(axes: Axes, labels: Sequence[str]) -> None:
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Long labels lose what those beside them share."""
     short_labels = shortened(labels)
     style.name_rows(axes, short_labels, max(map(len, short_labels)))
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from hpcsift.core.words import percent, plural, shorten
+from hpcsift.core.words import percent, shorten
 from hpcsift.pick import tables
 from hpcsift.pick.comparison.changes import Comparison
 from hpcsift.pick.labels import LABEL_WIDTH
@@ -110,10 +110,13 @@ def _ranking_table(result: PickResult) -> Listing:
 
 
 def _plots(result: PickResult) -> Iterator[Plot]:
-    from hpcsift.pick import figures
+    from hpcsift.pick import figures, scaling_figure
 
     if isinstance(result, RunResult) and result.scaling:
-        yield _scaling_plot(result)
+        measure = Measure(result.rate_unit)
+        # Whichever table the answer itself has no room for.
+        table = _ranking_table(result) if result.baseline is None else tables.scaling(result, measure)
+        yield scaling_figure.plot(result.scaling, measure.work, table)
     contests = [group.name for group in result.groups if group.winner]
     if len(result.groups) > 1 and not contests:
         caption = "These did different jobs, so their order is no ranking."
@@ -135,27 +138,6 @@ def _plots(result: PickResult) -> Iterator[Plot]:
     has_repeats = result.rounds.height != _shown(focus)
     if has_repeats:
         yield from _round_plots(result, focus)
-
-
-def _scaling_plot(result: RunResult) -> Plot:
-    from hpcsift.pick import figures
-
-    measure = Measure(result.rate_unit)
-    if len({row.cores for row in result.scaling}) > 1:
-        least_efficient = min(result.scaling, key=lambda row: row.efficiency)
-        title = "The efficiency holds as cores are added"
-        if round(least_efficient.efficiency, 2) < 1:
-            title = f"The efficiency falls to {percent(least_efficient.efficiency)} at {least_efficient.full_label}"
-        caption = "Above, the speed-up over the fewest cores. The dashed line is perfect scaling. Below, the "
-    else:
-        cheapest = min(result.scaling, key=lambda row: row.core_hours or 1 / row.speedup)
-        title = f"{cheapest.full_label} makes the most of {plural(cheapest.cores, 'core')}"
-        caption = "The "
-    caption += f"core-hours per {measure.work}, each with its efficiency." if measure.work else "efficiency of each."
-    # Whichever table the answer itself has no room for.
-    table = _ranking_table(result) if result.baseline is None else tables.scaling(result, measure)
-    draw = partial(figures.scaling, result=result)
-    return Plot("scaling", title, caption, draw, figures.scaling_height(result), table)
 
 
 def _estimate_plots(result: PickResult, focus: Contest) -> Iterator[Plot]:

@@ -8,7 +8,6 @@ import numpy as np
 from hpcsift.core.errors import InputError, UsageError, suggestion
 from hpcsift.core.words import listing
 from hpcsift.pick.comparison.changes import Change, Comparison
-from hpcsift.pick.comparison.checking import check
 from hpcsift.pick.comparison.measurements import Pair
 from hpcsift.pick.record.entrants import Entrant, Lineup
 from hpcsift.pick.record.race import LEAST_ROUNDS_TO_DECIDE
@@ -54,6 +53,9 @@ class AgainstBaseline:
         return [entrant for entrant in self.lineup.everyone if entrant.failure is None]
 
     def compare(self) -> Comparison:
+        # It loads scipy, which a race without a baseline need not wait for.
+        from hpcsift.pick.comparison.checking import check
+
         pairs = []
         for group, baseline in zip(self.lineup.groups, self.baselines, strict=True):
             if not baseline.was_timed:

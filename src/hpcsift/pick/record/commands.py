@@ -187,17 +187,18 @@ def _outcomes(result: RunResult, lineup: Lineup, timings: Timings) -> list[scali
 
 
 def _with_check(result: RunResult, against: AgainstBaseline) -> RunResult:
-    """The check gives the verdict and the summary. The ranking's own becomes a note."""
+    """The check gives the verdict and the summary. The ranking's own becomes a note, if it says more."""
     comparison = against.compare()
     labels = {baseline.label for baseline in against.baselines}
     baseline = labels.pop() if len(labels) == 1 else against.baselines[0].title
     use = result.advice if result.verdict == "winner" else ()
+    ranking = [result.summary] if len(against.lineup.everyone) > 2 else []
     return replace(
         result,
         verdict=comparison.verdict,
         summary=f"{check_wording.summary(comparison)} The baseline is {baseline}.",
         advice=(*use, *check_wording.advice(comparison)),
-        notes=(result.summary, *check_wording.notes(comparison), *result.notes),
+        notes=(*ranking, *check_wording.notes(comparison), *result.notes),
         baseline=baseline,
         threshold=comparison.threshold,
         changes=comparison.changes,

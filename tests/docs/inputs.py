@@ -24,7 +24,7 @@ def script(path, text, interpreter="/bin/sh"):
 
 
 def job(folder):
-    script(folder / "app", RING, "/usr/bin/env python")
+    write(jobs.simulate("imbalance", steps=40)[0], folder / "out")
 
 
 def comparing(folder):

@@ -38,11 +38,11 @@ class Measure(NamedTuple):
 
 # By the fields of Efficiency.
 MEASURES = {
-    "parallel": Measure("parallel efficiency", "the cores' time that is spent computing"),
+    "parallel": Measure("parallel efficiency", "share of the cores' time spent computing"),
     "load_balance": Measure("load balance", "mean rank's work / busiest rank's work"),
-    "communication": Measure("communication efficiency", "the time in which the busiest rank works"),
+    "communication": Measure("communication efficiency", "share of time that the busiest rank works"),
     "openmp_balance": Measure("thread balance", "mean thread's work / busiest thread's work"),
-    "serial_share": Measure("serial share", "the time in which one thread works alone"),
+    "serial_share": Measure("serial share", "share of time that one thread works alone"),
 }
 
 

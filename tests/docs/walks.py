@@ -37,6 +37,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.conftest import DATA
+from tests.rigs import link
 from tests.rigs.mpi import ROOT
 from tests.rigs.programs import SCRIPTS, program
 
@@ -120,6 +121,8 @@ def furnish(folder, text):
     words = {word for walk in walks(text) for step in walk.steps for word in step.command.split()}
     for name in words.intersection(_NEEDED):
         program(name)
+    if "examples/shaped-link" in words:
+        link.require()
     if "mpirun" in words:
         (folder / ".bin").mkdir()
         for name in ("mpirun", "mpicc"):

@@ -142,7 +142,7 @@ def test_the_command_finds_a_planted_gain_and_sets_aside_what_fails_its_check(jo
     result = cli("pick", "mpi", *options, "--json", "-o", "out", "--", "sh", "-c", timing, "sh", *job("MPICH")).json
     assert (result["verdict"], result["settings"]) == ("change", {"UCX_RNDV_THRESH": "65536"})
     assert result["speedup"] == pytest.approx(100_000 / 65_536)
-    assert result["warnings"][0]["message"].startswith("set aside 16 KiB (the eager limit of UCX): --check failed")
+    assert result["warnings"][0]["message"].startswith("set aside 16 KiB (the eager limit of UCX): its --check ended")
     assert "the algorithm of MPI_Bcast" not in hpcsift.load("out").trials["stage"]
     assert "\nexport UCX_RNDV_THRESH=65536\n" in cli("report", "out").out
 
@@ -192,7 +192,7 @@ def test_an_unknown_mpi_is_named(cli, tmp_path):
         (["--", "sh", "-c", '[ -z "$HPCSIFT_JOB" ]'], "failed while it was recorded (exit code 1), but not alone"),
         (["--", "true"], "no call of MPI_Finalize was seen"),
         (["--budget", "200ms", "--", "sleep", "30"], "the first run did not end within the budget of 200 ms"),
-        (["--prepare", "false", "--", "true"], "--prepare failed with exit code 1"),
+        (["--prepare", "false", "--", "true"], "its --prepare ended with exit code 1"),
         (["--from", "absent", "--", "true"], "absent: there is no such folder"),
     ],
 )

@@ -24,7 +24,7 @@ from hpcsift.pick.mpi_settings.result import MpiResult, Winner
 from hpcsift.pick.mpi_settings.search import LEAST_RUNS, Search, settings_of
 from hpcsift.pick.mpi_settings.trials import Trials
 from hpcsift.pick.mpi_settings.wording import Findings
-from hpcsift.pick.record.shell import time_pattern
+from hpcsift.pick.record.shell import check_is_text, time_pattern
 from hpcsift.recording.job.reader.reading import read
 from hpcsift.recording.running import check_command
 
@@ -77,6 +77,8 @@ def mpi(
     words = shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
     budget_s = parse_duration(budget, "--budget")
     _check_options(words, budget_s, max_runs)
+    for text in filter(None, [*words, prepare, check]):
+        check_is_text(text)
     program = Program(words, None if time_from is None else time_pattern(time_from), prepare, check)
     given = None if from_job is None else read(Path(from_job))
     if given is not None and given.mpi_size is None:
@@ -105,9 +107,6 @@ def _check_options(words: Sequence[str], budget_s: float, max_runs: int) -> None
     check_range("--max-runs", max_runs, LEAST_RUNS, _MOST_RUNS)
     if not budget_s:
         raise UsageError("--budget must be above 0.")
-    # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
-    if any("\ud800" <= character <= "\udfff" for word in words for character in word):
-        raise UsageError("the command is not UTF-8. Put it in a script, and give that.")
 
 
 def _check_budget(trials: Trials) -> None:

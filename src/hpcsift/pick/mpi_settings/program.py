@@ -5,22 +5,18 @@ import os
 import re
 import stat
 import sys
-import tempfile
 import termios
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
-from hpcsift.core.errors import InputError, UsageError
-from hpcsift.pick.record.failures import cause
+from hpcsift.core.errors import UsageError
 from hpcsift.pick.record.printed import Failed, printed_time
-from hpcsift.pick.record.shell import tail
+from hpcsift.pick.record.shell import OutOfTime, run_untimed, time_and_output, time_left
 from hpcsift.recording.preloading import Preload
 from hpcsift.recording.running import Launch
-from hpcsift.recording.stopwatch import timed
 
 _STDIN = 0
 _OWN_INPUT = Path("/dev/stdin")
@@ -57,42 +53,22 @@ class Program:
             time_s = self._time(launch, began + limit_s)
         except Failed as reason:
             failure = str(reason)
-        except TimeoutError:
+        except OutOfTime:
             pass
         return Outcome(time.monotonic() - began, time_s, failure)
 
     def _time(self, launch: Launch, deadline: float) -> float:
-        if self.prepare:
-            try:
-                _finish(self.prepare, deadline)
-            except Failed as reason:
-                raise InputError(f"--prepare failed with {reason}") from None
+        run_untimed(self.prepare, "--prepare", deadline)
         # A shell's here-document is a file that has no name, but it can still be opened as our input.
         source = _OWN_INPUT if input_file() else Path(os.devnull)
         with source.open("rb") as stdin:
-            time_s, output = _finish(launch, deadline, stdin)
+            time_s, output = time_and_output(launch, time_left(deadline), stdin)
         if self.time_pattern:
             time_s = printed_time(self.time_pattern, output)
             if not time_s:
                 raise Failed("--time-from finds a time of 0")
-        if self.check:
-            try:
-                _finish(self.check, deadline)
-            except Failed as reason:
-                raise Failed(f"--check failed with {reason}") from None
+        run_untimed(self.check, "--check", deadline)
         return time_s
-
-
-def _finish(command: str | Launch, deadline: float, stdin: IO[bytes] | None = None) -> tuple[float, str]:
-    """The command's time, and the end of its output. Raises Failed, or TimeoutError at the deadline."""
-    with tempfile.TemporaryFile() as printed:
-        outcome = timed(command, printed, printed, deadline - time.monotonic(), stdin)
-        if outcome is None:
-            raise TimeoutError
-        output = tail(printed)
-    if outcome.code:
-        raise Failed(cause(outcome.code, output))
-    return outcome.time_s, output
 
 
 def input_file() -> Path | None:

@@ -11,11 +11,12 @@ import numpy as np
 
 from hpcsift.core.errors import UsageError
 from hpcsift.core.sweeps import filled
-from hpcsift.core.words import plural, shorten
+from hpcsift.core.words import plural
 from hpcsift.pick.grouping.fields import Fields, assign_fields
 from hpcsift.pick.labels import shortened
 from hpcsift.pick.readers.series import Request, Series, Sheet, as_times, is_size, worded
 from hpcsift.pick.record.cores import counts_ranks
+from hpcsift.pick.record.shell import check_is_text
 
 MAX_COMMANDS = 1000
 # The field that tells the commands apart, beside one for each sweep.
@@ -170,9 +171,7 @@ def _check_entrants(everyone: Sequence[Entrant]) -> None:
         raise UsageError("there is nothing to time. Give a command, and a value for each sweep.")
     for entrant in everyone:
         for text in (entrant.command, entrant.prepare, entrant.check, entrant.template.name):
-            # Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold.
-            if re.search("[\ud800-\udfff]", text):
-                raise UsageError(f"the command {shorten(text, 80)!r} is not UTF-8. Put it in a script, and time that.")
+            check_is_text(text)
 
 
 def _usual_rivals(given: Sequence[Template], sweeps: Sweeps, everyone: Sequence[Entrant]) -> list[str]:

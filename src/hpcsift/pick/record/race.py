@@ -18,7 +18,7 @@ from hpcsift.pick.judging.confirmation import p_value
 from hpcsift.pick.judging.shortlist import odds
 from hpcsift.pick.record.entrants import Entrant, Lineup
 from hpcsift.pick.record.printed import Failed
-from hpcsift.pick.record.shell import OutOfTime, Timer, execute
+from hpcsift.pick.record.shell import OutOfTime, Timer, run_untimed, time_left
 
 # The limits where the user sets none: a wait that one sits through.
 _USUAL_ROUNDS = 100
@@ -108,26 +108,10 @@ def race(rule: Rule, limits: Limits, timer: Timer, rng: np.random.Generator) -> 
 
 def _take_turn(entrant: Entrant, timer: Timer, cutoff: float, is_warm_up: bool) -> float:
     """The check follows every run, since the next entrant may overwrite what it checks."""
-    _untimed(entrant.prepare, "--prepare", cutoff)
-    seconds = timer.seconds(entrant.command, _time_left(cutoff), is_warm_up)
-    _untimed(entrant.check, "--check", cutoff)
+    run_untimed(entrant.prepare, "--prepare", cutoff)
+    seconds = timer.seconds(entrant.command, time_left(cutoff), is_warm_up)
+    run_untimed(entrant.check, "--check", cutoff)
     return seconds
-
-
-def _untimed(command: str, flag: str, cutoff: float) -> None:
-    if not command:
-        return
-    try:
-        execute(command, _time_left(cutoff))
-    except Failed as failure:
-        raise Failed(f"its {flag} ended with {failure}") from None
-
-
-def _time_left(cutoff: float) -> float:
-    left_s = cutoff - time.monotonic()
-    if left_s <= 0:
-        raise OutOfTime
-    return left_s
 
 
 def _hopeful(group: Sequence[Entrant], rng: np.random.Generator) -> list[Entrant]:

@@ -4,16 +4,19 @@ import os
 import re
 import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import IO
 
 from hpcsift.core.errors import InputError, UsageError
+from hpcsift.core.words import shorten
 from hpcsift.pick.quantities import Measure
 from hpcsift.pick.record.failures import cause
 from hpcsift.pick.record.printed import Failed, printed_time
 from hpcsift.pick.record.printed_rates import factor_between, printed_rate
+from hpcsift.recording.running import Launch
 from hpcsift.recording.stopwatch import timed
 
 # A program prints its time near its end, and may print gigabytes before.
@@ -41,11 +44,13 @@ class Timer:
     def seconds(self, command: str, limit_s: float | None = None, is_warm_up: bool = False) -> float:
         """Of one run, or of one unit of a rate's work."""
         if self._time_pattern:
-            return printed_time(self._time_pattern, _output_of(command, limit_s))
+            _, output = time_and_output(command, limit_s)
+            return printed_time(self._time_pattern, output)
         if self._rate_pattern:
-            return self._seconds_of(*printed_rate(self._rate_pattern, _output_of(command, limit_s)))
+            _, output = time_and_output(command, limit_s)
+            return self._seconds_of(*printed_rate(self._rate_pattern, output))
         # Reading the output costs time, so it is done only when the time does not count.
-        return execute(command, limit_s, reads_stdout=is_warm_up)
+        return _execute(command, limit_s, reads_stdout=is_warm_up)
 
     def _seconds_of(self, rate: float, unit: str) -> float:
         if self.rate_unit is None:
@@ -55,6 +60,12 @@ class Timer:
             units = " and ".join(sorted(repr(name) if name else "no unit" for name in (unit, self.rate_unit)))
             raise InputError(f"--rate-from finds rates with {units}, which cannot be compared. Match only one.")
         return Measure(self.rate_unit).shown(rate * factor)
+
+
+def check_is_text(command: str) -> None:
+    """Bytes that are no text reach Python as halves of surrogate pairs, which no result can hold."""
+    if re.search("[\ud800-\udfff]", command):
+        raise UsageError(f"the command {shorten(command, 80)!r} is not UTF-8. Put it in a script, and time that.")
 
 
 def time_pattern(expression: str) -> re.Pattern[str]:
@@ -71,7 +82,7 @@ def _pattern(expression: str, flag: str) -> re.Pattern[str]:
     return pattern
 
 
-def execute(command: str, limit_s: float | None, reads_stdout: bool = True) -> float:
+def _execute(command: str, limit_s: float | None, reads_stdout: bool = True) -> float:
     """Its seconds by the clock. Its output serves only to explain a failure, which LAMMPS does on stdout."""
     last_reads: deque[bytes] = deque(maxlen=_KEPT_READS)
     with tempfile.TemporaryFile() as errors:
@@ -82,8 +93,25 @@ def execute(command: str, limit_s: float | None, reads_stdout: bool = True) -> f
         if outcome.code:
             printed = b"".join(list(last_reads))
             text = "" if b"\0" in printed else printed.decode(errors="replace")
-            raise Failed(cause(outcome.code, f"{text}\n{tail(errors)}"))
+            raise Failed(cause(outcome.code, f"{text}\n{_tail(errors)}"))
     return outcome.time_s
+
+
+def run_untimed(command: str | None, flag: str, deadline: float) -> None:
+    """The command of --prepare or --check, if there is one."""
+    if not command:
+        return
+    try:
+        _execute(command, time_left(deadline))
+    except Failed as failure:
+        raise Failed(f"its {flag} ended with {failure}") from None
+
+
+def time_left(deadline: float) -> float:
+    left_s = deadline - time.monotonic()
+    if left_s <= 0:
+        raise OutOfTime
+    return left_s
 
 
 @contextmanager
@@ -103,17 +131,19 @@ def _pipe_into(reads: deque[bytes]) -> Iterator[IO[bytes]]:
     reader.join(_DRAINING_S)
 
 
-def _output_of(command: str, limit_s: float | None) -> str:
+def time_and_output(command: str | Launch, limit_s: float | None, stdin: IO[bytes] | None = None) -> tuple[float, str]:
+    """Its seconds by the clock, and the end of what it printed."""
     with tempfile.TemporaryFile() as printed:
-        outcome = timed(command, stdout=printed, stderr=printed, limit_s=limit_s)
+        outcome = timed(command, stdout=printed, stderr=printed, limit_s=limit_s, stdin=stdin)
         if outcome is None:
             raise OutOfTime
-        if outcome.code:
-            raise Failed(cause(outcome.code, tail(printed)))
-        return tail(printed)
+        output = _tail(printed)
+    if outcome.code:
+        raise Failed(cause(outcome.code, output))
+    return outcome.time_s, output
 
 
-def tail(file: IO[bytes]) -> str:
+def _tail(file: IO[bytes]) -> str:
     """The end of what a command printed into the file."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - _TAIL_BYTES))

@@ -32,7 +32,7 @@ def test_a_gradient_is_told_by_its_ends_and_not_by_its_clusters():
     factors = np.linspace(24, 1, 24)
     result = analyze(with_factors(balanced(24), factors, factors))
     assert (result.gradient.highest, result.gradient.lowest, result.gradient.in_order) == ("1.1.1", "1.24.1", True)
-    assert result.summary.startswith("Rank 1.1.1 has 24 times the instructions of rank 1.24.1.")
+    assert result.summary.startswith("Rank 0 has 24 times the instructions of rank 23.")
     assert "cluster" not in result.summary
     assert "<svg" in result.page()
 
@@ -40,7 +40,7 @@ def test_a_gradient_is_told_by_its_ends_and_not_by_its_clusters():
 def test_a_master_that_lies_off_the_gradient_comes_first():
     factors = np.array([9, *np.linspace(1, 2, 15)])
     result = analyze(with_factors(balanced(), factors, factors))
-    assert result.summary.startswith("Rank 1.1.1 has 9")
+    assert result.summary.startswith("Rank 0 has 9")
     assert (result.gradient.exception, result.gradient.highest) == ("1.1.1", "1.16.1")
     assert result.gradient.ratio == pytest.approx(2, abs=0.05)
 
@@ -64,10 +64,10 @@ def test_the_best_steps_are_those_of_a_search_through_all():
 @pytest.mark.parametrize(
     ("factors", "start"),
     [
-        ([3, 1], "Rank 1.1.1 has 3 times"),
-        ([1, 3], "Rank 1.2.1 has 3 times"),
-        ([3, 3, 3, 1], "Ranks 1.1.1-1.3.1 have 3 times"),
-        ([0.01, 1, 1, 1, 1, 1, 1, 2], "Rank 1.8.1 has 2 times"),
+        ([3, 1], "Rank 0 has 3 times"),
+        ([1, 3], "Rank 1 has 3 times"),
+        ([3, 3, 3, 1], "Ranks 0-2 have 3 times"),
+        ([0.01, 1, 1, 1, 1, 1, 1, 2], "Rank 7 has 2 times"),
     ],
 )
 def test_the_summary_leads_with_those_that_hold_the_others_up(factors, start):
@@ -88,23 +88,23 @@ def test_a_thread_that_waits_longer_holds_nobody_up():
 def test_in_a_gradient_of_ipc_the_slowest_comes_first():
     run = with_factors(balanced(), np.ones(16), np.linspace(1, 2, 16))
     result = analyze(run, counters=["IPC"])
-    assert result.summary.startswith("Rank 1.16.1 has")
+    assert result.summary.startswith("Rank 15 has")
     assert (result.gradient.highest, result.gradient.lowest) == ("1.1.1", "1.16.1")
 
 
 @pytest.mark.parametrize(
     ("on_instructions", "on_cycles", "cause", "words"),
     [
-        (1.3, 1.3, "work", "It is the program's work"),
-        (0.9, 1.3, "machine", "It is the machine"),
-        (1.0, 1.3, "machine", "It is the machine"),
-        (1.3, 2.0, "machine", "It is both"),
-        (2.0, 1.5, "work", "It is the program's work"),
+        (1.3, 1.3, "work", "the cause in the program"),
+        (0.9, 1.3, "machine", "The cause is the machine"),
+        (1.0, 1.3, "machine", "The cause is the machine"),
+        (1.3, 2.0, "machine", "both the program and the machine"),
+        (2.0, 1.5, "work", "the cause in the program"),
     ],
 )
 def test_the_cause_is_the_factor_that_explains_the_cycles(on_instructions, on_cycles, cause, words):
     result = analyze(last_four(on_instructions, on_cycles))
-    assert result.summary.startswith("Ranks 1.13.1-1.16.1 have")
+    assert result.summary.startswith("Ranks 12-15 have")
     assert result.clusters["cause"].to_list() == [None, cause]
     assert words in " ".join(result.advice)
 

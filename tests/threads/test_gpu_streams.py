@@ -44,7 +44,7 @@ def gpu_times(result):
 @pytest.mark.parametrize("name", ["CUDA-D1.S1-node", "GPU-D1.S1", "GPU_a2f80454.1", "OpenCL-GPU-CQ1-node", None])
 def test_the_rank_whose_gpu_has_more_work_is_an_outlier(tmp_path, name):
     result = analyze(offloading().save(tmp_path, row(name) if name else ()))
-    assert result.summary.startswith("Rank 1.1.1 has 4.4 times the GPU time of the other 3.")
+    assert result.summary.startswith("Rank 0 has 4.4 times the GPU time of the other 3.")
     assert astuple(result.time)[1:] == pytest.approx(SHARES)
     assert codes(result) == ([] if name else ["streams_assumed"])
 
@@ -63,7 +63,7 @@ def test_kernels_side_by_side_add_up_as_work_but_not_as_time(tmp_path, samples, 
 def test_a_kernel_outside_parallel_regions_is_no_serial_work(tmp_path, memory):
     result = analyze(offloading(workers=2).save(tmp_path), sample_memory=memory)
     assert astuple(result.time)[1:] == pytest.approx(SHARES)
-    assert "The GPU of thread 1.1.1 works 4.4 times as long as the other GPUs." in result.summary
+    assert "The GPU of thread 0 of rank 0 works 4.4 times as long as the other GPUs." in result.summary
 
 
 @pytest.mark.parametrize("memory", ["1GB", "20kB"])

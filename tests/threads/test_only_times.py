@@ -35,14 +35,14 @@ def check_steps(result, slow_rank):
 
 def test_a_paraver_trace_is_clustered_on_the_length_of_its_bursts(tmp_path):
     result = analyze(paraver_steps(tmp_path, 50))
-    check_steps(result, "1.4.1")
+    check_steps(result, "Rank 3")
     assert "<svg" in result.page()
 
 
 def test_a_thinned_one_keeps_its_totals(tmp_path):
     result = analyze(paraver_steps(tmp_path, 2000), sample_memory="50kB")
     assert "sampled" in codes(result)
-    check_steps(result, "1.4.1")
+    check_steps(result, "Rank 3")
     assert result.threads["totals"].struct["busy_time_ns"].to_list() == pytest.approx([2000 * work for work in WORK])
 
 

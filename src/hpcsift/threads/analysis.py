@@ -31,7 +31,7 @@ from hpcsift.threads.reading import read
 from hpcsift.threads.result import Baseline, ThreadsResult
 from hpcsift.threads.rule.evidence import gather_evidence
 from hpcsift.threads.rule.partition import partition
-from hpcsift.threads.sentences.advice import advice
+from hpcsift.threads.sentences.advice import advice, notes
 
 
 def analyze(
@@ -206,11 +206,13 @@ def _result(
         verdict=findings.verdict,
         summary=wording.summary(findings, changes, baseline),
         advice=advice(findings, medoids_trace),
+        notes=notes(findings),
         warnings=warnings,
         provenance=provenance,
         counters=tuple(measure.name for measure in findings.threads.measures),
         sample_kind=findings.run.sample_kind,
         noun=findings.noun,
+        numbering=findings.naming.numbering,
         distance=clustering.distance,
         method=clustering.method,
         threshold=clustering.threshold,

@@ -17,12 +17,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from hpcsift.core.arrays import Floats, Ints
 from hpcsift.core.words import percent, plural, printable, shorten
 from hpcsift.report import style
+from hpcsift.threads.findings.naming import Naming
 from hpcsift.threads.result import MOST_DRAWN_CLUSTERS, ThreadsResult
 
 # A longer chart of the evidence would fill the screen, so it shows the strongest views.
-MOST_EVIDENCE_ROWS = 24
+_MOST_EVIDENCE_ROWS = 24
 # More thread names than this would overlap on an axis.
 _MOST_TICKS = 8
+# Longer names are slanted, so that they do not overlap.
+_LONGEST_LEVEL_NAME = 4
 # Each counter's totals have a panel of their own, one below the other.
 _MOST_TOTALS = 3
 # More points than this are drawn as an image, which keeps the page small.
@@ -38,13 +41,15 @@ _TIME_SHARES = {
     "imbalance_share": ("imbalance", style.RED),
     "waiting_share": ("other waiting", style.GREY),
 }
+# The last part of an id counts the threads of a rank.
+_RANK_OF_ID = pl.col("id").str.replace(r"\.[^.]*$", "")
 _DISTANCE_KINDS = {"within": "within the run", "between": "between runs", "other": "to the other program"}
 
 
 def ecdfs(figure: Figure, result: ThreadsResult) -> None:
     """A row for each counter, with the plain ECDFs left of the weighted ones."""
     counters = result.ecdfs["counter"].unique(maintain_order=True).to_list()
-    panels = figure.subplots(len(counters), 2, sharey=True, squeeze=False)
+    panels = figure.subplots(len(counters), result.ecdfs["view"].n_unique(), sharey=True, squeeze=False)
     for (counter, view), curves in result.ecdfs.group_by("counter", "view", maintain_order=True):
         column = 1 if view == "weighted" else 0
         axes = panels[counters.index(counter), column]
@@ -57,8 +62,8 @@ def ecdfs(figure: Figure, result: ThreadsResult) -> None:
         axes.set_xlabel(f"{_label(counter, 18)} per {result.sample_kind.removesuffix('s')}")
         style.with_unit(axes.xaxis, most_ticks=4)
         style.with_unit(axes.yaxis, "%", 3)
-    panels[0, 0].set_title(f"{result.sample_kind} up to here")
-    panels[0, 1].set_title("weight up to here")
+    for axes, title in zip(panels[0], [f"share of the {result.sample_kind}", "weighted by size"], strict=False):
+        axes.set_title(title)
     _cluster_legend(figure, result)
 
 
@@ -88,9 +93,12 @@ def totals(figure: Figure, result: ThreadsResult) -> None:
         axes.set_ylim(bottom, top or 1)
         style.with_unit(axes.yaxis, most_ticks=4)
     ticks = _spaced_ticks(len(labels))
-    names = [shorten(name, 16) for name in result.threads["id"].gather(ticks)]
-    panels[-1].set_xticks(ticks, names, rotation=30, ha="right")
-    panels[-1].set_xlabel(result.noun)
+    names = _tick_names(result, result.threads["id"].gather(ticks))
+    if max(map(len, names)) > _LONGEST_LEVEL_NAME:
+        panels[-1].set_xticks(ticks, names, rotation=30, ha="right")
+    else:
+        panels[-1].set_xticks(ticks, names)
+    panels[-1].set_xlabel(_naming(result).heading)
     _cluster_legend(figure, result)
 
 
@@ -120,53 +128,77 @@ def time_split(figure: Figure, result: ThreadsResult) -> None:
 def placement(figure: Figure, result: ThreadsResult) -> None:
     """A cell for each thread, in the colour of its cluster."""
     axes = figure.subplots()
-    row_names, clusters = _cluster_map(result.threads)
+    row_keys, clusters = _cluster_map(result.threads)
     rows, columns = clusters.shape
     colours = ListedColormap([style.colour(cluster) for cluster in range(MOST_DRAWN_CLUSTERS + 1)])
-    extent = (0.5, columns + 0.5, rows - 0.5, -0.5)
+    extent = (-0.5, columns - 0.5, rows - 0.5, -0.5)
     highest = colours.N - 0.5
     axes.imshow(clusters, colours, vmin=-0.5, vmax=highest, aspect="auto", interpolation="nearest", extent=extent)
     if max(rows, columns) <= _MOST_RULED_CELLS:
-        axes.vlines(np.arange(1.5, columns), -0.5, rows - 0.5, "white", linewidth=1)
-        axes.hlines(np.arange(0.5, rows - 1), 0.5, columns + 0.5, "white", linewidth=1)
+        axes.vlines(np.arange(0.5, columns - 1), -0.5, rows - 0.5, "white", linewidth=1)
+        axes.hlines(np.arange(0.5, rows - 1), -0.5, columns - 0.5, "white", linewidth=1)
     ticks = _spaced_ticks(rows, 2 * _MOST_TICKS) if rows > 1 else np.empty(0, int)
-    axes.set_yticks(ticks, [_label(name, 24) for name in row_names.gather(ticks)])
+    axes.set_yticks(ticks, [_label(name, 24) for name in _row_names(result, row_keys.gather(ticks))])
+    axes.set_ylabel(map_row_kind(result.threads) or "")
     axes.xaxis.set_major_locator(MaxNLocator(_MOST_TICKS, integer=True))
-    axes.set_xlabel(f"{result.noun} of the row")
+    axes.set_xlabel(f"{result.noun}s, counted from the start of the row")
     axes.grid(visible=False)
     _cluster_legend(figure, result)
 
 
 def _cluster_map(threads: pl.DataFrame) -> tuple[pl.Series, Floats]:
-    """The names of the map's rows, and the cluster in each cell. A row that is shorter than others ends in NaN."""
+    """The keys of the map's rows, and the cluster in each cell. A row that is shorter than others ends in NaN."""
     cells = threads.with_row_index().select("cluster", row=_map_row(threads))
     cells = cells.with_columns(column=pl.int_range(pl.len()).over("row"))
-    row_names = cells["row"].unique(maintain_order=True)
-    rows = cells["row"].cast(pl.Enum(row_names)).to_physical().to_numpy()
+    row_keys = cells["row"].unique(maintain_order=True)
+    rows = cells["row"].cast(pl.Enum(row_keys)).to_physical().to_numpy()
     columns = cells["column"].to_numpy()
-    clusters = np.full((len(row_names), columns.max() + 1), np.nan)
+    clusters = np.full((len(row_keys), columns.max() + 1), np.nan)
     clusters[rows, columns] = cells["cluster"]
-    return row_names, clusters
+    return row_keys, clusters
+
+
+def map_row_kind(threads: pl.DataFrame) -> str | None:
+    """A row is a node; else a rank, if ranks have teams; else only a stretch of the input's order."""
+    if threads["node"].n_unique() > 1:
+        return "node"
+    if 1 < threads.select(_RANK_OF_ID).n_unique() < threads.height:
+        return "rank"
+    return None
 
 
 def _map_row(threads: pl.DataFrame) -> pl.Expr:
-    """A row is a node; else a rank, if ranks have teams; else a stretch of the input's order."""
-    if threads["node"].n_unique() > 1:
+    """A row's node, or the id of its first thread."""
+    kind = map_row_kind(threads)
+    if kind == "node":
         return pl.col("node")
-    rank = pl.col("id").str.replace(r"\.[^.]*$", "")
-    if 1 < threads.select(rank).n_unique() < threads.height:
-        return rank
+    if kind == "rank":
+        return pl.col("id").first().over(_RANK_OF_ID)
     row_length = max(64, 4 * math.isqrt(threads.height))
-    first_in_row = pl.col("id").first().over(pl.col("index") // row_length)
-    return first_in_row + " on"
+    return pl.col("id").first().over(pl.col("index") // row_length)
+
+
+def _row_names(result: ThreadsResult, keys: pl.Series) -> list[str]:
+    kind = map_row_kind(result.threads)
+    if kind == "node":
+        return keys.to_list()
+    labels = [_naming(result).label(thread_id) for thread_id in keys]
+    if kind == "rank":
+        return [label.rpartition(".")[0] or label for label in labels]
+    return [f"from {label}" for label in labels]
+
+
+def drawn_evidence(result: ThreadsResult) -> pl.DataFrame:
+    views = result.evidence.with_columns(strength=pl.col("distance") / pl.col("threshold").clip(1e-9))
+    if views.height > _MOST_EVIDENCE_ROWS:
+        return views.top_k(_MOST_EVIDENCE_ROWS, by="strength")
+    return views
 
 
 def evidence(figure: Figure, result: ThreadsResult) -> None:
     """A bar for each view: its widest gap, as a multiple of that gap's threshold."""
     axes = figure.subplots()
-    views = result.evidence.with_columns(strength=pl.col("distance") / pl.col("threshold").clip(1e-9))
-    if views.height > MOST_EVIDENCE_ROWS:
-        views = views.top_k(MOST_EVIDENCE_ROWS, by="strength")
+    views = drawn_evidence(result)
     strength = views["strength"].to_numpy()
     # A counter with no noise at all is infinitely far past its threshold.
     axis_end = float(np.clip(strength.max() * 1.05, 1.2, 10))
@@ -175,7 +207,7 @@ def evidence(figure: Figure, result: ThreadsResult) -> None:
     axes.axvline(1, color=style.INK, lw=1)
     style.name_rows(axes, [f"{counter}, {view}" for counter, view in views.select("counter", "view").iter_rows()])
     axes.set_xlim(0, axis_end)
-    axes.set_xlabel("distance beyond the tolerance, over its threshold", loc="right")
+    axes.set_xlabel("difference, as a multiple of the noise", loc="right")
 
 
 def distance_matrix(figure: Figure, result: ThreadsResult) -> None:
@@ -190,9 +222,10 @@ def distance_matrix(figure: Figure, result: ThreadsResult) -> None:
         axes.axhline(boundary, color="white", lw=0.8)
         axes.axvline(boundary, color="white", lw=0.8)
     ticks = _spaced_ticks(len(order), 2 * _MOST_TICKS)
-    names = [shorten(name, 16) for name in threads["id"].gather(order[ticks])]
+    names = _tick_names(result, threads["id"].gather(order[ticks]))
     axes.set_xticks(ticks, names, rotation=90)
     axes.set_yticks(ticks, names)
+    axes.set_xlabel(_naming(result).heading)
     axes.grid(visible=False)
     figure.colorbar(image, label="distance")
 
@@ -241,10 +274,10 @@ def quantiles(figure: Figure, result: ThreadsResult) -> None:
         axes.plot(diagonal, diagonal, color=style.GREY, linewidth=1)
         for place, other in enumerate(others, 1):
             (points,) = axes.plot(reference["value"], other["value"], ".", color=style.colour(place), ms=4)
-            entries[place] = (points, other["thread"][0])
+            entries[place] = (points, _naming(result).name(other["thread"][0]))
         if values.min() > 0:
             axes.set(xscale="log", yscale="log")
-        axes.set(title=_label(rows["counter"][0], 20), xlabel=_label(reference["thread"][0], 20))
+        axes.set(title=_label(rows["counter"][0], 20), xlabel=_label(_naming(result).name(reference["thread"][0]), 24))
         style.with_unit(axes.xaxis, most_ticks=4)
         style.with_unit(axes.yaxis, most_ticks=4)
     style.legend(figure, list(entries.values()))
@@ -268,13 +301,20 @@ def correlations(figure: Figure, result: ThreadsResult) -> None:
 
 def _cluster_legend(figure: Figure, result: ThreadsResult) -> None:
     sizes = result.clusters["size"]
-    noun = "band" if result.gradient else "cluster"
     entries = []
     for cluster, size in enumerate(sizes[:MOST_DRAWN_CLUSTERS]):
-        entries.append((Patch(color=style.colour(cluster)), f"{noun} {cluster} ({plural(size, result.noun)})"))
+        entries.append((Patch(color=style.colour(cluster)), f"cluster {cluster} ({plural(size, result.noun)})"))
     if len(sizes) > MOST_DRAWN_CLUSTERS:
-        entries.append((Patch(color=style.GREY), f"smaller {noun}s"))
+        entries.append((Patch(color=style.GREY), "smaller clusters"))
     style.legend(figure, entries)
+
+
+def _naming(result: ThreadsResult) -> Naming:
+    return Naming(result.noun, result.numbering)
+
+
+def _tick_names(result: ThreadsResult, ids: pl.Series) -> list[str]:
+    return [shorten(_naming(result).label(thread_id), 16) for thread_id in ids]
 
 
 def _spaced_ticks(count: int, most: int = _MOST_TICKS) -> Ints:

@@ -7,6 +7,7 @@ from hpcsift.core.words import listing, plural
 from hpcsift.threads.clustering import Clustering
 from hpcsift.threads.counters import Threads
 from hpcsift.threads.findings.explanation import Findings
+from hpcsift.threads.findings.ranges import as_ranges
 from hpcsift.threads.measurements import Run
 from hpcsift.threads.paper.reruns import BetweenRuns
 from hpcsift.threads.rule.evidence import FEWEST_SAMPLES, Evidence
@@ -32,9 +33,9 @@ def gather_notices(findings: Findings, reruns: Sequence[Run], other: Run | None)
 def _on_selection(threads: Threads) -> Iterator[Notice]:
     if threads.left_out:
         wanted = listing([measure.name for measure in threads.measures])
-        message = f"left out the threads that lack {wanted}: {listing(threads.left_out, 16)}."
+        message = f"left out the threads that lack {wanted}: {listing(as_ranges(threads.left_out), 16)}."
         if threads.run.timeline is not None:
-            message += " The shares of the time do not count them either."
+            message += " Their time is not counted either."
         yield Notice("threads_left_out", message)
 
 
@@ -63,23 +64,26 @@ def _on_method(clustering: Clustering, evidence: Evidence) -> Iterator[Notice]:
     if evidence.underpowered:
         return
     if evidence.differs and clustering.cluster_count == 1:
-        yield Notice("default_disagrees", "by the default rule the threads differ beyond their noise.")
+        yield Notice("default_disagrees", "the default rule disagrees: the threads differ by more than noise.")
     if not evidence.differs and clustering.cluster_count > 1:
-        yield Notice("default_disagrees", "by the default rule these clusters are within the noise.")
+        yield Notice("default_disagrees", "the default rule disagrees: noise can explain these clusters.")
 
 
 def _on_certainty(run: Run, clustering: Clustering, evidence: Evidence) -> Iterator[Notice]:
     if clustering.threshold.volatile:
         furthest = clustering.between_runs.distances.max()
-        message = f"a thread is up to {furthest:.2f} from itself in a rerun, too far to trust a threshold."
+        message = (
+            f"a thread differs from its own rerun by a distance of {furthest:.2f}, so no threshold can be trusted."
+        )
         yield Notice("volatile", message)
     if clustering.threshold.source == "auto" and evidence.close_call:
         message = "this is a close call: another run, or another --seed, could give the other answer. Trace for longer."
         yield Notice("close_call", message)
     short_threads = int((evidence.sample_counts < FEWEST_SAMPLES).sum())
     if short_threads and evidence.testable:
-        where = plural(short_threads, "thread")
-        yield Notice("few_samples", f"under {FEWEST_SAMPLES} {run.sample_kind} in {where}: only gross gaps show.")
+        who = plural(short_threads, "thread has", "threads have")
+        message = f"{who} under {FEWEST_SAMPLES} {run.sample_kind}, which is too few to show any but large differences."
+        yield Notice("few_samples", message)
 
 
 def _on_limits(clustering: Clustering) -> Iterator[Notice]:
@@ -88,5 +92,5 @@ def _on_limits(clustering: Clustering) -> Iterator[Notice]:
         yield Notice("many_clusters", message)
     compared = len(clustering.compared)
     if compared < len(clustering.labels):
-        message = f"medoids, silhouette, Dunn's index and the distances come from a sample of {compared:,} threads."
+        message = f"the distances, and the choice of typical threads, come from a sample of {compared:,} threads."
         yield Notice("sampled_distances", message)

@@ -87,11 +87,14 @@ class ThreadsResult(ShownResult):
         verdict: "uniform", "outliers", "clusters" or "inconclusive".
         summary: The answer, in a few sentences.
         advice: What to do next.
+        notes: What else is worth knowing.
         warnings: Each with a stable `code` and a `message`.
         provenance: The input, options, seed and version that give this result again.
         counters: The counters and ratios that were clustered on.
         sample_kind: What the samples are, such as "bursts" or "readings".
         noun: What the page calls the threads: "thread", or "rank" where each is a rank of its own.
+        numbering: How sentences, tables and figures call a thread. With "ids", as the input does. With "ranks",
+            "threads" or "ranks_and_threads", by those numbers, counted from 0. The frames always hold the input's ids.
         distance: "ks" or "hellinger".
         method: The clustering method that was used. "auto" is the default rule.
         threshold: The distance up to which threads may share a cluster, and where it came from.
@@ -117,6 +120,7 @@ class ThreadsResult(ShownResult):
     counters: tuple[str, ...]
     sample_kind: str
     noun: str = "thread"
+    numbering: str = "ids"
     distance: str
     method: str
     threshold: Threshold

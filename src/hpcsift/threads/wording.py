@@ -20,12 +20,15 @@ from hpcsift.threads.sentences.phrases import (
     what_differs,
 )
 
+ALL_ALIKE = "all alike"
 # A GPU earns a remark when it works this many times as long as the others.
 _REMARKABLE_RATIO = 1.25
 # A cluster's number of samples is mentioned when it differs by more than this share.
 _NOTABLE_SAMPLE_SHIFT = 0.25
 # A difference is mostly in the longest samples when they hold more than this share of it.
 _MOSTLY = 0.8
+# An earlier moment has no percentage to show.
+_AT_THE_START = 0.001
 
 
 def summary(findings: Findings, changes: tuple[Change, ...], baseline: Baseline | None) -> str:
@@ -51,7 +54,7 @@ def description(findings: Findings, cluster: ThreadCluster) -> str:
     if findings.verdict == "inconclusive":
         return "not told apart"
     if findings.verdict == "uniform":
-        return "all alike" if findings.spread is None else "not told apart"
+        return ALL_ALIKE if findings.spread is None else "not told apart"
     if cluster.id == 0:
         return "the reference"
     return what_differs(findings, cluster.traits)
@@ -63,12 +66,12 @@ def _why_inconclusive(findings: Findings) -> str:
         return "The run has one thread, so there is nothing to compare it with."
     if findings.clustering.threshold.volatile:
         furthest = findings.clustering.between_runs.distances.max()
-        reason = f"a thread is up to {furthest:.2f} from itself in another run"
+        reason = f"the same thread differs from run to run by a distance of up to {furthest:.2f}, where 1 is the most"
         return f"The program is too volatile to judge by a rerun: {reason}."
     sample_count = findings.evidence.median_samples
     samples = plural(sample_count, run.sample_kind.removesuffix("s"))
     if sample_count < FEWEST_SAMPLES:
-        reason = f"with {samples} each, where {FEWEST_SAMPLES} are the fewest that show a thread's noise"
+        reason = f"since each has only {samples}, and it takes {FEWEST_SAMPLES} to tell a difference from noise"
     else:
         reason = f"since each varies too much over its {samples}"
     return f"The {len(run.threads):,} {findings.noun}s cannot be judged, {reason}."
@@ -77,7 +80,7 @@ def _why_inconclusive(findings: Findings) -> str:
 def _none_apart(findings: Findings) -> str:
     threads = plural(len(findings.run.threads), findings.noun)
     if findings.spread is not None:
-        return f"None of the {threads} stands apart beyond its noise and the tolerance."
+        return f"None of the {threads} stands apart by more than noise and the tolerance allow."
     names = [plain_name(findings.run, measure.name) for measure in findings.threads.measures]
     return f"The {threads} are alike in {listing(names)}."
 
@@ -85,7 +88,7 @@ def _none_apart(findings: Findings) -> str:
 def _spread(findings: Findings) -> list[str]:
     if findings.spread is None:
         return []
-    return [f"Their totals are not the same: {_extremes(findings, findings.spread)}."]
+    return [f"Their totals do differ: {_extremes(findings, findings.spread)}."]
 
 
 def _extremes(findings: Findings, spread: Spread) -> str:
@@ -93,7 +96,7 @@ def _extremes(findings: Findings, spread: Spread) -> str:
     names = findings.run.threads
     ratio = spread.ratio if np.isfinite(spread.ratio) else None
     comparison = predicate_of(findings, [Difference(spread.counter, ratio, [])], is_plural=False)
-    return f"{findings.noun} {names[spread.first]} {comparison} {findings.noun} {names[spread.second]}"
+    return f"{findings.naming.name(names[spread.first])} {comparison} {findings.naming.name(names[spread.second])}"
 
 
 def _gradient(findings: Findings, gradient: Gradient) -> str:
@@ -101,29 +104,32 @@ def _gradient(findings: Findings, gradient: Gradient) -> str:
     threads = plural(len(findings.run.threads), findings.noun)
     extremes = sentence(_extremes(findings, findings.spread))
     if gradient.exception is not None:
-        span = f"whose top is {significant(gradient.ratio, 2)} times its bottom"
-        return f"{extremes}. Apart from {findings.noun} {gradient.exception}, the {threads} form a gradient, {span}."
+        exception = findings.naming.name(gradient.exception)
+        span = f"over a factor of {significant(gradient.ratio, 2)}"
+        return f"{extremes}. Apart from {exception}, the {threads} form a gradient: they differ gradually, {span}."
     subject = f"The {threads}" if gradient.in_order else f"Sorted by that, the {threads}"
-    return f"{extremes}. {subject} form a gradient."
+    return f"{extremes}. {subject} form a gradient: they differ gradually, and not in groups."
 
 
 def _who_differs(findings: Findings, contrast: Contrast) -> str:
     cluster, against, traits = contrast
     cluster_count = len(findings.clusters)
     if against.size == 1:
-        others = f"{findings.noun} {against.medoid}"
+        others = findings.naming.name(against.medoid)
     elif cluster_count == 2:
         others = f"the other {against.size:,}"
-    elif against.id == 0:
-        others = f"the {against.size:,} of the largest cluster"
+        if findings.naming.numbering == "ranks_and_threads":
+            # The last noun before it is "rank".
+            others += " threads"
     else:
-        others = f"the {against.size:,} of the least loaded cluster"
+        others = members(findings, against)
 
-    who = sentence(members(cluster, findings.noun))
+    who = sentence(members(findings, cluster))
+    is_plural = findings.naming.is_plural(cluster.ranges, cluster.size)
     if shifts := notable_shifts(findings, traits):
-        predicate = predicate_of(findings, shifts[:3], is_plural=cluster.size > 1)
+        predicate = predicate_of(findings, shifts[:3], is_plural)
     else:
-        predicate = f"{'has' if cluster.size == 1 else 'have'} {what_differs(findings, traits)} from"
+        predicate = f"{'have' if is_plural else 'has'} {what_differs(findings, traits)} from"
     comparison = f"{who} {predicate} {others}{_in_which_samples(findings, contrast)}."
     if cluster_count == 2:
         return comparison
@@ -137,7 +143,7 @@ def _in_which_samples(findings: Findings, contrast: Contrast) -> str:
         return f", in {significant(traits.sample_ratio, 2)} times as many {sample_kind}"
     has_several_samples = findings.evidence.median_samples > 1
     if has_several_samples and traits.longest_share is not None and traits.longest_share > _MOSTLY:
-        pronoun = "its" if cluster.size == 1 else "their"
+        pronoun = "their" if findings.naming.is_plural(cluster.ranges, cluster.size) else "its"
         return f", mostly in {pronoun} longest {sample_kind}"
     return ""
 
@@ -145,8 +151,8 @@ def _in_which_samples(findings: Findings, contrast: Contrast) -> str:
 def _when(findings: Findings, change: Change) -> str:
     """`The difference begins at 1.5 s, 67% into the run: from then on, rank 3 has 50% more instructions.`"""
     cluster = findings.clusters[change.cluster]
-    verb = "has" if cluster.size == 1 else "have"
-    what = f"{members(cluster, findings.noun)} {verb} {more_or_less(findings, change.counter, change.ratio)}"
+    verb = "have" if findings.naming.is_plural(cluster.ranges, cluster.size) else "has"
+    what = f"{members(findings, cluster)} {verb} {more_or_less(findings, change.counter, change.ratio)}"
     begin = _moment(findings.run, change.begin_share, change.begin_sample, change.begin_s)
     if change.end_share is None:
         return f"The change begins {begin}: from then on, {what}."
@@ -157,7 +163,7 @@ def _when(findings: Findings, change: Change) -> str:
 
 
 def _moment(run: Run, share: float, sample: int | None, time_s: float | None) -> str:
-    into_run = f"{percent(share)} into the run"
+    into_run = f"{percent(share)} into the run" if share >= _AT_THE_START else "right at the start"
     if time_s is not None:
         return f"at {si(time_s, 's')}, {into_run}"
     if sample is not None:
@@ -179,5 +185,5 @@ def _busiest_gpu(findings: Findings) -> list[str]:
     ratio = totals[busiest] / totals[hosts[hosts != busiest]].mean()
     if ratio < _REMARKABLE_RATIO:
         return []
-    name = findings.run.threads[busiest]
-    return [f"The GPU of {findings.noun} {name} works {significant(ratio, 2)} times as long as the other GPUs."]
+    name = findings.naming.name(findings.run.threads[busiest])
+    return [f"The GPU of {name} works {significant(ratio, 2)} times as long as the other GPUs."]

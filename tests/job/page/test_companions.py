@@ -106,4 +106,4 @@ def test_the_page_of_threads_calls_ranks_ranks(fault, ranks, threads, noun, tmp_
     report = hpcsift.threads.analyze(tmp_path / "job").report()
     assert report.question == f"Which {noun}s behave alike?"
     assert report.summary.startswith(noun.capitalize())
-    assert f"Each {noun}'s totals, in 2 clusters" in [plot.title for plot in report.plots]
+    assert f"Each point is a {noun}, in the order of the input." in [plot.caption for plot in report.plots]

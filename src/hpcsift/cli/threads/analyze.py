@@ -53,11 +53,11 @@ def analyze_command(
             the trace has hardly any.
         sample_memory: A Paraver trace whose samples take more than this keeps a random part of them. Totals and
             times stay exact.
-        tolerance: Shifts in value up to this are not a difference.
+        tolerance: Threads whose values differ by no more than this count as alike.
         baseline: An earlier run, to show whether a change helped.
         representatives: Write a Paraver trace with one thread of each cluster.
         distance: The distance between two threads.
-        bins: The bins of the Hellinger distance. By default the root of a thread's samples.
+        bins: The bins of the Hellinger distance. By default the square root of a thread's number of samples.
         threshold: The distance up to which threads are alike. auto needs one run; rerun is the default with --rerun.
         reruns: Another run of the same program. May repeat.
         other: A run of another program, whose distances are drawn for scale.
@@ -67,7 +67,7 @@ def analyze_command(
         start: The first medoids of kmedoids and clarans.
         finish: Whether kmedoids ends by swapping medoids. none is Park and Jun's method alone.
         numlocal: The searches of clarans.
-        maxneighbor: The failed swaps that end a search. By default from 250 to 2,500, or 100 for the dearer costs.
+        maxneighbor: The failed swaps that end a search. By default from 250 to 2,500, or 100 for dunn and silhouette.
         cost: What clarans improves.
     """
     keywords = Keywords(analyze_command, locals())

@@ -1,6 +1,5 @@
 """From a partition to all that is said of it: the verdict, each cluster's traits, and where the time goes."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +13,7 @@ from hpcsift.threads.clustering import Clustering
 from hpcsift.threads.counters import Threads, every_measure
 from hpcsift.threads.distance.validity import Validity, members_by_cluster, validate
 from hpcsift.threads.findings.load import Cost, Spread, Total, cost_of, gradient_of, load_of, loaded_first, spread_of
+from hpcsift.threads.findings.naming import Naming
 from hpcsift.threads.findings.ranges import as_ranges
 from hpcsift.threads.findings.timesplit import split_time, split_totals
 from hpcsift.threads.findings.traits import Traits, traits_of
@@ -31,8 +31,6 @@ _WIDE_SPREAD = 1.1
 _CLEARLY_MORE = 1.02
 # Each end of a gradient is one of this many equal parts of it.
 _GRADIENT_PARTS = 4
-# Paraver names a thread by its application, its task and its number in the task.
-_MASTER_THREAD = re.compile(r"\d+\.\d+\.1")
 
 
 @dataclass(frozen=True)
@@ -70,11 +68,15 @@ class Findings:
     spread: Spread | None  # None where all totals are close
     gradient: Gradient | None
     contrast: Contrast | None  # None with one cluster and no gradient
-    noun: str  # "rank" where the run has only master threads, else "thread"
+    naming: Naming
 
     @property
     def run(self) -> Run:
         return self.threads.run
+
+    @property
+    def noun(self) -> str:
+        return self.naming.noun
 
 
 def explain(threads: Threads, evidence: Evidence, clustering: Clustering, tolerance: float) -> Findings:
@@ -127,7 +129,7 @@ def explain(threads: Threads, evidence: Evidence, clustering: Clustering, tolera
         spread=spread,
         gradient=gradient,
         contrast=contrast,
-        noun=_noun(run),
+        naming=Naming.of(run),
     )
 
 
@@ -176,9 +178,3 @@ def _notability(cluster: ThreadCluster) -> tuple[bool, float]:
     if ratio is None:
         return True, np.inf
     return ratio > _CLEARLY_MORE, abs(np.log(max(ratio, 1e-9)))
-
-
-def _noun(run: Run) -> str:
-    if len(run.threads) > 1 and (run.of_ranks or all(map(_MASTER_THREAD.fullmatch, run.threads))):
-        return "rank"
-    return "thread"

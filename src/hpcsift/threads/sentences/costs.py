@@ -8,6 +8,10 @@ from hpcsift.threads.findings.timesplit import busy_seconds
 
 # Shares of the run below this are not where anybody should start.
 WORTH_SAYING = 0.03
+# Every run waits a little. From this share on, the waiting is worth a note.
+MUCH_WAITING = 0.2
+# A smaller saving has no digit to show.
+_LEAST_SAVING = 0.001
 
 
 def what_it_costs(findings: Findings) -> list[str]:
@@ -17,8 +21,14 @@ def what_it_costs(findings: Findings) -> list[str]:
     cost = findings.cost
     if sentences or cost is None or (findings.contrast is None and findings.spread is None):
         return sentences
-    saving = percent(1 - cost.by_thread.mean() / cost.by_thread.max())
-    return [f"If they wait for each other, balancing would save up to {saving} of the busiest one's {cost.name}."]
+    saving = _saving(1 - cost.by_thread.mean() / cost.by_thread.max())
+    return [f"If they wait for each other, {saving} of the busiest one's {cost.name}."]
+
+
+def _saving(share: float) -> str:
+    if share < _LEAST_SAVING:
+        return "balancing would save next to nothing"
+    return f"balancing would save up to {percent(share)}"
 
 
 def _equal_cost(findings: Findings) -> list[str]:
@@ -47,14 +57,14 @@ def _lost_time(findings: Findings, elapsed_s: float) -> str:
     serial = findings.time.serial_share or 0.0
     imbalance = findings.time.imbalance_share or 0.0
     the_run = f"the {si(elapsed_s, 's')} run"
-    saving = f"balancing would save up to {percent(imbalance)}"
+    saving = _saving(imbalance)
     if serial >= WORTH_SAYING:
-        return f"{percent(serial)} of {the_run} is serial; {saving}."
+        return f"{percent(serial)} of {the_run} is serial, and {saving}."
     if findings.verdict != "uniform" or findings.spread is not None or imbalance < WORTH_SAYING:
         return f"{sentence(saving)} of {the_run}."
     if slowest := always_slowest(findings):
-        return f"Yet {findings.noun} {slowest} keeps the others waiting: {saving} of {the_run}."
-    return f"Yet they wait for each other in turn: {saving} of {the_run}."
+        return f"Yet {findings.naming.name(slowest)} keeps the others waiting: {saving} of {the_run}."
+    return f"Yet in each step they wait for the slowest, which is another each time: {saving} of {the_run}."
 
 
 def always_slowest(findings: Findings) -> str | None:

@@ -1,24 +1,27 @@
 """The parts from which the sentences are built: who the threads are, and what they have more or less of."""
 
-from hpcsift.core.words import listing, percent, plural, significant
+from hpcsift.core.words import listing, percent, significant
 from hpcsift.threads.counters import busy_time, cycles, instructions, is_time
 from hpcsift.threads.findings.explanation import Findings, ThreadCluster
+from hpcsift.threads.findings.naming import Naming
 from hpcsift.threads.findings.traits import Difference, Traits, is_shift
 from hpcsift.threads.measurements import BUSY_TIME, GPU_TIME, Run
 
 # From this ratio on, which rounds to 2, a difference is given as a multiple and not in percent.
 _TWICE = 1.95
-# More ranges of threads than this are counted and not listed.
-_MOST_RANGES = 4
 
 
-def members(cluster: ThreadCluster, noun: str) -> str:
-    if cluster.size == 1:
-        return f"{noun} {cluster.ranges[0]}"
-    if len(cluster.ranges) <= _MOST_RANGES:
-        return f"{noun}s {listing(cluster.ranges)}"
-    first_ranges = ", ".join(cluster.ranges[: _MOST_RANGES - 1])
-    return f"{plural(cluster.size, noun)} ({first_ranges}, ...)"
+def members(findings: Findings, cluster: ThreadCluster) -> str:
+    return findings.naming.members(cluster.ranges, cluster.size)
+
+
+def place_of(naming: Naming, coincides_with: str) -> str:
+    """Where a cluster's threads are. The numbers of threads are the input's there, which the answer may not use."""
+    if coincides_with.startswith("thread number") and naming.numbering != "ids":
+        return "the same ones in every rank"
+    if coincides_with.startswith("node"):
+        return f"those on {coincides_with}"
+    return coincides_with
 
 
 def what_differs(findings: Findings, traits: Traits) -> str:

@@ -85,8 +85,8 @@ def test_with_them_off_it_is_kept_and_the_answer_says_where_they_would_hurt(sett
     result = analyze(chunks(), nodes=4, huge_pages=setting)
     assert result.verdict == "keep"
     assert result.summary.endswith("huge pages always on, first touch would leave 75%.")
-    assert "--huge-pages always" in result.advice[0]
-    assert "`a.c:1`" in result.advice[0]
+    to_check_the_setting = [line for line in result.advice if "--huge-pages always" in line and "`a.c:1`" in line]
+    assert len(to_check_the_setting) == (setting is None)
     assert ("huge_pages_assumed" in codes(result)) == (setting is None)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import hpcsift
 from hpcsift.numa import analyze
+from hpcsift.report import drawing, style
 
 
 @pytest.fixture
@@ -28,6 +29,13 @@ def test_the_first_figure_gives_the_local_share_before_and_after(counts):
     assert (drawn["first touch"], drawn["the rules"]) == pytest.approx((0.42, 0.81))
 
 
+def test_on_a_phone_a_rules_text_stays_within_its_figure(data):
+    result = analyze(data / "numa/counts/lu_train.pages.csv.zst", nodes=4)
+    (plot,) = (plot for plot in result.report().plots if plot.name == "rules")
+    (axes,) = drawing.finished(plot, style.NARROW_WIDTH).axes
+    assert max(text.get_window_extent().x1 for text in axes.texts) <= axes.get_window_extent().x1
+
+
 def test_a_good_placement_gets_no_advice_and_its_empty_checks_are_folded(counts):
     report = analyze(counts(1), nodes=2).report()
     assert (report.badge, report.advice) == ("Keep the placement", ())
@@ -41,5 +49,5 @@ def test_the_advice_names_the_plan_that_was_written_and_leaves_the_rest_to_the_n
     found = cli("numa", counts(0), "--nodes", 2, "-o", folder, "--json").json
     assert shlex.split(found["advice"][0].split("`")[1])[:4] == ["hpcsift", "numa", "run", str(folder / "plan.json")]
     assert list(hpcsift.load(folder).advice) == found["advice"]
-    assert [line.split()[0] for line in found["advice"]] == ["Apply", "Or", "Check"]
+    assert [line.split()[0] for line in found["advice"]] == ["Apply", "Or,", "Check"]
     assert found["notes"][0].startswith("A rule places `a.c:1`")

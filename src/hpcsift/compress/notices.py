@@ -59,9 +59,9 @@ def of_run(
 def of_starved_ranks(recording: Recording) -> Iterator[Notice]:
     if recording.core_wait_share >= _STARVED_SHARE:
         message = (
-            f"a rank waited for a core during {percent(recording.core_wait_share)} of the recording. That wait counts "
-            "as computing, so the whole run looks longer than it is, and its gain smaller. Record again on an idle "
-            "machine, with a core for each rank."
+            f"a rank waited for a core during {percent(recording.core_wait_share)} of the recording. Outside MPI "
+            "that counts as computing, so the whole run may look too long, and its gain too small. Record again on an "
+            "idle machine, with a core for each rank."
         )
         yield Notice("starved", message)
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from hpcsift.compress.coding.codecs import RAW
+from hpcsift.compress.criteria.thresholds import PAYS
 from hpcsift.compress.prediction.transfer import highest_break_even
 from hpcsift.compress.result import CompressResult, RunResult, StreamResult
 from hpcsift.compress.wording import badge, link_in_words, rate, saved_s, times
@@ -99,7 +100,7 @@ def _codec_cells(stream: StreamResult) -> list[Cell]:
     ratio = Number("-", 0)
     if stream.codecs:
         best = max(codec.ratio for codec in stream.codecs)
-        ratio = Number(f"up to {significant(best)}x", best)
+        ratio = Number(f"up to {significant(best)}x", best) if best >= PAYS else factor_cell(1)
     return ["none", ratio, Number("-", 1)]
 
 

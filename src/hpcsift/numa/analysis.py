@@ -135,7 +135,7 @@ def _describe(findings: Findings, warnings: list[Notice], options: dict[str, Any
     return NumaResult(
         verdict=findings.verdict,
         summary=wording.summary(findings),
-        advice=tuple(wording.advice(findings, sites)),
+        advice=tuple(wording.advice(findings, sites, huge_pages_given=bool(options.get("huge_pages")))),
         notes=tuple(wording.notes(findings)),
         warnings=tuple(warnings),
         provenance=_provenance(findings, options),

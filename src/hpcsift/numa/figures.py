@@ -1,5 +1,6 @@
 """The figures of `numa`, drawn from its result."""
 
+import textwrap
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ from hpcsift.report import style
 MOST_OTHER_RUNS = 4
 # With more, the figure outgrows a screen.
 MOST_RULES_DRAWN = 24
+# On a phone a line holds this many letters, and three such lines take this many inches.
+_NARROW_LINE = 50
+_NARROW_ROW_INCHES = 0.55
 
 
 class _Mark(NamedTuple):
@@ -76,8 +80,13 @@ def rules(figure: Figure, result: NumaResult) -> None:
     shown = result.rules[:MOST_RULES_DRAWN]
     gains = [rule.gain_share for rule in shown]
     axes.barh(range(len(shown)), gains, 0.8, color=style.SKY, alpha=0.6)
+    is_narrow = style.is_narrow(figure)
+    if is_narrow:
+        figure.set_figheight(0.8 + _NARROW_ROW_INCHES * len(shown))
     for row, rule in enumerate(shown):
         text = printable(shorten(rule.text, 110))
+        if is_narrow:
+            text = textwrap.fill(text, _NARROW_LINE)
         axes.text(0.008, row, text, va="center", transform=axes.get_yaxis_transform())
     style.name_rows(axes, [percent(gain) for gain in gains])
     axes.xaxis.set_major_formatter(PercentFormatter(1))

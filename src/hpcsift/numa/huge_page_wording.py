@@ -49,13 +49,13 @@ def given_up(findings: Findings) -> Iterator[str]:
         )
 
 
-def misplaced(findings: Findings) -> Iterator[str]:
+def misplaced(findings: Findings, setting_given: bool) -> Iterator[str]:
     if not _first_touch_is_worse_with_them(findings):
         return
     if findings.other_first_touch == "first_touch_small":
-        fix = "Or switch" if findings.verdict == "place" else "Switch"
+        fix = "Or, in place of the rules, switch" if findings.verdict == "place" else "Switch"
         yield f"{fix} huge pages off for {_sites_that_lose(findings)} with {_SWITCH_OFF}: {_CAUSE}"
-    else:
+    elif not setting_given:
         yield (
             "Analyse again with `--huge-pages always` if the target's /sys/kernel/mm/transparent_hugepage/enabled "
             f"says `[always]`, as is Debian's default. In {_sites_that_lose(findings)}, {_CAUSE}"

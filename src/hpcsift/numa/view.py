@@ -55,10 +55,10 @@ def _policy_table(result: NumaResult) -> Listing:
     # Most accesses hit a cache, so only misses give a time.
     is_timed = result.event_kind == "misses" and result.policies["host"].speedup is not None
 
-    headers = ["policy", f"remote {result.event_kind}", "share", "busiest node / mean"]
+    headers = ["policy", f"remote {result.event_kind}", "remote share", "busiest node / mean"]
     if is_timed:
         headers.append("modelled speed-up")
-    headers += [f"share in run {number}" for number, _ in enumerate(result.validation, 2)]
+    headers += [f"in run {number}" for number, _ in enumerate(result.validation, 2)]
 
     rows = [_policy_row(result, policy, is_timed) for policy in POLICY_NAMES if policy in result.policies]
     return Listing("Policies", headers, rows)
@@ -223,7 +223,8 @@ def _scaling_plots(result: NumaResult) -> Iterator[Plot]:
     draw_reductions = partial(draw, column="reduction", label=f"fewer remote {events}")
     yield Plot("scaling", title, caption, draw_reductions, height, found_nothing=gains_nothing)
 
-    speedup = f"{significant(largest['speedup'], 2)} times as fast"
+    factor = significant(largest["speedup"], 2)
+    speedup = "just as fast" if factor == "1" else f"{factor} times as fast"
     if events == "misses":
         title = f"{subject} would be {speedup} as all pages on node 0"
         caption += " The times are modelled."

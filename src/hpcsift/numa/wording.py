@@ -71,7 +71,7 @@ def _why_place(findings: Findings) -> str:
         text += f" On the other runs up to {percent(max(other_shares))} stay remote."
 
     if not any(rule.bindable for rule in findings.rules):
-        text += " That takes a change to the source, since the allocations are smaller than a page."
+        text += " The rules need a change to the source, since their allocations are smaller than a page."
     return text
 
 
@@ -114,8 +114,8 @@ def _gains_here_but_loses_elsewhere(findings: Findings) -> bool:
     return bool(findings.losing_runs) and findings.is_worthwhile("rules")
 
 
-def advice(findings: Findings, sites: pl.DataFrame) -> Iterator[str]:
-    """What to do next. `sites` is the result's table of them."""
+def advice(findings: Findings, sites: pl.DataFrame, huge_pages_given: bool) -> Iterator[str]:
+    """What to do next. `sites` is the result's table of them, and `huge_pages_given` tells of `--huge-pages`."""
     if findings.trace.events == "faults":
         yield "To see who uses the pages, build with `hpcsift numa cc` and run under `hpcsift numa record`."
         yield "Or record the loads too with `perf mem record`, if the processor can sample them."
@@ -127,7 +127,7 @@ def advice(findings: Findings, sites: pl.DataFrame) -> Iterator[str]:
         )
     if findings.verdict == "place":
         yield from _apply_the_rules(findings)
-    yield from huge_page_wording.misplaced(findings)
+    yield from huge_page_wording.misplaced(findings, huge_pages_given)
     yield from _initialise_in_parallel(findings, sites)
     yield from _migrate_on_next_touch(findings)
     yield from _separate_shared_pages(findings, sites)
@@ -274,10 +274,10 @@ def _initialise_in_parallel(findings: Findings, sites: pl.DataFrame) -> Iterator
 
     gain = min(float(serial["gain"].sum()), findings.gain("best_page"))
     if gain >= WORTHWHILE_GAIN and findings.is_worthwhile("best_page"):
-        fix = "Or fix" if findings.verdict == "place" else "Fix"
+        fix = "Or, in place of the rules, fix" if findings.verdict == "place" else "Fix"
         yield (
-            f"{fix} the source: initialise {site_names(serial['site'])} in parallel. Now one thread touches pages "
-            f"first that others use. Up to another {percent(gain)} of the {findings.trace.events} would become local."
+            f"{fix} the source: initialise {site_names(serial['site'])} in parallel. Today one thread first touches "
+            f"pages that others use. Up to another {percent(gain)} of the {findings.trace.events} would become local."
             f"{huge_page_wording.after_a_parallel_start(findings, serial['site'].to_list())}"
         )
 

@@ -13,6 +13,7 @@ from hpcsift.numa.apply.launching import export
 from hpcsift.numa.apply.placement import mapped
 from hpcsift.numa.plan import read_plan
 from hpcsift.numa.record import libraries
+from tests.docs.walks import PAGES, walks
 from tests.rigs.native import EXAMPLES, REFUSE, build, call, numa, plan_of, rule, site, succeeded
 from tests.rigs.programs import SCRIPTS, program
 from tests.rigs.qemu import Node, in_guest
@@ -247,7 +248,8 @@ def test_a_stencil_that_starts_in_parallel_is_kept_as_it_is(tmp_path):
 
 
 def test_the_chain_in_the_manual_runs_as_it_is_written(tmp_path):
-    script = re.search(r"```sh\n(.*?)```", (EXAMPLES.parents[1] / "docs/placing.md").read_text(), re.DOTALL)[1]
+    walk = walks(PAGES["placing"].read_text())[0]
+    script = "\n".join(step.command for step in walk.steps)
     (tmp_path / "examples").symlink_to(EXAMPLES.parent)
     program("gcc")
     done = succeeded(call("sh", "-ec", script, cwd=tmp_path, PATH=f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"))

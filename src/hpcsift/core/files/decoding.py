@@ -62,7 +62,7 @@ def line_blocks(
     path: Path, notices: list[Notice], encoding: str | None = None, size: int = BLOCK_BYTES
 ) -> Iterator[bytes]:
     """The text as UTF-8, in blocks of about `size` bytes. Each ends in a newline, except perhaps the last."""
-    pieces = pieces_of(path, notices, min(size, PIECE_BYTES))
+    pieces = pieces_of(path, notices, size)
     if encoding is None:
         first = first_pieces(pieces, BLOCK_BYTES)
         encoding = _chosen(b"".join(first), path, notices)
@@ -71,11 +71,12 @@ def line_blocks(
     waiting_bytes = 0
     for piece in _as_utf8(pieces, encoding, path, notices):
         if waiting_bytes + len(piece) >= size and (end := _end_of_last_line(piece)):
-            yield _with_newlines(b"".join([*waiting, memoryview(piece)[:end]]))
+            yield _with_newlines(b"".join([*waiting, piece[:end]]))
             waiting.clear()
             waiting_bytes = 0
             piece = piece[end:]
-        waiting.append(piece)
+        if piece:
+            waiting.append(piece)
         waiting_bytes += len(piece)
         if waiting_bytes > MAX_LINE_BYTES + size:
             raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.", path)

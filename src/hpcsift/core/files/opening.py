@@ -19,6 +19,8 @@ HEAD_BYTES = 256 * 1024
 PIECE_BYTES = 256 * 1024
 # A small file that is cut must still have a head.
 _HEAD_PIECE_BYTES = 4096
+# Most lines are shorter than this.
+_NEAR_BYTES = 1024
 # Measurements as text shrink by a factor of 5 to 100. A file that shrank by more than this is a bomb.
 MAX_PACKING = 500
 # So much may be unpacked from a file of any size.
@@ -115,7 +117,7 @@ def _pieces(path: Path, notices: list[Notice] | None, size: int) -> Iterator[tup
     unpacked = 0
     with _open(path) as (contents, file):
         try:
-            while piece := contents.read1(size):
+            while piece := _plain_piece(file, size) if contents is file else contents.read1(min(size, PIECE_BYTES)):
                 unpacked += len(piece)
                 position = file.tell()
                 if unpacked > max(_HARMLESS_BYTES, MAX_PACKING * position):
@@ -127,6 +129,12 @@ def _pieces(path: Path, notices: list[Notice] | None, size: int) -> Iterator[tup
                 raise
             if notices is not None:
                 notices.append(Notice("cut_off", f"{path}: the compressed data stops short. It was read up to there."))
+
+
+def _plain_piece(file: IO[bytes], size: int) -> bytes:
+    """It goes on to the end of its last line, if that is near. A block of lines then needs no copy."""
+    following = os.pread(file.fileno(), _NEAR_BYTES, file.tell() + size - 1)
+    return file.read(size + max(following.find(b"\n"), 0))
 
 
 @contextmanager

@@ -146,7 +146,8 @@ class Collector:
         return ordinary.absorb(self.store, block, self.types)
 
     def _bytes_held(self) -> int:
-        bursts, readings, marks = self.store.used[[records.BURSTS, records.READINGS, records.MARKS]].tolist()
+        used = self.store.used.tolist()
+        bursts, readings, marks = used[records.BURSTS], used[records.READINGS], used[records.MARKS]
         return int(8 * (4 * bursts + 3 * readings + self.sample_count * len(self.types)) + _MARK_BYTES * marks)
 
     def _fold(self, last: bool) -> None:

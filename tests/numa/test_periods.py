@@ -93,7 +93,7 @@ def test_a_long_period_does_not_make_one_sample_many(saved):
     result = analyze(saved(text(WITH_PERIODS, samples)), nodes=2)
     assert result.events == 100 * 1000 + 100 * 3000
     assert result.policies["best_page"].remote_share == 0.75
-    assert "sampled, 1 to a page" in messages(result.warnings)["sampled"]
+    assert "a sample, with 1 per page" in messages(result.warnings)["sampled"]
 
 
 # The first thread takes 30,000 faults as fast as it can, and the second 300 at leisure.

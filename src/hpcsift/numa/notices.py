@@ -22,7 +22,7 @@ def of_trace(trace: PageCounts, pages: pl.DataFrame, l2_bytes: int) -> Iterator[
 
     if trace.sampled:
         density = significant(trace.sample_count / len(trace.pages), 2)
-        message = f"the trace has {density} samples per page. Each policy is scored on samples that it did not see."
+        message = f"the trace is a sample, with {density} per page. Policies are scored on samples they did not see."
         yield Notice("sampled", message)
 
     if trace.first is None:

@@ -12,6 +12,8 @@ from tests.docs.walks import PAGES
 WITH_WALKS = [page for page, path in PAGES.items() if walks.walks(path.read_text())]
 # A neighbour's load can hide a timed program's finding once. A sentence that has changed fails every time.
 TRIES_WHERE_TIMED = 3
+# These describe no command. The README first says how to install.
+NEED_NOT_START_WITH_A_WALK = {"README", "architecture", "glossary", "performance"}
 
 
 @pytest.mark.parametrize("page", WITH_WALKS)
@@ -47,6 +49,16 @@ def test_each_page_credits_the_makers_of_its_files():
         for file in walks.files(text).values():
             uncredited |= {(page, maker) for maker in walks.makers(file) if maker not in text}
     assert uncredited == set()
+
+
+def test_each_page_starts_with_a_walk():
+    """No table and no other code comes before it."""
+    others = []
+    for page in PAGES.keys() - NEED_NOT_START_WITH_A_WALK:
+        first = re.search(r"^```.*|^\||(?<=\n\n)    \S", PAGES[page].read_text(), re.M)
+        if first is None or first[0] not in ("```console", "```pycon"):
+            others.append(page)
+    assert sorted(others) == []
 
 
 PRINTED = "Rank 3 waits 950 ms, or 12% of the run. Balance it.\n\nrank  wait\n──────────\n   3   12%\n   0    1%"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hpcsift.compress import frames, notices, wording
+from hpcsift.compress.cluster.values import doubts_about
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.thresholds import WORTH_IT
 from hpcsift.compress.measurements import SiteStream, Stream
@@ -92,7 +93,7 @@ def _predict_arrays(
         traffic.of_array(stream, stream_costs, latency_s) for stream, stream_costs in zip(streams, costs, strict=True)
     ]
     result = _predict_transfers(sent, network, sharing_ranks, provenance)
-    return replace(result, warnings=tuple(notices.of_arrays(streams)))
+    return replace(result, warnings=(*notices.of_arrays(streams), *doubts_about(network.cluster)))
 
 
 def _predict_recording(
@@ -122,7 +123,7 @@ def _predict_recording(
         result,
         run=run,
         runs=frames.runs(speeds, raw_s, compressed_s),
-        warnings=tuple(notices.of_run(recording, sites, layout, network)),
+        warnings=(*notices.of_run(recording, sites, layout, network), *doubts_about(network.cluster)),
     )
 
 

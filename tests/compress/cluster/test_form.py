@@ -73,7 +73,7 @@ def test_the_form_accepts_the_values_that_the_command_accepts(form):
         "network.latency": ["0", "50", "2 µs", "1.5ms", "11s", "5 constructor", "50usec", "+5", "+5us"],
         "nodes.memory": ["64", "64G", "0.5 TiB", "64GB", "1kB", "lots"],
         "nodes.core_speed": ["4", "4 GFLOPS", "3GHz", "500Mflop/s"],
-        "switches.oversubscription": ["3 : 2", "1:0", "0", "2:", "1:4", "0.25"],
+        "switches.oversubscription": ["3 : 2", "1:0", "0", "2:", "0.25"],
     }
     for key, texts in trials.items():
         good = field(form, key).input_value()

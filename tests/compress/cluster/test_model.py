@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 import hpcsift
@@ -52,7 +53,6 @@ def test_two_keys_are_enough_however_the_file_is_saved(saved, encoding):
         (SMALL + "latency = 50", 'line 7: network.latency cannot be 50. Write it like "50us"'),
         (SMALL + "[switches]\noversubscription = nan", "switches.oversubscription cannot be nan"),
         (SMALL + 'latency = "+5"', "network.latency cannot be '+5'"),
-        (SMALL + '[switches]\noversubscription = "1:4"', "cannot be '1:4'. If the link to the core is the narrower"),
         ("nodes = 8\n", "line 1: nodes is not a key of a model. Did you mean nodes.count?"),
         ("name = 3\n" + SMALL, "name must be text"),
         ("format_version = 2\nnew = 1\n" + SMALL, "line 1: this is version 2 of the model format"),
@@ -63,6 +63,14 @@ def test_a_mistake_is_named_by_its_key_and_line(saved, text, words):
     with pytest.raises(hpcsift.Error) as caught:
         read_cluster(saved(text, "m.toml"))
     assert words in str(caught.value)
+
+
+def test_a_saved_ratio_of_one_to_four_still_opens_with_a_warning(saved):
+    model = saved(SMALL + '[switches]\noversubscription = "1:4"', "m.toml")
+    assert read_cluster(model).oversubscription == 0.25
+    result = hpcsift.compress.analyze({"zeros": np.zeros(9000)}, model=model)
+    (warning,) = (warning for warning in result.warnings if warning.code == "wide_uplink")
+    assert "is 4 times as wide" in warning.message
 
 
 def test_only_files_that_nobody_edited_are_replaced(cli, tmp_path):

@@ -1,12 +1,12 @@
 """From a model's values as they are written, by dotted key, to a checked Cluster."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hpcsift.compress.cluster.hardware import Cluster
 from hpcsift.compress.cluster.keys import BY_NAME, EXAMPLES, KEYS, Key, Kind, Value
-from hpcsift.core.errors import UsageError, suggestion
+from hpcsift.core.errors import Notice, UsageError, suggestion
 from hpcsift.core.units import parse_duration, parse_rate, parse_size
 from hpcsift.core.words import shorten
 
@@ -15,6 +15,7 @@ _PREFIXES = ("", "k", "m", "g", "t")
 _UNIT_PARSERS = {"rate": parse_rate, "time": parse_duration, "size": parse_size}
 # A longer list of likely keys helps no more than its first.
 _MOST_SUGGESTIONS = 3
+# Vendors write the same narrow uplink as 4:1 and as 1:4. The form refuses 1:4, but a saved model may hold it.
 AMBIGUOUS_RATIO = "If the link to the core is the narrower, write it like 4:1. If it is the wider, write it like 0.25."
 
 
@@ -24,10 +25,6 @@ class BadKeyError(Exception):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{shorten(key, 60)} {problem}")
         self.key = key
-
-
-class _AmbiguousRatioError(ValueError):
-    """Vendors write the same narrow uplink as 4:1 and as 1:4."""
 
 
 def completed(values: Mapping[str, Any]) -> dict[str, Value]:
@@ -55,6 +52,15 @@ def cluster_of(values: Mapping[str, Any]) -> Cluster:
     return Cluster(name=str(whole["name"]), **fields)
 
 
+def doubts_about(cluster: Cluster | None) -> Iterator[Notice]:
+    if cluster is not None and cluster.oversubscription < 1:
+        yield Notice(
+            "wide_uplink",
+            f"in the model, a switch's link to the core is {1 / cluster.oversubscription:.3g} times as wide as its "
+            "nodes' links together. If it is the narrower, write switches.oversubscription like 4:1, and not 1:4.",
+        )
+
+
 def _suggest_key(name: str) -> str:
     """A key in the wrong section is likelier than a misspelt one."""
     section, _, last = name.lower().rpartition(".")
@@ -73,8 +79,6 @@ def _checked(key: Key, value: Any) -> float:
     shown = shorten(written)
     try:
         number = number_of(key.kind, value)
-    except _AmbiguousRatioError:
-        raise BadKeyError(key.name, f"cannot be {shown}. {AMBIGUOUS_RATIO}") from None
     except (UsageError, ValueError, OverflowError):
         raise BadKeyError(key.name, f"cannot be {shown}. Write it like {EXAMPLES[key.kind]}.") from None
     if not number_of(key.kind, key.low) <= number <= number_of(key.kind, key.high):
@@ -106,10 +110,7 @@ def _parse_ratio(text: str) -> float:
     parts = re.fullmatch(rf"{_NUMBER}\s*:\s*{_NUMBER}", text.lower())
     if parts is None or float(parts[2]) == 0:
         raise ValueError(text)
-    ratio = float(parts[1]) / float(parts[2])
-    if 0 < ratio < 1:
-        raise _AmbiguousRatioError(text)
-    return ratio
+    return float(parts[1]) / float(parts[2])
 
 
 def _parse_flops(text: str) -> float:

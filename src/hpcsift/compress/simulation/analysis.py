@@ -7,6 +7,7 @@ from functools import partial
 
 from hpcsift.compress.benchmark.result import BenchResult
 from hpcsift.compress.cluster.hardware import Cluster
+from hpcsift.compress.cluster.values import doubts_about
 from hpcsift.compress.coding.codecs import RAW
 from hpcsift.compress.criteria.message_grid import LOADS
 from hpcsift.compress.prediction import transfer
@@ -77,6 +78,7 @@ def simulate(
         warnings=(
             *source.warnings,
             *notices.of_metrics(timings, cluster, timed_here=metrics is None),
+            *doubts_about(cluster),
             *notices.of_workloads(workloads, cluster),
         ),
         provenance=Provenance.of((), seed, **recorded),

@@ -6,7 +6,7 @@
 #include <mpi.h>
 #include <string.h>
 
-enum { CELLS = 1000, STEPS = 20, SWEEPS = 8000, REFINING_SWEEPS = 10000 };
+enum { CELLS = 1000, STEPS = 20, SWEEPS = 24000, REFINING_SWEEPS = 32000 };
 
 /* These two are not inlined, so that a profile shows their names. */
 __attribute__((noinline)) static double smooth_cell(double value) {

@@ -12,8 +12,8 @@ from hpcsift.report.model import Listing, Number, Report
 
 MOST_ROWS = 16
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-# One of ours with a user's command after it is long, and could not be copied with line ends in it.
-_WRAPPING_COMMAND = re.compile(r"`hpcsift [^`]* -- ")
+# A command that is broken over lines cannot be pasted. So its line is left to the terminal, which adds no line ends.
+_COMMAND = re.compile(r"(?<![^\s(])`[^`\s]+ [^`]*`|\n")
 
 
 def literal(words: str, style: str = "") -> Text:
@@ -29,7 +29,7 @@ def text(report: Report) -> str:
         console.width = 240
 
     def stays_whole(line: str) -> bool:
-        return unwrapped or _WRAPPING_COMMAND.search(line) is not None
+        return unwrapped or _COMMAND.search(line) is not None
 
     with console.capture() as captured:
         console.print(literal(report.summary, "bold"), soft_wrap=unwrapped)

@@ -138,6 +138,8 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (getenv("PLANTED_ABORT"))
+        MPI_Abort(MPI_COMM_WORLD, 9);
     for (int count = 2; count <= LONG_COUNT && size > 1; count *= 100) {
         is_blocking = true;
         call_all(count);

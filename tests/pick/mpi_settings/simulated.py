@@ -36,8 +36,10 @@ def recording(**shares):
     for name, share in shares.items():
         for rank, time_s in enumerate(np.broadcast_to(share, LAYOUT.ranks)):
             rows.append({"rank": rank, "name": name, "count": 10, "time_s": float(time_s)})
-    ranks = pl.DataFrame({"span_begin_s": [0.0] * LAYOUT.ranks, "span_end_s": 1.0})
-    return SimpleNamespace(ranks=ranks, calls=pl.DataFrame(rows))
+    calls = pl.DataFrame(rows)
+    ranks = calls.group_by("rank").agg(serial_s=1 - pl.sum("time_s"))
+    ranks = ranks.with_columns(span_begin_s=0.0, span_end_s=1.0, parallel_s=0.0, queue_s=0.0, waiting_s=0.0)
+    return SimpleNamespace(ranks=ranks, calls=calls)
 
 
 def raced(time_of, *, shares=None, noise=0.01, seed=0, command=("true",), **options):
@@ -53,7 +55,11 @@ def raced(time_of, *, shares=None, noise=0.01, seed=0, command=("true",), **opti
 
     library = open_mpi.library(Survey("", VARIABLES), "4.1.4", LAYOUT)
     first = Profile(run(None, {}, HANG), recording(**shares or {"MPI_Bcast": 0.8}), LAYOUT, library)
-    with mock.patch.object(analysis, "profile", return_value=first), mock.patch.object(Program, "run", run):
+    with (
+        mock.patch.object(analysis, "profile", return_value=first),
+        mock.patch.object(analysis, "run_to_its_end", lambda program, _, *arguments: run(program, *arguments)),
+        mock.patch.object(Program, "run", run),
+    ):
         return hpcsift.pick.mpi(command, seed=seed, **options)
 
 

@@ -13,7 +13,7 @@ import hpcsift
 from hpcsift.pick.mpi_settings import open_mpi
 from hpcsift.pick.mpi_settings.attributes import Layout
 from hpcsift.pick.mpi_settings.costs import costs_of
-from hpcsift.pick.mpi_settings.profiling import profile
+from hpcsift.pick.mpi_settings.profiling import profile, run_to_its_end
 from hpcsift.pick.mpi_settings.program import Program
 from hpcsift.pick.mpi_settings.survey import Survey, Variable, read_survey
 from tests.job.record.running import compiled
@@ -120,7 +120,7 @@ def test_a_survey_that_was_cut_off_lists_no_settings(saved):
 def test_on_two_hosts_the_network_is_raced_and_a_setting_reaches_the_other_host(job):
     script = """
 import re, sys
-from hpcsift.pick.mpi_settings.profiling import profile
+from hpcsift.pick.mpi_settings.profiling import profile, run_to_its_end
 from hpcsift.pick.mpi_settings.program import Program
 program = Program(sys.argv[1:], re.compile("took (.*) s"))
 first = profile(program, 120)
@@ -164,6 +164,31 @@ def test_each_run_reads_the_input_anew_and_ctrl_c_saves_the_runs(job, saved, tmp
     assert hpcsift.load(tmp_path / "out").trials["time_s"].count() >= 2
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD",
+        "mpirun noticed that process rank 1 with PID 0 on node n1 exited on signal 11 (Segmentation fault).",
+        "Abort(9) on node 0 (rank 0 in comm 0): application called MPI_Abort(MPI_COMM_WORLD, 9) - process 0",
+        "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
+        "srun: error: n1: tasks 0-3: Segmentation fault",
+    ],
+)
+def test_a_job_script_does_not_hide_what_its_launcher_reports(message):
+    script = Program(["sh", "-c", 'echo "$REPORT"; echo job ended'])
+    assert script.run({}, 120).time_s
+    assert script.run({"REPORT": message}, 120).failure.startswith("its launcher reports a failure")
+
+
+def test_a_crash_that_leaves_no_message_is_seen_in_a_recorded_run(job):
+    script = Program(["sh", "-c", '"$@" >/dev/null 2>&1; true', "sh", *job("MPICH")])
+    first = profile(script, 120)
+    assert run_to_its_end(script, first, {}, 120).time_s
+    assert (
+        run_to_its_end(script, first, {"PLANTED_ABORT": "1"}, 120).failure == "only 0 of 2 ranks reached MPI_Finalize"
+    )
+
+
 def test_input_from_a_pipe_is_refused():
     done = subprocess.run(
         [program("hpcsift"), "pick", "mpi", "--", "true"], input="run 100", capture_output=True, text=True
@@ -190,7 +215,7 @@ def test_an_unknown_mpi_is_named(cli, tmp_path):
         ),
         ([*TOOK, "--", "true"], "no time with MPI's defaults: its output does not match --time-from"),
         (["--", "sh", "-c", '[ -z "$HPCSIFT_JOB" ]'], "failed while it was recorded (exit code 1), but not alone"),
-        (["--", "true"], "no call of MPI_Finalize was seen"),
+        (["--", "true"], "no MPI program with two ranks or more was seen"),
         (["--budget", "200ms", "--", "sleep", "30"], "the first run did not end within the budget of 200 ms"),
         (["--prepare", "false", "--", "true"], "its --prepare ended with exit code 1"),
         (["--from", "absent", "--", "true"], "absent: there is no such folder"),
@@ -202,4 +227,4 @@ def test_what_cannot_be_raced_gets_a_clear_message(cli, arguments, message):
 
 
 def test_a_single_rank_is_refused(job, cli):
-    assert "ran as one MPI rank" in cli("pick", "mpi", "--", *job("MPICH", ranks=1)).err
+    assert "no MPI program with two ranks or more" in cli("pick", "mpi", "--", *job("MPICH", ranks=1)).err

@@ -24,7 +24,7 @@ SENDS = {"MPI_Send": 0.5}
 
 
 def stages(result):
-    return set(result.trials["stage"]) - {"defaults", "confirmation"}
+    return set(result.trials["stage"]) - {"defaults", "recorded run", "confirmation"}
 
 
 def codes(result):
@@ -87,7 +87,12 @@ def test_a_lead_that_the_fresh_runs_do_not_repeat_is_refuted():
 def test_a_program_that_hardly_communicates_runs_once():
     result = raced(broadcast, shares={"MPI_Bcast": [0.01, 0.6, 0.6, 0.6]})
     assert (result.verdict, result.runs) == ("keep", 1)
-    assert "The busiest rank spends 1% of the run on messages" in result.summary
+    assert "Messages hold up the program for under 2% of its run" in result.summary
+
+
+def test_a_spare_rank_that_waits_in_finalize_is_not_the_busiest():
+    result = raced(broadcast, shares={"MPI_Bcast": [0.6, 0.6, 0.6, 0.003], "MPI_Finalize": [0, 0, 0, 0.99]})
+    assert (result.verdict, result.mpi_share) == ("change", pytest.approx(0.6))
 
 
 def test_only_costly_calls_are_raced():

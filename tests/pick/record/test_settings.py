@@ -1,5 +1,6 @@
 """Labels, sweeps, the commands around a timing, and scaling."""
 
+import json
 import shlex
 
 import pytest
@@ -132,8 +133,26 @@ def test_the_launchers_n_is_a_number_of_ranks_and_no_size():
         ("srun --exclusive ./app -n 100", {"threads": "2"}, 2),
         ("./launch 2", {"ranks": "2"}, 6),
         ("mpirun -n $N ./app", {"threads": "2"}, None),
+        ("mpirun -n {cores} ./app", {"cores": "4"}, 12),
+        ("OMP_NUM_THREADS={nprocs} ./app", {"nprocs": "4"}, 4),
+        ("mpirun --hostfile ./hosts -n 4 ./app", {"threads": "2"}, 8),
+        ('OMP_NUM_THREADS="4" mpirun -n {ranks} ./app', {"ranks": "2"}, 8),
+        ("srun -n $SLURM_NTASKS ./app", {"threads": "2"}, 14),
         ("xz -T0", {"threads": "0"}, None),
     ],
 )
 def test_cores_are_ranks_times_threads_wherever_they_are_given(command, setting, cores):
-    assert cores_of(command, setting, {"OMP_NUM_THREADS": "3"}) == cores
+    assert cores_of(command, setting, {"OMP_NUM_THREADS": "3", "SLURM_NTASKS": "7"}) == cores
+
+
+@pytest.mark.parametrize("sizes", [[1], [1, 2]])
+def test_a_saved_run_keeps_its_failures(cli, tmp_path, sizes):
+    sweeps = {"a": ["x", "y", "z"], "size": sizes}
+    for name, failing in (("old", "none"), ("new", "z")):
+        timed = run([": {size}; echo took 1"], sweeps=sweeps, prepare=f"[ {{a}} != {failing} ]", rounds=3)
+        timed.save(tmp_path / name)
+    assert [len(group["failed"]) for group in cli("pick", tmp_path / "new", "--json").json["groups"]] == [1] * len(
+        sizes
+    )
+    compared = json.loads(cli("pick", "compare", tmp_path / "old", tmp_path / "new", "--json").out)
+    assert [change["status"] for change in compared["changes"]].count("failed") == len(sizes)

@@ -126,10 +126,10 @@ static void write_variables(FILE *file, uintptr_t in_mpi) {
 
 void survey_write(uintptr_t in_mpi) {
     const char *path = setting("HPCSIFT_JOB_SURVEY");
-    if (!*path || process->rank > 0)
+    if (!*path || process->rank > 0 || process->size == 1)
         return;
     int error = errno;
-    /* Of a script's several MPI programs, the first that ends is asked. */
+    /* Of a script's several MPI programs, the first that ends is asked. One rank alone loads no transport. */
     FILE *file = fopen(path, "wxe");
     if (file) {
         write_text(file, library_version(in_mpi));

@@ -99,7 +99,7 @@ def _warnings(comparison: Comparison) -> Iterator[Notice]:
     if zeros := [wording.plain(change.name) for change in comparison.changes if change.status == "zero"]:
         yield Notice(
             "below_resolution",
-            f"the times of {listing(zeros, 3)} are 0, which is below the clock's resolution, so no ratio holds. "
+            f"for {listing(zeros, 3)} the old or the new time is 0, below the clock's resolution, so no ratio holds. "
             "Time more work in each measurement.",
         )
     if assumed := sum(change.basis == "assumed" for change in comparison.changes):

@@ -121,7 +121,7 @@ def _inconclusive(comparison: Comparison, named: Named) -> Iterator[str]:
     timed = [change for change in undecided if change.status == "compared"]
     if not timed:
         names = _names([change.name for change in undecided], named)
-        yield f"No regression was found, but the times of {names} are too short for the clock."
+        yield f"No regression was found, but for {names} the old or the new time is too short for the clock."
         return
     worst = timed[0]
     if (worst.low or 0) > comparison.threshold:

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +19,7 @@ from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.core.words import listing, si
 from hpcsift.pick.mpi_settings import gains, notices, wording
 from hpcsift.pick.mpi_settings.costs import costs_of, plan
-from hpcsift.pick.mpi_settings.profiling import profile
+from hpcsift.pick.mpi_settings.profiling import profile, run_to_its_end
 from hpcsift.pick.mpi_settings.program import Program, check_input
 from hpcsift.pick.mpi_settings.result import MpiResult, Winner
 from hpcsift.pick.mpi_settings.search import LEAST_RUNS, Search, settings_of
@@ -86,10 +87,14 @@ def mpi(
 
     progress.note("Recording one run, to learn which MPI this is and which calls take the time.")
     first = profile(program, budget_s)
+    # A pipe may have been empty so far.
+    check_input()
     costs = costs_of(given) if given else costs_of(first.recording, first.outcome.time_s)
     planned = plan(costs, first.library, words, reductions)
 
-    trials = Trials(program.run, first.outcome, budget_s, max_runs, generator(seed))
+    trials = Trials(
+        program.run, partial(run_to_its_end, program, first), first.outcome, budget_s, max_runs, generator(seed)
+    )
     search = Search(trials, list(planned.attributes))
     was_interrupted = False
     if planned.attributes:

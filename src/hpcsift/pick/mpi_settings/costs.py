@@ -9,7 +9,7 @@ import polars as pl
 from hpcsift.pick.mpi_settings.attributes import Attribute, Library
 from hpcsift.pick.mpi_settings.gains import LEAST_GAIN
 from hpcsift.pick.mpi_settings.result import CallShare
-from hpcsift.recording.job.contents import Recording
+from hpcsift.recording.job.contents import COMPUTE_S, Recording
 from hpcsift.recording.launchers.finding import words_with_scripts
 
 # No setting of ours changes these.
@@ -29,8 +29,8 @@ class Costs:
     """Shares are of the time from MPI_Init to MPI_Finalize.
 
     Attributes:
-        share: What the rank that waits least spends on messages. No setting can save more, since that rank must still
-            do its own work.
+        share: The most that faster messages could save. The busiest rank must still do its computing, and no rank can
+            save more than it spends on messages.
         calls: Each call's share, the largest first.
         least_share: A share below this is not worth a run.
     """
@@ -64,7 +64,9 @@ def costs_of(recording: Recording, timed_s: float | None = None) -> Costs:
     by_rank = calls.group_by("name", "rank").agg(share=pl.col("time_s").sum() / span_s)
     if by_rank.is_empty():
         return Costs(0.0, (), LEAST_GAIN)
-    bound = float(by_rank.group_by("rank").agg(pl.col("share").sum())["share"].to_numpy().min())
+    most_in_messages = by_rank.group_by("rank").agg(pl.col("share").sum())["share"].to_numpy().max()
+    most_computing = ranks.select(COMPUTE_S + pl.col("queue_s") + pl.col("waiting_s")).to_numpy().max() / span_s
+    bound = float(max(0, min(most_in_messages, 1 - most_computing)))
 
     by_name = by_rank.group_by("name").agg(least=pl.col("share").min(), mean=pl.col("share").mean())
     own_share = pl.when(pl.col("name").str.contains(_SYNCHRONISING)).then("least").otherwise("mean")

@@ -1,9 +1,16 @@
-"""The first run, which is recorded: which MPI is this, where do the ranks run, and which calls take the time?"""
+"""The runs that are recorded.
 
-from collections.abc import Callable
+The first tells which MPI this is, where the ranks run, and which calls take the time. A later one shows that the ranks
+still reach their end with the proposed settings.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import polars as pl
 
 from hpcsift.core.errors import InputError, OutputError
 from hpcsift.core.files.cache import cache_folder
@@ -32,12 +39,8 @@ class Profile:
 
 
 def profile(program: Program, budget_s: float) -> Profile:
-    # The other hosts must see the cache in any case, since our library lies there.
-    cache = cache_folder("recordings")
-    if cache is None:
-        raise OutputError("there is no place for the first run's recording. Set HPCSIFT_CACHE to a folder of your own.")
-    with scratch_in(cache) as scratch:
-        outcome = _record(program, budget_s, scratch / "job", scratch / "survey")
+    with _scratch() as scratch:
+        outcome = _record(program, {survey.PATH_VARIABLE: str(scratch / "survey")}, budget_s, scratch / "job")
         answers = survey.read_survey(scratch / "survey")
         if answers is not None:
             # An MPI that we do not know may have failed for being asked.
@@ -45,14 +48,40 @@ def profile(program: Program, budget_s: float) -> Profile:
         _check_ended_well(program, outcome, budget_s)
         if answers is None:
             raise InputError(
-                "no call of MPI_Finalize was seen, so the MPI library is unknown. The program must be linked with MPI "
-                f"dynamically, and all hosts must see {cache.parent}. {_BY_HAND}"
+                "no MPI program with two ranks or more was seen to reach MPI_Finalize. It must be started by the "
+                "launcher of its own MPI, and linked with that dynamically, and all hosts must see "
+                f"{scratch.parents[1]}. {_BY_HAND}"
             )
         recording = read(scratch / "job")
     if not answers.variables:
         raise InputError(f"the MPI library does not list its settings through MPI_T. {_BY_HAND}")
     layout = _layout(recording)
     return Profile(outcome, recording, layout, describe(layout))
+
+
+def run_to_its_end(program: Program, first: Profile, settings: Mapping[str, str], limit_s: float) -> Outcome:
+    """A run that fails unless as many ranks reach MPI_Finalize as in the first. An exit code may hide that."""
+    with _scratch() as scratch:
+        outcome = _record(program, settings, limit_s, scratch / "job")
+        if outcome.time_s is None:
+            return outcome
+        finished = _finished_ranks(read(scratch / "job"))
+    expected = _finished_ranks(first.recording)
+    if finished < expected:
+        return Outcome(outcome.spent_s, failure=f"only {finished:,} of {expected:,} ranks reached MPI_Finalize")
+    return outcome
+
+
+def _finished_ranks(recording: Recording) -> int:
+    return recording.calls.filter(pl.col("name") == "MPI_Finalize")["rank"].n_unique()
+
+
+def _scratch() -> AbstractContextManager[Path]:
+    """The other hosts must see the cache in any case, since our library lies there."""
+    cache = cache_folder("recordings")
+    if cache is None:
+        raise OutputError("there is no place to record a run. Set HPCSIFT_CACHE to a folder of your own.")
+    return scratch_in(cache)
 
 
 def _describer(answers: survey.Survey) -> Callable[[Layout], Library]:
@@ -64,10 +93,10 @@ def _describer(answers: survey.Survey) -> Callable[[Layout], Library]:
     raise InputError(f"the program uses {name}, and only the settings of Open MPI and MPICH are known. {_BY_HAND}")
 
 
-def _record(program: Program, limit_s: float, folder: Path, survey_path: Path) -> Outcome:
+def _record(program: Program, settings: Mapping[str, str], limit_s: float, folder: Path) -> Outcome:
     preload = Preload(library())
     header = claim(folder, Header(list(program.command), new_token()))
-    variables = variables_for(folder, header.token) | {survey.PATH_VARIABLE: str(survey_path)}
+    variables = variables_for(folder, header.token) | dict(settings)
     visit, pipe = holding.hold(folder, header.token)
     try:
         outcome = program.run(variables, limit_s, preload)
@@ -95,8 +124,6 @@ def _check_ended_well(program: Program, outcome: Outcome, budget_s: float) -> No
 def _layout(recording: Recording) -> Layout:
     ranks = recording.mpi_size or 1
     if ranks < 2:
-        raise InputError(
-            "the program ran as one MPI rank, so it sent no messages. Start it with the launcher of its own MPI, "
-            "and with two ranks or more."
-        )
+        name = shorten(printable(recording.ranks["program"][0]))
+        raise InputError(f"the command's longest MPI program, {name}, has one rank. Give only the one to speed up.")
     return Layout(ranks, hosts=recording.ranks["host"].n_unique())

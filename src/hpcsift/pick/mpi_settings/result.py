@@ -40,7 +40,7 @@ class MpiResult(ShownResult):
         winners: The `stage` and the `option` of each race that had a winner.
         library: The program's MPI, with its version.
         transports: What carries its messages.
-        mpi_share: The share of the run that the rank that waits least spends on messages.
+        mpi_share: The most that faster messages could save, as a share of the run.
         calls: Each MPI call's `name` and `share`, the largest first.
         trials: A frame of every run but the first, which is recorded: run, stage, option, settings, time_s and failure.
     """

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from hpcsift.pick.mpi_settings import gains
 from hpcsift.pick.mpi_settings.attributes import Attribute, Option
-from hpcsift.pick.mpi_settings.trials import DEFAULTS, DefaultsFailed, Spent, Trials
+from hpcsift.pick.mpi_settings.trials import DEFAULTS, RECORDED, DefaultsFailed, Spent, Trials
 
 CONFIRMATION = "confirmation"
 PROPOSED = "new settings"
@@ -28,10 +28,10 @@ _EARLY_LOOKS = (LEAST_ROUNDS, 8)
 _EARLY_P = 0.005
 _MOST_ROUNDS = 12
 _LAST_P = 0.025
-# The search leaves enough runs for six rounds of confirmation.
-RESERVED_RUNS = 12
+# The search leaves enough runs for six rounds of confirmation, and for the recorded run before them.
+RESERVED_RUNS = 13
 # With these, a few options can be searched too.
-LEAST_RUNS = RESERVED_RUNS + 10
+LEAST_RUNS = RESERVED_RUNS + 9
 
 
 @dataclass(frozen=True)
@@ -152,6 +152,9 @@ class Search:
 
     def _confirm(self) -> None:
         proposed = Option(PROPOSED, settings_of(self.proposal))
+        if self.trials.time(RECORDED, proposed) is None:
+            self.has_proposal_failed = True
+            return
         while len(self.ratios) < _MOST_ROUNDS and self.trials.runs_left >= 2:
             try:
                 times = self.trials.round(CONFIRMATION, [DEFAULTS, proposed])

@@ -12,6 +12,8 @@ from hpcsift.pick.mpi_settings.attributes import Option
 from hpcsift.pick.mpi_settings.program import Outcome
 
 DEFAULTS = Option("defaults", {})
+# The stage in which the proposal shows that all ranks reach their end.
+RECORDED = "recorded run"
 # A run counts as hung when it has taken this many times the slowest with the defaults, and this much more, which allows
 # for a slow start. A setting that is merely so slow is of no use either.
 _HUNG_FACTOR = 3
@@ -39,9 +41,13 @@ class Trial:
 
 @dataclass
 class Trials:
-    """`first` is the recorded run. It tells how long a run takes, but its time is never compared."""
+    """`first` is the recorded run. It tells how long a run takes, but its time is never compared.
+
+    Nor are those of `run_to_its_end`, which is recorded too.
+    """
 
     run: Run
+    run_to_its_end: Run
     first: Outcome
     budget_s: float
     most_runs: int
@@ -82,9 +88,10 @@ class Trials:
 
     def time(self, stage: str, option: Option) -> float | None:
         """None for settings that fail or hang."""
+        run = self.run_to_its_end if stage == RECORDED else self.run
         hung_s = _HUNG_FACTOR * max(self._spent_by_defaults()) + _HUNG_MARGIN_S
         seconds_left = self.seconds_left
-        outcome = self.run(option.settings, min(hung_s, seconds_left))
+        outcome = run(option.settings, min(hung_s, seconds_left))
         was_ended = outcome.time_s is None and outcome.failure is None
         if was_ended and hung_s < seconds_left:
             outcome = Outcome(outcome.spent_s, failure=f"it had not ended after {si(hung_s, 's', 2)}")
@@ -97,7 +104,7 @@ class Trials:
         return outcome.time_s
 
     def times_with(self, settings: Mapping[str, str]) -> list[float]:
-        outcomes = [trial.outcome for trial in self.made if trial.settings == settings]
+        outcomes = [trial.outcome for trial in self.made if trial.settings == settings and trial.stage != RECORDED]
         return [outcome.time_s for outcome in outcomes if outcome.time_s is not None]
 
     def _spent_by_defaults(self) -> list[float]:

@@ -8,7 +8,7 @@ import polars as pl
 from hpcsift.core.words import percent, sentence, si
 from hpcsift.pick.mpi_settings.result import MpiResult
 from hpcsift.pick.mpi_settings.search import CONFIRMATION, PROPOSED, UNCHANGED
-from hpcsift.pick.mpi_settings.trials import DEFAULTS
+from hpcsift.pick.mpi_settings.trials import DEFAULTS, RECORDED
 from hpcsift.pick.mpi_settings.wording import times_as_fast
 from hpcsift.report.model import Cell, Listing, Number, Plot, Report
 
@@ -46,7 +46,7 @@ def _badge(result: MpiResult) -> str:
 
 def _stages(result: MpiResult) -> dict[str, pl.DataFrame]:
     """For each stage, the confirmation first, a row for each option with its times, the fastest first."""
-    trials = result.trials.filter(pl.col("stage") != DEFAULTS.label)
+    trials = result.trials.filter(~pl.col("stage").is_in([DEFAULTS.label, RECORDED]))
     options = trials.group_by("stage", "option", maintain_order=True).agg(
         times=pl.col("time_s").drop_nulls(),
         median_s=pl.col("time_s").median(),
@@ -99,7 +99,7 @@ def _plots(result: MpiResult) -> Iterator[Plot]:
             "calls",
             f"{calls[0].name} is the costliest call, with {percent(calls[0].share)} of the run",
             "Each call's share of the time from MPI_Init to MPI_Finalize, with the defaults. None counts for more than "
-            "the busiest rank spends on messages, since the rest is waiting for that rank.",
+            "the busiest rank's computing leaves, since the rest is waiting for that rank.",
             partial(figures.shares, calls=calls),
             _MARGIN + _ROW * len(calls),
         )

@@ -11,6 +11,7 @@ from hpcsift.pick.mpi_settings.costs import REDUCTION, Costs, Plan
 from hpcsift.pick.mpi_settings.profiling import Profile
 from hpcsift.pick.mpi_settings.program import Program, input_file
 from hpcsift.pick.mpi_settings.search import LEAST_ROUNDS, RESERVED_RUNS, Choice, Search, settings_of
+from hpcsift.pick.mpi_settings.trials import Trials
 from hpcsift.recording.job.contents import Recording
 from hpcsift.recording.launchers.forwarding import forwarded
 
@@ -60,8 +61,8 @@ def summary(findings: Findings) -> str:
         return f"{_why_it_stopped(findings)}, before a faster setting was found. Keep the defaults for now."
     if findings.costs.share < findings.costs.least_share:
         return (
-            f"Keep the defaults. The busiest rank spends {percent(findings.costs.share)} of the run on messages, "
-            f"and no setting of {library} can save more than that."
+            f"Keep the defaults. Messages hold up the program for under {percent(gains.LEAST_GAIN)} of its run, "
+            f"so no setting of {library} can gain more."
         )
     if not findings.plan.attributes:
         return f"Keep the defaults. {library} has no setting left to race for the calls that take the time."
@@ -98,7 +99,11 @@ def _why_it_stopped(findings: Findings) -> str:
         return f"The search was interrupted after {plural(trials.count, 'run')}"
     if findings.search.defaults_failure:
         return f"The search stopped at run {trials.count}, which failed with the defaults"
-    return f"The budget ran out after {plural(trials.count, 'run')}"
+    return f"{_limit_reached(trials)} left no room to go on after {plural(trials.count, 'run')}"
+
+
+def _limit_reached(trials: Trials) -> str:
+    return "--max-runs" if trials.most_runs - trials.count <= RESERVED_RUNS else "--budget"
 
 
 def _described(choices: Sequence[Choice]) -> str:
@@ -117,8 +122,7 @@ def advice(findings: Findings) -> tuple[str, ...]:
     elif findings.is_in_doubt:
         lines.append(f"Settle it with more runs: `{_confirming_command(findings.program, settings)}`")
     if search.waiting and not findings.was_interrupted and not search.defaults_failure:
-        limit = "--max-runs" if search.trials.most_runs - search.trials.count <= RESERVED_RUNS else "--budget"
-        lines.append(f"Raise {limit} to finish the search.")
+        lines.append(f"Raise {_limit_reached(search.trials)} to finish the search.")
     if reductions := findings.plan.reductions:
         calls = listing([f"{call.name} ({percent(call.share)} of the run)" for call in reductions])
         lines.append(f"Add --reductions to race the algorithms of {calls} too, if the last bits of sums may change.")
@@ -150,7 +154,7 @@ def _precautions(findings: Findings) -> list[str]:
             "algorithms are wrong for an operation of the program's own that does not commute."
         )
     elif algorithms and not findings.program.check:
-        lines.append("Check the results of one run, since only its time and exit code were looked at here.")
+        lines.append("Check the results of one run, since they were not looked at here.")
     return lines
 
 

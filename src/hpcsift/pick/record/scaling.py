@@ -38,8 +38,9 @@ def scale(outcomes: Sequence[Outcome], measure: Measure) -> list[Scaled]:
     by_series: dict[str, list[_Point]] = {}
     for outcome in outcomes:
         entrant = outcome.entrant
-        own_counts = {name: entrant.setting[name] for name in counts if entrant.template.depends_on(name)}
-        cores = cores_of(entrant.command, own_counts, environment.given())
+        own_setting = {name: value for name, value in entrant.setting.items() if entrant.template.depends_on(name)}
+        own_counts = {name: own_setting[name] for name in counts if name in own_setting}
+        cores = cores_of(entrant.template.command, own_setting, environment.given())
         if own_counts and cores and outcome.estimate.estimate_s > 0:
             series = _series(entrant, counts, has_rival_commands=len(given) > 1)
             by_series.setdefault(series, []).append(_Point(cores, spelled(own_counts, own_counts), outcome))

@@ -3,7 +3,6 @@
 import json
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -28,8 +27,6 @@ TRIALS, SEEDS = 100, 20
 HELD_OUT = range(1000, 1000 + TRIALS)
 # From a moment between 50% and 85% of the run on, one thread has this many times the work.
 LATE_FACTORS = (0.5, 1.5, 2, 4)
-# For so long after its work, a thread of polars hands pages back to the system, which takes as much CPU as we do.
-POLARS_CLEANS_UP_S = 1.5
 EPOCH = DATA / "threads/epoch/epoch_16proc.prv.gz"
 # Our recordings of LAMMPS' Lennard-Jones liquids on 2 or 4 ranks: the nanoseconds between MPI calls, to three digits.
 LAMMPS = Path(__file__).with_name("lammps_bursts.parquet")
@@ -69,13 +66,8 @@ def reading() -> None:
             )
             return lines.select(pl.col("line").str.split(":"))
 
-        read = partial(hpcsift.threads.read, path)
-        hindered, theirs = in_turn(read, split, rounds=5)
-        ours, theirs_after_pause, _ = in_turn(read, split, partial(time.sleep, POLARS_CLEANS_UP_S), rounds=5)
-        name = f"Reading a .prv of {path.stat().st_size / 1e6:.0f} MB, median of 5"
-    # The pause must not count against polars, so the better of its two times does.
-    show(name, ours, "polars", min(theirs, theirs_after_pause), 3)
-    show("  the same while polars still frees its memory", hindered, "polars", theirs, 3)
+        ours, theirs = in_turn(lambda: hpcsift.threads.read(path), split, rounds=5)
+        show(f"Reading a .prv of {path.stat().st_size / 1e6:.0f} MB, median of 5", ours, "polars", theirs, 3)
 
 
 def _rates(name: str, plant: Callable[[int], synthetic.Planted], rerun: Callable[[int], object] | None) -> None:

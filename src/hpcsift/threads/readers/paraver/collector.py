@@ -96,6 +96,17 @@ class Collector:
             raise InputError(problem, self._path, self._line + tokens.bad_line)
         self._line += tokens.line_count
 
+    def expect(self, growth: float) -> None:
+        """Make room for so many times the bursts so far. Growing by steps would copy them to fresh pages each time."""
+        if self.as_readings or memory.cap():
+            return
+        store = self.store
+        used = int(store.used[records.BURSTS])
+        more = int(min(growth * used, self._memory / (8 * (4 + len(self.types)))))
+        self.store = store._replace(
+            bursts=_with_room(store.bursts, used, more, spare=1), values=_with_room(store.values, used, more, spare=1)
+        )
+
     def finish(self) -> None:
         if self.folds or self._plan:
             self._fold(last=True)
@@ -178,13 +189,13 @@ class Collector:
         self.store = self.store._replace(values=values)
 
 
-def _with_room(rows: Array, used: int, more: int) -> Array:
+def _with_room(rows: Array, used: int, more: int, spare: int = 4) -> Array:
     """A new array comes on huge pages, which is faster. A large one grows in place, so the peak stays near its size."""
     if (count := used + more) <= len(rows):
         return rows
     if rows.nbytes > _LARGE_BYTES:
         rows.resize((count + count // 8, rows.shape[1]), refcheck=False)
         return rows
-    grown = np.empty((4 * count, rows.shape[1]), rows.dtype)
+    grown = np.empty((spare * count, rows.shape[1]), rows.dtype)
     grown[:used] = rows[:used]
     return grown

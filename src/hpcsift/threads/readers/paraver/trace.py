@@ -33,6 +33,8 @@ from hpcsift.threads.readers.request import FEW_BURSTS_PER_THREAD, Request
 BLOCK_BYTES = 2**20
 # Sending a task to a cluster costs milliseconds, so its blocks are larger.
 _SENT_BLOCKS = 4
+# So many blocks show how many bursts the rest of the trace will have.
+_TELLING_BLOCKS = 8
 # Tracing gives two readings a burst. Ten times that, in few bursts, is a sampling trace.
 _READINGS_PER_BURST = 20
 # Reading again for the time shares keeps no samples, and runs beside the analysis' own tables.
@@ -144,8 +146,11 @@ def _collect(
             yield block
 
     tokenizer = Tokenizer()
-    for tokens in workers.stream(packed_tokens if sent else tokenizer, noting_communicators(), request.workers):
+    tokenized = workers.stream(packed_tokens if sent else tokenizer, noting_communicators(), request.workers)
+    for count, tokens in enumerate(tokenized, 1):
         collector.add(tokens)
+        if count == _TELLING_BLOCKS:
+            collector.expect(_likely_size(path) / (count * len(first)))
         if not sent:
             tokenizer.give_back(tokens)
     collector.finish()

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hpcsift.core.errors import UsageError
-from hpcsift.pick.record.failures import cause
+from hpcsift.core.words import shorten
 from hpcsift.pick.record.printed import Failed, printed_time
 from hpcsift.pick.record.shell import OutOfTime, run_untimed, time_and_output, time_left
 from hpcsift.recording.preloading import Preload
@@ -24,10 +24,9 @@ _OWN_INPUT = Path("/dev/stdin")
 # A job script that goes on after its launcher hides the exit code, and a run that crashes early would be the fastest.
 # A launcher may lose its message, so `run_to_its_end` checks the winner once more.
 _FAILED_LAUNCH = re.compile(
-    r"MPI_ABORT was invoked|exited on\s+signal|exited with non-zero\s+status|MPI_ERRORS_ARE_FATAL"  # Open MPI
+    r"MPI_ABORT was invoked|exited on signal|exited with non-zero status|MPI_ERRORS_ARE_FATAL"  # Open MPI
     r"|Abort\(\d+\)|BAD TERMINATION OF"  # MPICH
-    r"|^srun: error: .*tasks? [\d,-]+: ",
-    re.MULTILINE,
+    r"|^srun: error: .*tasks? [\d,-]+: "
 )
 
 
@@ -72,8 +71,9 @@ class Program:
         source = _OWN_INPUT if input_file() else Path(os.devnull)
         with source.open("rb") as stdin:
             time_s, output = time_and_output(launch, time_left(deadline), stdin)
-        if _FAILED_LAUNCH.search(output):
-            raise Failed(f"its launcher reports a failure, although the command ends with {cause(0, output)}")
+        for line in output.splitlines():
+            if _FAILED_LAUNCH.search(line):
+                raise Failed(f"its launcher reports a failure: {shorten(line.strip(' =*.'), 160)}")
         if self.time_pattern:
             time_s = printed_time(self.time_pattern, output)
             if not time_s:

@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -93,16 +95,15 @@ def test_machine_words_equal_pythons_integers():
         assert facts(data, at) == (word, mask, (word & -word).bit_length() - 1, word.bit_count())
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_reading_ahead_gives_the_items_and_then_their_error(count):
-    def items():
-        yield from range(50)
-        raise OSError("the disk")
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_busy_caller_counts_as_one_of_the_workers(count):
+    def work(item):
+        time.sleep(0.002)
+        return item, threading.get_ident()
 
-    taken = []
-    with pytest.raises(OSError, match="the disk"):
-        taken.extend(workers.read_ahead(items(), count))
-    assert taken == list(range(50))
+    items, threads = zip(*workers.stream(work, range(20), count, is_caller_busy=True), strict=True)
+    assert items == tuple(range(20))
+    assert len(set(threads)) <= count - 1
 
 
 def test_stand_ins_work_until_their_allowance_is_spent():

@@ -59,10 +59,13 @@ def readers(workers: Workers, sources: Sequence[Any]) -> Workers:
     return None
 
 
-def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: Workers) -> Iterator[Outcome]:
+def stream(
+    function: Callable[[Item], Outcome], items: Iterable[Item], workers: Workers, is_caller_busy: bool = False
+) -> Iterator[Outcome]:
     """`function` of each item, in order. Only a few items are taken ahead, so `items` may be a whole file.
 
     For a cluster the function is sent once, so large arrays belong in it, by `functools.partial`, and not in the items.
+    A caller that is busy with the outcomes counts as one of the workers. Another thread would take its core from it.
     """
     if isinstance(workers, Client):
         from hpcsift.core.compute import dask_cluster
@@ -74,7 +77,8 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
         yield from (function(item) for item in items)
         return
     pending: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(threads, thread_name_prefix="hpcsift") as pool:
+    pool_size = threads - 1 if is_caller_busy else threads
+    with ThreadPoolExecutor(pool_size, thread_name_prefix="hpcsift") as pool:
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -85,18 +89,6 @@ def stream(function: Callable[[Item], Outcome], items: Iterable[Item], workers: 
         finally:
             for future in pending:
                 future.cancel()
-
-
-def read_ahead(items: Iterator[Item], workers: Workers) -> Iterator[Item]:
-    """The same items, none of which is None. Each is fetched on another thread while the one before is used."""
-    if count(workers) == 1:
-        yield from items
-        return
-    with ThreadPoolExecutor(1, thread_name_prefix="hpcsift") as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 def each(function: Callable[[Item], Outcome], items: Sequence[Item], workers: Workers, label: str) -> Iterator[Outcome]:

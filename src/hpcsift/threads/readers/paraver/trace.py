@@ -140,13 +140,14 @@ def _collect(
     collector = Collector(header, path, as_readings, request.sample_memory, plan, hosts_of(header))
 
     def noting_communicators() -> Iterator[bytes]:
-        for block in itertools.chain([first], workers.read_ahead(blocks, request.workers)):
+        for block in itertools.chain([first], blocks):
             if block is first or block.startswith(COMMUNICATOR_LINES):
                 collector.communicators.update(communicator_sizes(block))
             yield block
 
     tokenizer = Tokenizer()
-    tokenized = workers.stream(packed_tokens if sent else tokenizer, noting_communicators(), request.workers)
+    tokenize = packed_tokens if sent else tokenizer
+    tokenized = workers.stream(tokenize, noting_communicators(), request.workers, is_caller_busy=True)
     for count, tokens in enumerate(tokenized, 1):
         collector.add(tokens)
         if count == _TELLING_BLOCKS:

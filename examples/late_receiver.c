@@ -1,6 +1,6 @@
 /* Two ranks that should work at the same time, and take turns instead.
  *
- * Rank 0 sends 12 KiB and then works. Rank 1 works and then receives. Above MPI's eager limit a send waits for its
+ * Rank 0 sends 12 KiB and then works. Rank 1 works and then receives. Above MPICH's eager limit a send waits for its
  * receive, so rank 0 starts its work only when rank 1 has done its own. A sleep stands for the work.
  */
 #include <mpi.h>

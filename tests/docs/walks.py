@@ -118,7 +118,7 @@ def furnish(folder, text):
     for name, path in files(text).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).symlink_to(path)
-    words = {word for walk in walks(text) for step in walk.steps for word in step.command.split()}
+    words = {word.strip("'") for walk in walks(text) for step in walk.steps for word in step.command.split()}
     for name in words.intersection(_NEEDED):
         program(name)
     if "examples/shaped-link" in words:

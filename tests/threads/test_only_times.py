@@ -1,5 +1,6 @@
 """Traces and tables without counters."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -128,7 +129,8 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("module", "slow"), [("openmpi", "P#1"), ("openmp", "P#0T#1")])
+# EZTrace numbers the two workers in the order in which they happen to start.
+@pytest.mark.parametrize(("module", "slow"), [("openmpi", "P#1"), ("openmp", "P#0T#[12]")])
 def test_in_an_archive_of_eztrace_waiting_is_not_work(tmp_path, module, slow):
     pytest.importorskip("otf2")
     (tmp_path / "app.c").write_text(_MPI_PROGRAM if module == "openmpi" else _OPENMP_PROGRAM)
@@ -139,5 +141,5 @@ def test_in_an_archive_of_eztrace_waiting_is_not_work(tmp_path, module, slow):
     subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
     result = analyze(tmp_path / "app_trace")
     # Every thread lives equally long, so only leaving out the waiting sets the slow one apart.
-    assert result.summary.startswith(f"Thread {slow} takes")
+    assert re.match(f"Thread {slow} takes", result.summary)
     assert result.time.imbalance_share > 0

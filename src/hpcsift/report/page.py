@@ -27,6 +27,8 @@ _PHONE_CHARACTERS = 43
 _COLUMN_GAP = 1.5
 # Text is broken, within a word if need be, but a column of it is hard to read with fewer characters in a line.
 _LEAST_TEXT_COLUMN = 14
+# A warning is written to follow "warning:". On a page it gets a capital, unless it may start with a user's name.
+_COMMON_START = re.compile(r"(a rank|the|this|no|some|only|every|left out|set aside|runs with|in|at|of|for|with) ")
 _INNER_OPENING = re.compile(r"""(?<=[\s(="'`])`(?=[\w/$~]|\.+/)""")
 # Keywords that are plural in Python because their flag may repeat.
 FLAGS = {
@@ -63,6 +65,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.tests["number"] = lambda cell: isinstance(cell, Number)
     environment.tests["fitting_a_phone"] = fits_a_phone
+    environment.tests["starting_commonly"] = lambda text: _COMMON_START.match(text) is not None
     environment.filters["shorten"] = shorten
     environment.filters["spans"] = spans
     return environment

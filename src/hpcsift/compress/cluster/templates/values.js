@@ -1,4 +1,4 @@
-// Reading a value as cluster/values.py does. The form must accept exactly what the command accepts.
+// Reading a value as cluster/values.py does. The form accepts what the command accepts, but for a ratio such as 1:4.
 const NUMBER = String.raw`(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`;
 const SECONDS = [
   [/^(ns|nsecs?|nanos|nanoseconds?)$/, 1e-9],

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 Returned = TypeVar("Returned")
@@ -52,6 +52,11 @@ class Keywords:
             if name in always or not _is_default(value, self._defaults.get(name)):
                 options[name] = value
         return options
+
+
+def as_texts(texts: Sequence[str]) -> Sequence[str]:
+    """A keyword whose flag may repeat also takes a single text, without a list around it."""
+    return [texts] if isinstance(texts, str) else texts
 
 
 def _is_default(value: object, default: object) -> bool:

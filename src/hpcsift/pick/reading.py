@@ -8,6 +8,7 @@ from typing import Any
 from hpcsift.core.errors import InputError
 from hpcsift.core.files.formats import Format, detect, is_table
 from hpcsift.core.files.opening import checked, files_in
+from hpcsift.core.keywords import as_texts
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.tables.dataframes import is_frame
 from hpcsift.core.tables.sources import frame_table, paths_in
@@ -90,7 +91,7 @@ def request_of(
     decimal: str | None,
     encoding: str | None,
 ) -> Request:
-    return Request(_as_names(candidates), _as_names(group_by), Hints.of(columns, units, decimal, encoding=encoding))
+    return Request(as_texts(candidates), as_texts(group_by), Hints.of(columns, units, decimal, encoding=encoding))
 
 
 def sheets_of(paths: Sequence[Path], request: Request, format: str | None) -> list[Sheet]:
@@ -107,11 +108,6 @@ def _read_file(path: Path, request: Request, format: str | None) -> Sheet:
     if kept.holds(path):
         return kept.read(path, request)
     return detect(path, FORMATS, format, request.hints.encoding).read(path, request)
-
-
-def _as_names(names: Sequence[str]) -> Sequence[str]:
-    """A single name may be given without a list around it."""
-    return [names] if isinstance(names, str) else names
 
 
 def files_of(source: Any) -> list[Path]:

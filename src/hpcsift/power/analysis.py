@@ -6,7 +6,7 @@ from typing import Any
 
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice
-from hpcsift.core.keywords import Keywords
+from hpcsift.core.keywords import Keywords, as_texts
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity
 from hpcsift.power import frames, notices, wording
@@ -86,7 +86,7 @@ def analyze(
     keywords = Keywords(analyze, locals())
     settings = keywords.call(Settings.of)
     tariff = Tariff.of(price, carbon)
-    channel_names = [channels] if isinstance(channels, str) else channels
+    channel_names = as_texts(channels)
 
     trace = keywords.call(read, source)
     if len(trace.stretches) > 1 and start is None and end is None:

@@ -12,6 +12,7 @@ from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 from hpcsift.pick.comparison.levels import TRIMMED_SHARE, level
 from hpcsift.pick.comparison.measurements import Pair
 from hpcsift.pick.comparison.ratios import Ratio, mean_ratio, ratios, with_delays
+from hpcsift.pick.judging.discoveries import largest_discovery
 
 # The chance that is allowed beyond each end of an interval, and for an unchanged suite to show a slowdown.
 RISK = 0.05
@@ -75,10 +76,7 @@ def _significant(found: Sequence[Ratio]) -> Bools:
 
 def discoveries(p_values: Floats) -> Bools:
     """By Benjamini and Hochberg's rule. If nothing changed, the chance of any at all is RISK."""
-    ordered = np.sort(p_values)
-    limits = RISK * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)
-    largest = ordered[ordered <= limits].max(initial=-1.0)
-    found: Bools = p_values <= largest
+    found: Bools = p_values <= largest_discovery(p_values, RISK)
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from hpcsift.core.words import significant
 from hpcsift.pick.comparison.changes import Change, Overall
@@ -57,7 +57,6 @@ def _ratios_along_x(axes: Axes, lowest: float, highest: float, most_ticks: int) 
         return
     axes.set_xlabel("change in time")
     axes.xaxis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda ratio, _: _as_change(ratio)))
 
 

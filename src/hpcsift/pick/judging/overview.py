@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from hpcsift.pick.judging.contest import Judged
+from hpcsift.pick.judging.discoveries import largest_discovery
 from hpcsift.pick.judging.shortlist import SOLE_WINNER_RISK
 from hpcsift.pick.result import VERDICTS, Contest
 
@@ -37,9 +36,8 @@ def lead_of(judged: Judged) -> float:
 
 def without_chance_winners(judged: Sequence[Judged]) -> list[Judged]:
     """Among many groups some lead by chance. Those become ties, by Benjamini and Hochberg's false discovery rate."""
-    risks = np.sort([group.risk for group in judged if group.contest.verdict != "inconclusive"])
-    allowed = SOLE_WINNER_RISK * np.arange(1, len(risks) + 1) / max(len(risks), 1)
-    highest_risk = risks[risks <= allowed].max(initial=0)
+    risks = [group.risk for group in judged if group.contest.verdict != "inconclusive"]
+    highest_risk = largest_discovery(risks, SOLE_WINNER_RISK)
     checked = []
     for group in judged:
         if group.contest.verdict == "winner" and group.risk > highest_risk:

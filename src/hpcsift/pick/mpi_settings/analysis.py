@@ -11,11 +11,11 @@ import polars as pl
 from hpcsift.core.compute import progress
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
-from hpcsift.core.errors import InputError, UsageError, check_range
+from hpcsift.core.errors import InputError, check_range
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
-from hpcsift.core.units import Quantity, parse_duration
+from hpcsift.core.units import Quantity
 from hpcsift.core.words import listing, si
 from hpcsift.pick.mpi_settings import gains, notices, wording
 from hpcsift.pick.mpi_settings.costs import costs_of, plan
@@ -25,7 +25,7 @@ from hpcsift.pick.mpi_settings.result import MpiResult, Winner
 from hpcsift.pick.mpi_settings.search import LEAST_RUNS, Search, settings_of
 from hpcsift.pick.mpi_settings.trials import Trials
 from hpcsift.pick.mpi_settings.wording import Findings
-from hpcsift.pick.record.shell import check_is_text, time_pattern
+from hpcsift.pick.record.shell import check_is_text, parse_budget, time_pattern
 from hpcsift.recording.job.reader.reading import read
 from hpcsift.recording.running import check_command
 
@@ -76,8 +76,10 @@ def mpi(
     """
     keywords = Keywords(mpi, locals())
     words = shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
-    budget_s = parse_duration(budget, "--budget")
-    _check_options(words, budget_s, max_runs)
+    budget_s = parse_budget(budget)
+    check_command(words)
+    check_input()
+    check_range("--max-runs", max_runs, LEAST_RUNS, _MOST_RUNS)
     for text in filter(None, [*words, prepare, check]):
         check_is_text(text)
     program = Program(words, None if time_from is None else time_pattern(time_from), prepare, check)
@@ -104,14 +106,6 @@ def mpi(
     findings = Findings(program, first, costs, planned, search, was_interrupted, given)
     provenance = Provenance.of((), seed, **keywords.recorded(command=words))
     return _describe(findings, provenance)
-
-
-def _check_options(words: Sequence[str], budget_s: float, max_runs: int) -> None:
-    check_command(words)
-    check_input()
-    check_range("--max-runs", max_runs, LEAST_RUNS, _MOST_RUNS)
-    if not budget_s:
-        raise UsageError("--budget must be above 0.")
 
 
 def _check_budget(trials: Trials) -> None:

@@ -1,7 +1,7 @@
 """What can be raced. An attribute, in ADCL's sense, is one question, such as the algorithm of MPI_Bcast."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from hpcsift.core.words import binary
 
@@ -64,7 +64,7 @@ class Library:
     transports: Sequence[str]
     eager_limits: Sequence[Attribute]
     algorithms_of: Callable[[str], Attribute | None]
-    remarks: Sequence[str] = field(default_factory=tuple)
+    remarks: Sequence[str]
 
 
 def eager_limit(transport: str, variable: str, present_bytes: int | None, prefix: str = "") -> Attribute:

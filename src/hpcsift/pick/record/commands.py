@@ -8,7 +8,7 @@ import polars as pl
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import InputError, Notice, UsageError, check_choice
-from hpcsift.core.keywords import Keywords
+from hpcsift.core.keywords import Keywords, as_texts
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_share
 from hpcsift.core.words import listing, plural
@@ -78,10 +78,10 @@ def run(
     check_choice("--method", method, METHODS)
     limits = Limits.of(rounds, budget)
     timer = Timer(time_from, rate_from)
-    commands = _as_list(commands)
+    commands = list(as_texts(commands))
     settings = {name: list(dict.fromkeys(map(str, values))) for name, values in (sweeps or {}).items()}
-    request = Request(_as_list(candidates), _as_list(group_by))
-    lineup = line_up(templates(commands, _as_list(names), prepare, check), settings, request)
+    request = Request(as_texts(candidates), as_texts(group_by))
+    lineup = line_up(templates(commands, as_texts(names), prepare, check), settings, request)
     against = _against(lineup, baseline, threshold)
 
     notices = _race(lineup, against, limits, timer, seed)
@@ -95,11 +95,6 @@ def run(
     values["provenance"] = Provenance.of(commands, seed, **keywords.recorded(always=["method"], sweeps=swept))
     result = _with_scaling(RunResult(**values, timings=_table(timings)), lineup, timings)
     return _with_check(result, against) if against else result
-
-
-def _as_list(texts: Sequence[str]) -> list[str]:
-    """A single text may be given without a list around it."""
-    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _against(lineup: Lineup, baseline: str | None, threshold: Quantity | None) -> AgainstBaseline | None:

@@ -10,15 +10,15 @@ from typing import Protocol
 import numpy as np
 
 from hpcsift.core.compute import progress
-from hpcsift.core.errors import UsageError, check_range
-from hpcsift.core.units import Quantity, parse_duration
+from hpcsift.core.errors import check_range
+from hpcsift.core.units import Quantity
 from hpcsift.pick.estimates.delays import split
 from hpcsift.pick.estimates.pooling import Posterior
 from hpcsift.pick.judging.confirmation import p_value
 from hpcsift.pick.judging.shortlist import odds
 from hpcsift.pick.record.entrants import Entrant, Lineup
 from hpcsift.pick.record.printed import Failed
-from hpcsift.pick.record.shell import OutOfTime, Timer, run_untimed, time_left
+from hpcsift.pick.record.shell import OutOfTime, Timer, parse_budget, run_untimed, time_left
 
 # The limits where the user sets none: a wait that one sits through.
 _USUAL_ROUNDS = 100
@@ -50,9 +50,7 @@ class Limits:
             return cls(_USUAL_ROUNDS, _USUAL_BUDGET_S, are_the_users=False)
         rounds = _MAX_ROUNDS if rounds is None else rounds
         check_range("--rounds", rounds, 1, _MAX_ROUNDS)
-        budget_s = math.inf if budget is None else parse_duration(budget, "--budget")
-        if not budget_s:
-            raise UsageError("--budget must be above 0.")
+        budget_s = math.inf if budget is None else parse_budget(budget)
         return cls(rounds, budget_s, are_the_users=True)
 
 

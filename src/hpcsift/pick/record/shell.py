@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from typing import IO
 
 from hpcsift.core.errors import InputError, UsageError
+from hpcsift.core.units import Quantity, parse_duration
 from hpcsift.core.words import shorten
 from hpcsift.pick.quantities import Measure
 from hpcsift.pick.record.failures import cause
@@ -105,6 +106,13 @@ def run_untimed(command: str | None, flag: str, deadline: float) -> None:
         _execute(command, time_left(deadline))
     except Failed as failure:
         raise Failed(f"its {flag} ended with {failure}") from None
+
+
+def parse_budget(budget: Quantity) -> float:
+    budget_s = parse_duration(budget, "--budget")
+    if not budget_s:
+        raise UsageError("--budget must be above 0.")
+    return budget_s
 
 
 def time_left(deadline: float) -> float:

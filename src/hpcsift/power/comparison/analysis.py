@@ -6,7 +6,7 @@ from typing import Any
 
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import check_choice
-from hpcsift.core.keywords import Keywords
+from hpcsift.core.keywords import Keywords, as_texts
 from hpcsift.core.result import Provenance
 from hpcsift.core.tables.columns import Hints
 from hpcsift.core.units import Quantity, parse_share
@@ -73,7 +73,7 @@ def compare(
     check_choice("--objective", objective, OBJECTIVES)
     allowed_slowdown = math.inf if max_slowdown is None else parse_share(max_slowdown, "--max-slowdown")
     tariff = Tariff.of(price, carbon)
-    totals = [totals] if isinstance(totals, str) else totals
+    totals = as_texts(totals)
 
     reader = Reader(keywords.bind(read), keywords.call(Hints.of), totals, format, interval)
     measured = read_runs(runs, reader, workers)

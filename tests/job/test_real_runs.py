@@ -24,6 +24,8 @@ def spin(seconds):
         sum(range(10_000))
 with multiprocessing.get_context("fork").Pool(2) as pool:
     pool.map(spin, [0.6, 0.2], 1)
+    # A process that is killed is known up to the watcher's last look, and it looks four times a second.
+    time.sleep(0.6)
     pool.terminate()
 """
 

@@ -56,6 +56,11 @@ def test_a_wait_that_a_handler_jumps_out_of_has_ended(awkward, tmp_path):
     assert computing_ms(recording.threads) == about([100])
 
 
+def test_a_child_is_recorded_although_its_parent_is_waiting_when_it_first_runs(awkward, tmp_path):
+    recording = record_and_compare(tmp_path, awkward, "wait_right_after_forking")
+    assert computing_ms(recording.ranks)[-4:] == about([50] * 4)
+
+
 @pytest.mark.parametrize("mode", ["use_threads_of_c11", "end_main_first"])
 def test_a_second_thread_has_its_time_and_its_function(awkward, tmp_path, mode):
     recording = record_and_compare(tmp_path, awkward, mode)

@@ -74,15 +74,22 @@ static void make_records(void) {
     }
 }
 
-/* A forked child, such as a worker of Python's multiprocessing, is a process of its own. MPI's children are not. */
+/* A forked child, such as a worker of Python's multiprocessing, is a process of its own. MPI's children are not.
+ *
+ * The child cannot look this up itself. It shares the record with its parent, whose state may have changed by then. */
+static PER_THREAD bool is_programs_fork;
+
+static void note_whose_fork(void) {
+    is_programs_fork = own && is_computing(own->record->state);
+}
+
 static void begin_in_child(void) {
-    bool is_programs = own && is_computing(own->record->state);
     struct shield shield;
     shield_raise(&shield);
     threads_forget_all();
     shield_lower(&shield);
     process = NULL;
-    if (is_programs)
+    if (is_programs_fork)
         make_records();
 }
 
@@ -94,7 +101,7 @@ static void begin_unless_starter(void) {
     madvise(is_unforked, sizeof *is_unforked, WIPE_ON_FORK);
     clock_offset_ns = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
     make_records();
-    pthread_atfork(NULL, NULL, begin_in_child);
+    pthread_atfork(note_whose_fork, NULL, begin_in_child);
 }
 
 __attribute__((constructor)) void process_begin(void) {

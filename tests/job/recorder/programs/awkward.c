@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -85,6 +86,25 @@ static void fork_without_handlers(void) {
         _exit(3);
     }
     print_childs_status();
+}
+
+/* Four children of 50 ms. They share the parent's core, so that it is mostly waiting before they first run. */
+static void wait_right_after_forking(void) {
+    cpu_set_t one_core;
+    CPU_ZERO(&one_core);
+    CPU_SET(sched_getcpu(), &one_core);
+    sched_setaffinity(0, sizeof one_core, &one_core);
+    sem_t *is_done = mmap(NULL, sizeof *is_done, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    sem_init(is_done, 1, 0);
+    for (int child = 0; child < 4; child++) {
+        if (!fork()) {
+            common_work(50);
+            sem_post(is_done);
+            _exit(0);
+        }
+        sem_wait(is_done);
+        print_childs_status();
+    }
 }
 
 static void exit_at_once(int number) {
@@ -190,6 +210,7 @@ int main(int count, char **words) {
     MODE(wait_for_any_signal);
     MODE(catch_in_strict_c);
     MODE(fork_without_handlers);
+    MODE(wait_right_after_forking);
     MODE(exit_on_a_small_stack);
     MODE(count_arenas);
     MODE(keep_an_error_of_the_loader);

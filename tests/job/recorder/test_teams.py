@@ -49,6 +49,11 @@ def test_tasks_are_work_although_they_run_inside_barriers(teams, tmp_path):
     assert 1000 * recording.team_steps["cpu_s"].sum() == about(300)
 
 
+def test_a_thread_that_has_run_a_task_inside_a_wait_is_waiting_again(teams, tmp_path):
+    _, recording = record(tmp_path, teams, "idle_after_a_task", OMP_WAIT_POLICY="active")
+    assert sum(computing_ms(recording.threads)) == pytest.approx(325, abs=20)
+
+
 @pytest.mark.parametrize("policy", ["active", "passive"])
 def test_waiting_for_a_lock_is_neither_work_nor_input_and_output(teams, tmp_path, policy):
     _, recording = record(tmp_path, teams, "critical", OMP_WAIT_POLICY=policy)

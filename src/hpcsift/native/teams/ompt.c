@@ -56,7 +56,16 @@ static void on_implicit_task(int scope, tool_data *region, tool_data *task, unsi
     }
 }
 
+static tool_data *running_task(void) {
+    tool_data *task = NULL;
+    get_task_info(0, NULL, &task, NULL, NULL, NULL);
+    return task;
+}
+
 static void on_wait(int kind, int scope, tool_data *region, tool_data *task) {
+    /* At the end of a task group, LLVM hands over a copy of the task's word. */
+    if (kind == SYNC_TASKGROUP)
+        task = running_task();
     if (task)
         *task = scope == SCOPE_BEGIN;
     if (scope == SCOPE_BEGIN)
@@ -80,8 +89,7 @@ static void on_task_create(tool_data *creator, const void *frame, tool_data *tas
 }
 
 static void end_wait_for_dependences(void) {
-    tool_data *task = NULL;
-    get_task_info(0, NULL, &task, NULL, NULL, NULL);
+    tool_data *task = running_task();
     if (task)
         *task = false;
     wait_end();

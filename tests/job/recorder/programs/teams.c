@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { STEPS = 20 };
 static long sum;
@@ -41,6 +42,41 @@ static void tasks(void) {
 #pragma omp taskloop grainsize(1)
         for (int task = 0; task < STEPS; task++)
             common_work(5);
+    }
+}
+
+/* A task of 60 ms, which the other thread has taken when this returns, and one of 5 ms for the caller. */
+static void start_a_long_and_a_short_task(void) {
+    static volatile int is_taken;
+    is_taken = 0;
+#pragma omp task depend(out : sum)
+    {
+        is_taken = 1;
+        common_work(60);
+    }
+    while (!is_taken)
+        usleep(1000);
+#pragma omp task
+    common_work(5);
+}
+
+/* 25 and 300 ms. In each kind of wait, the first thread runs a short task and then has nothing to do. */
+static void idle_after_a_task(void) {
+#pragma omp parallel
+    {
+#pragma omp master
+        {
+            start_a_long_and_a_short_task();
+#pragma omp taskwait
+#pragma omp taskgroup
+            start_a_long_and_a_short_task();
+            start_a_long_and_a_short_task();
+#pragma omp taskwait depend(in : sum)
+            start_a_long_and_a_short_task();
+        }
+#pragma omp barrier
+#pragma omp master
+        start_a_long_and_a_short_task();
     }
 }
 
@@ -237,6 +273,7 @@ int main(int count, char **words) {
         return 2;
     MODE(uneven);
     MODE(tasks);
+    MODE(idle_after_a_task);
     MODE(critical);
     MODE(constructs);
     MODE(old_compiler);

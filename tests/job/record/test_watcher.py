@@ -204,3 +204,16 @@ def test_the_reader_knows_which_steps_the_library_keeps(ranks, tmp_path):
     steps = job.read(tmp_path).steps
     every_step = np.arange(3001, dtype=np.uint64)
     assert (steps.total, steps.numbers.tolist()) == (3001, every_step[is_kept(every_step, 3)].tolist())
+
+
+def test_the_cut_of_a_long_stretch_is_not_taken_for_the_end_of_a_call(tmp_path):
+    host = Host(tmp_path)
+    (thread,) = host.watched.threads
+    host.thread.state = hpcsift.recording.job.contents.State.SERIAL
+    host.thread.since_ns += SECOND
+    thread.sight(PID, host.watched.now_ns)
+    assert thread.left_call_ns == BEGIN_NS
+    host.thread.since_ns += SECOND
+    host.thread.totals.wall_ns[layout.IN_MPI] += SECOND // 2
+    thread.sight(PID, host.watched.now_ns)
+    assert thread.left_call_ns == BEGIN_NS + 2 * SECOND

@@ -2,8 +2,10 @@
 
 import sys
 
+import numpy as np
 import pytest
 
+from hpcsift.recording.job.contents import WINDOW_PARTS
 from hpcsift.recording.job.library import library
 from tests.compress.record import jobs
 from tests.compress.record.jobs import DEBIAN_MPICH, OPEN_MPI
@@ -59,6 +61,17 @@ def test_a_wait_that_a_handler_jumps_out_of_has_ended(awkward, tmp_path):
 def test_a_child_is_recorded_although_its_parent_is_waiting_when_it_first_runs(awkward, tmp_path):
     recording = record_and_compare(tmp_path, awkward, "wait_right_after_forking")
     assert computing_ms(recording.ranks)[-4:] == about([50] * 4)
+
+
+@pytest.mark.parametrize("perf", [True, False])
+def test_the_timeline_tells_work_from_a_later_sleep_with_no_call_between(awkward, without_perf, tmp_path, perf):
+    printed, recording = record(tmp_path, *([] if perf else without_perf), awkward, "work_and_then_sleep")
+    assert printed == "slept 0\n"
+    windows = recording.windows
+    begins_s = windows.begin_s + windows.width_s * np.arange(windows.seconds.shape[1])
+    computing_s = windows.seconds[0, :, WINDOW_PARTS.index("compute")]
+    assert computing_s.sum() == pytest.approx(2.1, abs=0.03)
+    assert computing_s[begins_s > recording.duration_s - 1].sum() < 0.15
 
 
 @pytest.mark.parametrize("mode", ["use_threads_of_c11", "end_main_first"])

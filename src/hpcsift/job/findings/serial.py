@@ -115,7 +115,7 @@ def threads_in_turn(ledger: Ledger) -> Iterator[Clue]:
         seen = "the threads work in turn: they wait at a critical section, an `ordered` one or a lock"
         action = "Shorten the critical section, or replace it by a `reduction`, an `atomic` or a copy for each thread."
     else:
-        seen = "the threads work in turn, as they do behind a lock: one computes while the others sleep"
+        seen = "the threads seem to work in turn, as they do behind a lock: on average, only one computes at a time"
         action = (
             "Hold the lock for less of the work. In Python, use processes, since the lock is the GIL. If there is no "
             "lock, look for I/O that the threads wait for."
@@ -138,7 +138,7 @@ def processes_in_turn(ledger: Ledger) -> Iterator[Clue]:
         code="serial",
         loss_s=ledger.processes.turns_s,
         functions=names,
-        seen=f"The processes work in turn: one computes while the others sleep.{most_in(names)}",
+        seen=f"The processes seem to work in turn: on average, only one computes at a time.{most_in(names)}",
         action="Look for a lock or a pipe at which they wait for each other, or for I/O.",
     )
 

@@ -63,6 +63,7 @@ struct recorder {
     int64_t next_moment_ns;
     struct sample_source samples;
 
+    bool is_settling;      /* The timer's signal must then leave the sums alone. */
     int early_settlements; /* How many more waits are settled although they were short. */
     int64_t settled_wall_ns[STATE_COUNT];
     int64_t carried_ns; /* Time off the CPU that was too little to be told from the clocks' noise. */
@@ -165,6 +166,8 @@ int64_t change_state(struct recorder *self, enum state next);
 int64_t change_state_after_failed_test(struct recorder *self);
 /* Also brings the time off the CPU up to date, however short the stretch was. */
 int64_t change_state_and_settle(struct recorder *self, enum state next);
+/* For the timer's signal. If the thread has long been computing, this ends the stretch and begins another like it. */
+void cut_long_stretch(struct recorder *self);
 
 /* settling.c */
 void settling_begin(struct recorder *self);

@@ -2,6 +2,7 @@
  *
  * perf's task clock puts them into a ring, with no signal. They stay there until their stretch ends, so that each is
  * filed under the right state. Only a stretch of a second or more needs a signal, to empty the ring in time.
+ * That signal also cuts the stretch (states.c).
  *
  * Where perf is forbidden, the signal takes the samples too. A thread that goes without the signal (timers.c) thus has
  * no samples there, and with perf only those of the first 4 s of each stretch.
@@ -103,6 +104,7 @@ void sampling_on_timer(int number, siginfo_t *details, void *context) {
     if (!self || details->si_code != SI_TIMER || LOAD(self->samples.drainer) != NOBODY)
         return;
     file_samples(self, self->record->state);
+    cut_long_stretch(self);
     if (!self->samples.ring) {
         self->record->sampler = TIMER_SAMPLER;
         self->samples.timer_sample = interrupted_address(context);

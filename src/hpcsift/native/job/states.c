@@ -12,6 +12,9 @@ enum { LONGEST_INTERRUPT_NS = 100 * MICROSECOND, GAPS_OF_A_LOOP = 32 };
 /* A longer gap is no work either if the thread was on its core for less than this part of it. */
 enum { IDLE_GAP_PARTS = 10 };
 
+/* The timer's signal cuts a stretch of computing once it has this much CPU time. */
+enum { LONGEST_UNSETTLED_WORK_NS = 100 * MILLISECOND };
+
 static inline bool is_time_to_settle(const struct recorder *self, int64_t now) {
     const struct thread *record = self->record;
     int64_t stretch_ns = now - record->since_ns;
@@ -39,6 +42,8 @@ static inline void end_stretch(struct recorder *self, enum state ended, enum sta
 
 static int64_t change_with_settlement(struct recorder *self, enum state next, bool may_be_gap) {
     struct thread *record = self->record;
+    self->is_settling = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     /* The kernel often pre-empts a thread that asks for its CPU time, so the wall time is read after that. */
     struct sighting now = {.cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID)};
     now.at_ns = now_ns();
@@ -51,6 +56,8 @@ static int64_t change_with_settlement(struct recorder *self, enum state next, bo
         ended = IN_MPI;
     end_stretch(self, ended, next, now.at_ns);
     settle(self, ended, stretch_ns, now, off_cpu_ns);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    self->is_settling = false;
     if (may_be_gap && !was_idle)
         return 0;
     return stretch_ns;
@@ -82,4 +89,20 @@ int64_t change_state_after_failed_test(struct recorder *self) {
 
 int64_t change_state_and_settle(struct recorder *self, enum state next) {
     return change_with_settlement(self, next, false);
+}
+
+/* A stretch's work and sleep are spread evenly over its windows, so a long one would hide when the thread did which.
+ *
+ * A thread that changes its state settles every millisecond. So after this much CPU time, the signal has interrupted
+ * either the program or the change that ends the stretch, and that one settles by itself. */
+void cut_long_stretch(struct recorder *self) {
+    const struct thread *record = self->record;
+    /* The end of a wait for a lock must see all of its sleep (teams/locks.c). */
+    if (self->is_settling || self->in_lock || !is_computing(record->state))
+        return;
+    /* The wall clock is asked first, since it needs no system call. */
+    if (now_ns() - record->settled.at_ns < LONGEST_UNSETTLED_WORK_NS)
+        return;
+    if (read_clock(CLOCK_THREAD_CPUTIME_ID) - record->settled.cpu_ns >= LONGEST_UNSETTLED_WORK_NS)
+        change_with_settlement(self, record->state, false);
 }

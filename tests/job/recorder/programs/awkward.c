@@ -107,6 +107,12 @@ static void wait_right_after_forking(void) {
     }
 }
 
+/* One stretch, with no call and no wait: 2.1 s of work, and then a second of sleep. */
+static void work_and_then_sleep(void) {
+    common_work(2100);
+    printf("slept %d\n", usleep(1000000));
+}
+
 static void exit_at_once(int number) {
     _exit(number);
 }
@@ -211,6 +217,7 @@ int main(int count, char **words) {
     MODE(catch_in_strict_c);
     MODE(fork_without_handlers);
     MODE(wait_right_after_forking);
+    MODE(work_and_then_sleep);
     MODE(exit_on_a_small_stack);
     MODE(count_arenas);
     MODE(keep_an_error_of_the_loader);

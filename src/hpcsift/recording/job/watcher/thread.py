@@ -67,6 +67,9 @@ class WatchedThread:
         # The open stretch at the last sighting, and the kernel's sum at the first sighting within that stretch.
         self._stretch_ns = 0
         self._queue_in_stretch_ns = 0
+        # About when it last left an MPI call. The open stretch does not tell, since a long one is cut every second.
+        self.left_call_ns: int = record.since_ns
+        self._in_mpi_ns: int = record.totals.wall_ns[layout.IN_MPI]
 
     def drain(self, places: Places) -> None:
         written = self.record.samples_written
@@ -88,6 +91,9 @@ class WatchedThread:
         if record.state == layout.ABSENT:
             return 0
         stretch_ns = record.since_ns
+        if record.totals.wall_ns[layout.IN_MPI] != self._in_mpi_ns:
+            self._in_mpi_ns = record.totals.wall_ns[layout.IN_MPI]
+            self.left_call_ns = stretch_ns
         sums = kernel.cpu_and_queue_ns(pid, record.tid)
         if sums is None:
             return 0

@@ -176,7 +176,7 @@ class Watcher:
                 if in_call := open_call(thread.record, now_ns):
                     calls_ns.append(in_call[1])
                 elif number == process.record.mpi_thread:
-                    changes_ns.append(thread.record.since_ns)
+                    changes_ns.append(thread.left_call_ns)
         return (now_ns - max(calls_ns + changes_ns)) / 1e9 if calls_ns else 0.0
 
     def _save(self) -> int:

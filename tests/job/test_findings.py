@@ -77,6 +77,15 @@ def test_a_rotating_excess_is_measured_from_a_twentieth_of_the_steps():
     assert result.ranks["cluster"].max() == 0
 
 
+def test_a_rotating_excess_is_put_down_to_the_only_function_of_its_size():
+    recording, _ = simulate("rotating", ranks=4, steps=700)
+    name = pl.when(pl.col("function") == EXTRA_FUNCTION).then(pl.lit(EXTRA_FUNCTION)).otherwise(pl.lit("solve"))
+    two_functions = recording.functions.with_columns(function=name.cast(pl.Categorical))
+    (finding,) = analyze(replace(recording, functions=two_functions)).findings
+    assert finding.functions == (EXTRA_FUNCTION, "solve")
+    assert "first suspect" in finding.summary
+
+
 def test_the_busiest_ranks_form_a_cluster_with_its_own_function():
     recording, truth = simulate("imbalance", ranks=16)
     result = analyze(recording)

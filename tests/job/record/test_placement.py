@@ -26,13 +26,18 @@ for name, module in list(sys.modules.items()):
     if getattr(module, "__file__", None) and module.__spec__ and module.__spec__.name == name:
         print(name, module.__file__)
 """
+# The watcher's first look must not find the pages half touched.
+LATE_PYTHON = """#!/bin/sh
+until [ -e /work/serial.touched ] && [ -e /work/parallel.touched ]; do sleep 0.1; done
+exec /work/python "$@"
+"""
 RECORD = """
 echo 0 >/proc/sys/kernel/numa_balancing; echo never >/sys/kernel/mm/transparent_hugepage/enabled; mkdir -p /dev/shm
 export PYTHONHOME=/work PYTHONPATH=/work/modules LD_LIBRARY_PATH=/work OMP_PROC_BIND=true
-export HPCSIFT_JOB=/work/out HPCSIFT_JOB_TOKEN=a1 HPCSIFT_JOB_PYTHON=/work/python
+export HPCSIFT_JOB=/work/out HPCSIFT_JOB_TOKEN=a1 HPCSIFT_JOB_PYTHON=/work/late_python
 hostname guest
 for way in serial parallel; do
-    LD_PRELOAD=/work/library.so timeout 300 ./$way $way out/hosts/guest.snapshot &
+    LD_PRELOAD=/work/library.so timeout 300 ./$way $way $way.touched out/hosts/guest.snapshot &
 done
 wait; tar c out | base64
 """
@@ -60,6 +65,8 @@ def recorded(tmp_path_factory):
     """Two programs side by side, which share the watcher and its slow start. They end at its first snapshot."""
     folder = tmp_path_factory.mktemp("work")
     copy_python(folder)
+    (folder / "late_python").write_text(LATE_PYTHON)
+    (folder / "late_python").chmod(0o755)
     shutil.copy(library(), folder / "library.so")
     shutil.copy(compiled("gcc", PROGRAMS / "touching.c", folder / "serial", "-fopenmp"), folder / "parallel")
     (folder / "out/hosts").mkdir(parents=True)

@@ -17,7 +17,8 @@ def hint(command: str, error: InputError) -> str:
     if command not in ("job", *_ANALYSES) or error.origin is None:
         return ""
     path = Path(error.origin)
-    if path.name == HEADER:
+    # Some analyses read every file in a folder, and then stop at a saved result's page.
+    if path.name == HEADER or (path.name == "report.html" and _holds_a_result(path.parent)):
         path = path.parent
     if os.path.isdir(path):  # noqa: PTH112 (a name may be too long for pathlib)
         return _about_a_folder(command, path)
@@ -33,9 +34,13 @@ def hint(command: str, error: InputError) -> str:
 def _about_a_folder(command: str, folder: Path) -> str:
     if is_recording(folder):
         return " The folder is a job's recording, which `hpcsift job` reads." if command in ("pick", "numa") else ""
-    if command == "job" and (folder / "result.json").is_file():
+    if _holds_a_result(folder):
         return " The folder holds a saved result, which `hpcsift report` shows."
     return ""
+
+
+def _holds_a_result(folder: Path) -> bool:
+    return os.path.isfile(folder / "result.json")  # noqa: PTH113
 
 
 def _format_of(path: Path, analysis: str) -> str | None:

@@ -56,6 +56,23 @@ def test_a_regression_exits_3_and_stands_first(cli, sides):
     assert document["geometric_mean"]["change"] == pytest.approx(0.65 ** (1 / 3) - 1)
 
 
+def test_the_page_offers_the_changes_as_a_table_in_which_names_stay_text(cli, sides, tmp_path):
+    cli("pick", "compare", *sides(table({"=a": 1, "gone": 2}), table({"=a": 1.5})), "-o", tmp_path / "out")
+    written = pl.read_csv(tmp_path / "out/tables/benchmarks.csv").sort("name")
+    assert written.select("name", "change", "status").rows() == [
+        ("'=a", pytest.approx(0.5), "compared"),
+        ("gone", None, "missing"),
+    ]
+    assert 'href="tables/benchmarks.csv"' in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("command", ["pick", "threads", "power", "numa", "compress --link 1Gb/s"])
+def test_a_saved_check_that_is_given_to_an_analysis_is_sent_to_report(cli, sides, tmp_path, command):
+    cli("pick", "compare", *sides(table({"a": 1}), table({"a": 1})), "-o", tmp_path / "out")
+    outcome = cli(*command.split(), tmp_path / "out")
+    assert (outcome.code, "`hpcsift report`" in outcome.err) == (1, True)
+
+
 @pytest.mark.parametrize(("factor", "words"), [(1, "within the threshold"), (1.06, "may be under"), (0.5, "50% less")])
 def test_any_other_answer_exits_0(cli, sides, factor, words):
     outcome = cli("pick", "compare", *sides(table({"a": 1}), table({"a": factor})))

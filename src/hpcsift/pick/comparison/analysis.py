@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from hpcsift.core.compute.workers import Workers
 from hpcsift.core.errors import Notice
 from hpcsift.core.keywords import Keywords
@@ -84,6 +86,7 @@ def compare(
         old=tuple(before.origins),
         new=tuple(after.origins),
         rate_unit=before.rate_unit,
+        benchmarks=pl.DataFrame(comparison.changes, infer_schema_length=None),
     )
 
 

@@ -1,6 +1,8 @@
 """What `pick compare` found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import polars as pl
 
 from hpcsift.pick.comparison.changes import Change, Comparison, Overall
 from hpcsift.pick.comparison.markdown import comment
@@ -29,6 +31,7 @@ class CompareResult(ShownResult):
         old: The files of the old side.
         new: Those of the new side.
         rate_unit: The unit of the rates, if the sides hold rates. The times are then those of one unit of work.
+        benchmarks: The changes as a frame, which is also saved as a CSV file.
     """
 
     format = "hpcsift.pick.compare"
@@ -41,6 +44,7 @@ class CompareResult(ShownResult):
     old: tuple[str, ...]
     new: tuple[str, ...]
     rate_unit: str | None = None
+    benchmarks: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def markdown(self) -> str:
         """The answer and its table as a comment for a pull request."""

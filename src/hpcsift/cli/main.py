@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hpcsift.cli import remarks
 from hpcsift.core.compute import memory
-from hpcsift.core.errors import Error, InputError, UsageError, suggestion
+from hpcsift.core.errors import Error, InputError, Terminated, UsageError, suggestion
 from hpcsift.recording import environment
 from hpcsift.recording.exit_codes import was_interrupted
 
@@ -131,7 +131,8 @@ def run() -> NoReturn:
         for number in _ENDING_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         _flush_streams()
-    if received and code == 130:
+    # A race answers from its runs so far. After SIGTERM, a script must not take that for a whole check.
+    if received and (code == 130 or received[0] == signal.SIGTERM):
         code = 128 + received[0]
     if was_interrupted(code):
         signal.raise_signal(signal.SIGINT)
@@ -166,6 +167,8 @@ def _raise_on_signals() -> list[int]:
         received.append(number)
         if received[0] == signal.SIGINT:
             raise KeyboardInterrupt
+        if received[0] == signal.SIGTERM:
+            raise Terminated(128 + signal.SIGTERM)
         raise SystemExit(128 + received[0])
 
     def unraisable(lost: "sys.UnraisableHookArgs") -> None:

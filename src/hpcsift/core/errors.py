@@ -38,6 +38,10 @@ class MissingToolError(Error):
     """A program, package or processor feature that the task needs is absent."""
 
 
+class Terminated(SystemExit):
+    """The command `hpcsift` got SIGTERM, as at a batch job's time limit. A race may catch it to keep its runs."""
+
+
 @dataclass(frozen=True)
 class Notice:
     """A warning that travels with a result: a stable code, and a message for people."""

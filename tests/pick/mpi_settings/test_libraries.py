@@ -147,7 +147,8 @@ def test_the_command_finds_a_planted_gain_and_sets_aside_what_fails_its_check(jo
     assert "\nexport UCX_RNDV_THRESH=65536\n" in cli("report", "out").out
 
 
-def test_each_run_reads_the_input_anew_and_ctrl_c_saves_the_runs(job, saved, tmp_path):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
+def test_each_run_reads_the_input_anew_and_a_signal_saves_the_runs(job, saved, tmp_path, number, code):
     lines = tmp_path / "lines"
     command = ["sh", "-c", f'cat >>{lines}; exec "$@"', "sh", *job("MPICH")]
     with saved("input\n").open() as stdin:
@@ -158,9 +159,9 @@ def test_each_run_reads_the_input_anew_and_ctrl_c_saves_the_runs(job, saved, tmp
         )
     while racing.poll() is None and (not lines.exists() or lines.read_text().count("input") < 4):
         time.sleep(0.02)
-    racing.send_signal(signal.SIGINT)
+    racing.send_signal(number)
     result = json.loads(racing.communicate(timeout=120)[0])
-    assert (racing.returncode, result["verdict"], result["warnings"][0]["code"]) == (0, "keep", "interrupted")
+    assert (racing.returncode, result["verdict"], result["warnings"][0]["code"]) == (code, "keep", "interrupted")
     assert hpcsift.load(tmp_path / "out").trials["time_s"].count() >= 2
 
 

@@ -84,7 +84,8 @@ def test_kept_timings_give_the_same_ranking(cli, tmp_path):
         )
 
 
-def test_after_ctrl_c_it_answers_from_what_it_has(tmp_path):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
+def test_after_ctrl_c_or_a_time_limit_it_answers_from_what_it_has(tmp_path, number, code):
     stalling = (
         f"printf x >> {tmp_path}/n; [ $(wc -c < {tmp_path}/n) -lt 5 ] || {{ touch {tmp_path}/stalled; sleep 90; }}"
     )
@@ -94,9 +95,9 @@ def test_after_ctrl_c_it_answers_from_what_it_has(tmp_path):
     ) as child:
         while not (tmp_path / "stalled").exists() and child.poll() is None:
             time.sleep(0.05)
-        child.send_signal(signal.SIGINT)
+        child.send_signal(number)
         answer = json.loads(child.communicate(timeout=60)[0])
-    assert answer["warnings"][0]["code"] == "interrupted"
+    assert (child.returncode, answer["warnings"][0]["code"]) == (code, "interrupted")
     assert min(row["samples"] for row in answer["groups"][0]["candidates"]) == 3
 
 

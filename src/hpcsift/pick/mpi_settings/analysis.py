@@ -11,7 +11,7 @@ import polars as pl
 from hpcsift.core.compute import progress
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
-from hpcsift.core.errors import InputError, check_range
+from hpcsift.core.errors import InputError, Terminated, check_range
 from hpcsift.core.files.opening import PathLike
 from hpcsift.core.keywords import Keywords
 from hpcsift.core.result import Provenance
@@ -120,13 +120,13 @@ def _check_budget(trials: Trials) -> None:
 
 
 def _race(search: Search, library: str) -> bool:
-    """Returns whether Ctrl-C ended it."""
+    """Returns whether Ctrl-C or SIGTERM ended it."""
     names = listing([attribute.name for attribute in search.waiting])
     progress.note(f"Racing {names} in {library}. A run takes {si(search.trials.usual_s, 's', 2)}.")
     try:
         with progress.task("Racing", 1) as search.trials.reach:
             search.run()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Terminated):
         return True
     if search.defaults_failure and not search.trials.times_with({}):
         raise InputError(

@@ -7,7 +7,7 @@ import polars as pl
 
 from hpcsift.core.compute.seeds import generator
 from hpcsift.core.compute.workers import Workers
-from hpcsift.core.errors import InputError, Notice, UsageError, check_choice
+from hpcsift.core.errors import InputError, Notice, Terminated, UsageError, check_choice
 from hpcsift.core.keywords import Keywords, as_texts
 from hpcsift.core.result import Provenance
 from hpcsift.core.units import Quantity, parse_share
@@ -113,7 +113,7 @@ def _race(lineup: Lineup, rule: Rule | None, limits: Limits, timer: Timer, seed:
     notices: list[Notice] = []
     try:
         race(rule or Fastest(lineup, rng), limits, timer, rng)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Terminated):
         if not any(entrant.was_timed for entrant in everyone):
             raise
         notices.append(Notice("interrupted", "interrupted. The answer is from the times so far."))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from hpcsift.core.arrays import Array, Floats, Ints
 from hpcsift.job.losses.accounts import Remainder, Team
-from hpcsift.job.losses.stepwise import balance
+from hpcsift.job.losses.stepwise import NOISE, balance
 
 # A parent that computes for this share of its workers' time is one of them. Otherwise it only starts and feeds them.
 MEMBER_SHARE = 0.25
@@ -14,6 +14,8 @@ IN_TURN_CONCURRENCY = 1.2
 MOST_IDLE_SHARE = 0.2
 # A member that computes with a smaller chance than this is asleep.
 ASLEEP_CHANCE = 0.05
+# From this chance on, it surely computes. A smaller one is a mean over a while, and may belong to other moments.
+SURE_CHANCE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +52,7 @@ class Pool:
         is_one_at_a_time = parallel_s.sum() < IN_TURN_CONCURRENCY * (spread.slowest_s + remainder.seconds)
         if is_one_at_a_time and blocked_s < MOST_IDLE_SHARE * self.wall_s:
             turns_s = remainder.take(parallel_s.sum() - spread.slowest_s)
-        blocked_s += remainder.take(self._asleep_share(members) * self.wall_s - blocked_s)
+        blocked_s += remainder.take(self._asleep_share(members, spread.totals_s) * self.wall_s - blocked_s)
         if not self.step_count and len(spread.totals_s) > 1:
             spread = replace(
                 spread, slowest_s=spread.slowest_s + remainder.take(spread.totals_s.sum() - spread.slowest_s)
@@ -79,13 +81,17 @@ class Pool:
         return float(self.cpu_s[0] * alone.sum() / max(parent.sum(), 1)), slice(None)
 
     def _idle_share(self) -> float:
-        """The least share in which nobody computes: while all wait, and what is left if no computing overlaps."""
-        running = self.runnable.sum(axis=0)
+        """The least share in which nobody computes: while all wait, and what is left if the fewest overlap."""
+        surely_running = (self.runnable * (self.runnable >= SURE_CHANCE)).sum(axis=0)
+        sure_overlap = (surely_running - 1).clip(0)
+        running = self.runnable.sum(axis=0) - sure_overlap
         all_wait = running < ASLEEP_CHANCE
         left_over = max(float((1 - running[~all_wait]).sum()), 0.0)
         return (int(all_wait.sum()) + left_over) / max(len(running), 1)
 
-    def _asleep_share(self, members: slice) -> float:
-        """The mean member's, while it is in the midst of its work."""
+    def _asleep_share(self, members: slice, totals_s: Floats) -> float:
+        """Of sleep in the midst of work: the mean member's, or a busiest member's if that is more."""
         chances = self.runnable[members]
-        return float((1 - chances[chances > ASLEEP_CHANCE]).sum() / max(chances.size, 1))
+        shares = ((1 - chances) * (chances > ASLEEP_CHANCE)).sum(axis=1) / max(chances.shape[1], 1)
+        has_most_work = totals_s >= (1 - NOISE) * totals_s.max()
+        return float(max(shares.mean(), shares[has_most_work].max()))

@@ -156,6 +156,8 @@ def test_each_run_reads_the_input_anew_and_a_signal_saves_the_runs(job, saved, t
             [program("hpcsift"), "pick", "mpi", "--json", "-o", tmp_path / "out", "--", *command],
             stdin=stdin,
             stdout=subprocess.PIPE,
+            # A shell makes its background jobs ignore Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     while racing.poll() is None and (not lines.exists() or lines.read_text().count("input") < 4):
         time.sleep(0.02)

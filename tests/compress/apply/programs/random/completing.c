@@ -20,6 +20,7 @@ struct list {
     MPI_Status statuses[LONGEST_LIST];
     bool ignores_statuses;
     bool has_truncated;
+    bool has_send;
 };
 
 #if HAS_STATUS_LISTS
@@ -131,6 +132,8 @@ static void append(struct list *list, struct operation *operation) {
     int place = below(&whim, list->length + 1);
     list->operations[list->length++] = list->operations[place];
     list->operations[place] = operation;
+    if (operation && operation->outcome == SENT)
+        list->has_send = true;
     if (operation && operation->outcome == TRUNCATED) {
         list->has_truncated = true;
         list->ignores_statuses = false;
@@ -141,6 +144,11 @@ static bool can_be_listed(const struct list *list, const struct operation *opera
     /* MPICH 5 makes a persistent request inactive when it peeks at it, and forgets an error that is often peeked at. */
     if (MPICH_RELEASE >= 5 && list->manner == PEEK)
         return !operation->is_persistent && operation->outcome != TRUNCATED;
+    /* Open MPI leaves the error of a pending send uninitialised, and may take it for the request that has failed. */
+    if (IS_OPEN_MPI && operation->outcome == SENT)
+        return !list->has_truncated;
+    if (IS_OPEN_MPI && operation->outcome == TRUNCATED && list->has_send)
+        return false;
     /* Open MPI frees all failed requests of a list when it reports one. */
     if (IS_OPEN_MPI && list->scope == ANY && operation->outcome == TRUNCATED)
         return !list->has_truncated;

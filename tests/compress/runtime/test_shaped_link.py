@@ -10,6 +10,7 @@ SHOW = "PATH=$PATH:/usr/sbin:/sbin tc qdisc show dev lo"
 MESSAGE_BYTES = 4_000_000
 ONE_MESSAGE = f"""
 #include <mpi.h>
+#include <unistd.h>
 
 static char message[{MESSAGE_BYTES}];
 
@@ -21,6 +22,9 @@ int main(void) {{
         MPI_Send(message, sizeof message, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
     else
         MPI_Recv(message, sizeof message, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    /* MPICH 4.0 on UCX may hang if one rank begins to disconnect while the other is still in a call. */
+    MPI_Barrier(MPI_COMM_WORLD);
+    usleep(300000);
     return MPI_Finalize();
 }}
 """

@@ -121,7 +121,8 @@ def test_the_fault_of_a_team_is_found_with_its_function(compiler, shape, code, b
 
 
 def test_threads_behind_a_mutex_are_not_taken_for_uneven(built, answer):
-    result = answer(built["gcc"], "locking", 300)
+    # Under load, the loss divides among several causes. In a shorter run, each part may be too brief for a finding.
+    result = answer(built["gcc"], "locking", 1200)
     assert "imbalance" not in faults(result)
     assert result.verdict != "fine"
 

@@ -347,17 +347,20 @@ world.Barrier()
     assert mpiexec(2, "-c", START + script, timeout=60).returncode == 0
 
 
-def test_a_rank_that_fails_with_chunks_pending_ends_the_job():
+def test_a_rank_that_fails_with_chunks_pending_ends_the_job(tmp_path):
     script = """
 comm, data = Comm(world, codec="lz4"), noise(2**22, 1) * (np.arange(2**22) % 2**16 > 2**14)
 request = comm.Send(data, 0) if rank else comm.Irecv(np.empty_like(data))
 if rank:
+    sys.stderr = open(sys.argv[1], "w")
     raise RuntimeError("the program's own")
 world.Barrier()
 """
-    done = mpiexec(2, "-m", "mpi4py", "-c", START + script, timeout=60)
+    # mpi4py aborts the job, and the launcher may then drop the rank's last output.
+    errors = tmp_path / "errors.txt"
+    done = mpiexec(2, "-m", "mpi4py", "-c", START + script, errors, timeout=60)
     assert done.returncode != 0
-    assert "the program's own" in done.stderr
+    assert "the program's own" in errors.read_text()
     assert "TIMED OUT" not in done.stdout + done.stderr
 
 

@@ -79,6 +79,24 @@ def test_a_fault_on_one_rank_ends_the_job_with_its_cause(script, message):
     assert "TIMED OUT" not in done.stdout + done.stderr
 
 
+def test_a_failed_candidates_output_and_cause_outlast_a_launcher_that_is_held_up():
+    script = """
+import os, signal
+def failing():
+    if rank == 1:
+        os.kill(os.getppid(), signal.SIGSTOP)
+        os.system(f"(sleep 0.1; kill -CONT {os.getppid()}) &")
+        sys.stdout = open(1, "w")
+        print("its last words")
+        raise ValueError("its own error")
+Tuner({"a": failing}, comm)()
+comm.Barrier()
+"""
+    done = mpiexec(2, "-c", START + script, timeout=30)
+    assert (done.returncode, done.stdout) == (1, "its last words\n")
+    assert "ValueError: its own error\nhpcsift: the candidate 'a' failed on rank 1" in done.stderr
+
+
 def test_tuning_loads_no_heavy_library_and_ends_quietly_without_close():
     script = """
 h = Halo(line, np.zeros((9, 9)))

@@ -1,6 +1,8 @@
 """The ranks that tune together. Without a communicator there is one."""
 
+import os
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,6 +15,8 @@ from hpcsift.core.errors import Error, UsageError
 Value = TypeVar("Value")
 # With more ranks, neighbours share a row of times and count as their slowest. That bounds what is sent and kept.
 MOST_ROWS = 16
+# On an abort, a launcher may drop the output that it has not passed on yet. MPICH's does.
+LAST_WORDS_S = 1.0
 
 
 class Ranks:
@@ -73,7 +77,14 @@ class Ranks:
 
     def abort(self, what: str) -> None:
         """Print the exception being handled and end the job, since the other ranks would wait for this one for ever."""
-        if self.size > 1:
-            message = f"hpcsift: {what} failed on rank {self.rank}, so the job is ended.\n"
+        if self.size == 1:
+            return
+        message = f"hpcsift: {what} failed on rank {self.rank}, so the job is ended.\n"
+        try:
             print(traceback.format_exc() + message, end="", file=sys.stderr, flush=True)
+            sys.stdout.flush()
+            time.sleep(LAST_WORDS_S)
+        finally:
             self._comm.Abort(1)
+            # MPICH 5 returns from Abort, and the program must not go on until it is killed.
+            os._exit(1)

@@ -3,10 +3,13 @@
 #include "compress/calls/layer.h"
 #include "compress/startup/settings.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
 
 /* In 32nds of what the codecs leave of the limit. */
 static const unsigned SHARES[POOL_COUNT] = {
@@ -86,6 +89,11 @@ void *new_record(size_t size) {
 
 void end_job(const char *cause) {
     say("error: hpcsift ends the job, since %s. Run it without `compress run`.", cause);
+    /* On an abort, a launcher may drop the output that it has not passed on yet. MPICH's does. */
+    struct timespec pause = {.tv_sec = 1};
+    while (nanosleep(&pause, &pause) && errno == EINTR)
+        continue;
     PMPI_Abort(MPI_COMM_WORLD, 1);
-    abort();
+    /* MPICH 5 returns from that call. */
+    _exit(1);
 }

@@ -49,6 +49,17 @@ def test_work_between_tests_that_fail_stays_work(ranks, tmp_path):
     assert computing_ms(recording.ranks) == about([200, 200])
 
 
+def test_work_between_tests_stays_work_however_long_the_rank_is_off_its_core(ranks, tmp_path):
+    _, recording = record(tmp_path, *ranks, "probing_seldom")
+    assert min(computing_ms(recording.ranks)) > 18
+    assert recording.ranks["blocked_s"].min() > 0.3
+
+
+def test_a_nap_between_tests_that_fail_is_waiting(ranks, tmp_path):
+    _, recording = record(tmp_path, *ranks, "napping")
+    assert recording.ranks["blocked_s"].max() < 0.2
+
+
 def test_sleep_is_told_from_work_and_from_waiting_for_a_core(ranks, tmp_path):
     _, recording = record(tmp_path, *ranks, "sleeping")
     assert computing_ms(recording.ranks) == about([100, 100])

@@ -9,8 +9,9 @@ enum { SHORTEST_SETTLED_WAIT_NS = 5 * MICROSECOND };
 enum { LONGEST_GAP_NS = 2 * MICROSECOND };
 /* The interrupt that takes a sample lengthens a gap by up to this. It is allowed for after many gaps in a row. */
 enum { LONGEST_INTERRUPT_NS = 100 * MICROSECOND, GAPS_OF_A_LOOP = 32 };
-/* A longer gap is no work either if the thread was on its core for less than this part of it. */
-enum { IDLE_GAP_PARTS = 10 };
+/* A longer gap is no work either if the thread was on its core for less than this part of it, and for no longer than
+ * it takes to fall asleep and wake up. That is 15 to 60 us in Python. */
+enum { IDLE_GAP_PARTS = 10, LONGEST_WAKING_NS = 200 * MICROSECOND };
 
 /* The timer's signal cuts a stretch of computing once it has this much CPU time. */
 enum { LONGEST_UNSETTLED_WORK_NS = 100 * MILLISECOND };
@@ -51,7 +52,8 @@ static int64_t change_with_settlement(struct recorder *self, enum state next, bo
     int64_t off_cpu_ns = (now.at_ns - record->settled.at_ns) - (now.cpu_ns - record->settled.cpu_ns);
 
     enum state ended = record->state;
-    bool was_idle = (stretch_ns - off_cpu_ns) * IDLE_GAP_PARTS < stretch_ns;
+    int64_t on_cpu_ns = stretch_ns - off_cpu_ns;
+    bool was_idle = on_cpu_ns < LONGEST_WAKING_NS && on_cpu_ns * IDLE_GAP_PARTS < stretch_ns;
     if (may_be_gap && was_idle)
         ended = IN_MPI;
     end_stretch(self, ended, next, now.at_ns);

@@ -44,6 +44,25 @@ static void probing(void) {
     }
 }
 
+/* 20 ms of work and 600 ms of sleep each, between probes that fail. */
+static void probing_seldom(void) {
+    for (int step = 0; step < 10; step++) {
+        int has_message;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+        common_work(2);
+        usleep(60000);
+    }
+}
+
+/* Each rank only sleeps, for 400 ms, between probes that fail. */
+static void napping(void) {
+    for (int step = 0; step < 2 * STEPS; step++) {
+        int has_message;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+        usleep(10000);
+    }
+}
+
 /* 100 ms each, and rank 1 sleeps for 200 ms. */
 static void sleeping(void) {
     for (int step = 0; step < STEPS; step++) {
@@ -80,6 +99,8 @@ int main(int count, char **words) {
     MODE(uneven);
     MODE(polling);
     MODE(probing);
+    MODE(probing_seldom);
+    MODE(napping);
     MODE(sleeping);
     MODE(many_sites);
     MODE(polling_for_ever);

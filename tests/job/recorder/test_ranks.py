@@ -1,5 +1,6 @@
 """MPI, with one library for every MPI and language. ranks.c gives each mode's true CPU times and calls."""
 
+import os
 import re
 import subprocess
 import sys
@@ -15,6 +16,12 @@ from tests.job.recorder.recorded import build, call_counts, computing_ms, record
 from tests.rigs.programs import program
 
 AROUND_THE_RUN = {"MPI_Init": 2, "MPI_Finalize": 2}
+RESTLESS = """
+import time
+while True:
+    time.sleep(1e-4)
+    sum(range(3000))
+"""
 
 
 def about(milliseconds):
@@ -42,6 +49,18 @@ def test_spinning_on_a_test_is_waiting(ranks, tmp_path):
     _, recording = record(tmp_path, *ranks, "polling")
     assert computing_ms(recording.ranks) == pytest.approx([100, 300], abs=15)
     assert share_of("common_work", recording, 0) > 0.6
+
+
+def test_a_polling_loop_that_a_neighbour_keeps_interrupting_does_no_work(tmp_path):
+    built = build("ranks.c", tmp_path / "ranks", compiler="mpicc")
+    on_one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    command = [*on_one_core, *jobs.launch(1, built, "only_polling")]
+    with subprocess.Popen([*on_one_core, sys.executable, "-c", RESTLESS]) as neighbour:
+        try:
+            _, recording = record(tmp_path, *command, MPIR_CVAR_ENABLE_HEAVY_YIELD="0")
+        finally:
+            neighbour.kill()
+    assert computing_ms(recording.ranks)[0] < 15
 
 
 def test_work_between_tests_that_fail_stays_work(ranks, tmp_path):

@@ -66,6 +66,9 @@ struct recorder {
     bool is_settling;      /* The timer's signal must then leave the sums alone. */
     int early_settlements; /* How many more waits are settled although they were short. */
     int64_t settled_wall_ns[STATE_COUNT];
+    /* Since the last settlement, the short gaps that broke a polling loop. They count as work unless the thread lost
+     * its core. */
+    int64_t loop_breaks_ns;
     int64_t carried_ns; /* Time off the CPU that was too little to be told from the clocks' noise. */
     int64_t sleeps;     /* The kernel's counts of context switches, as last read. */
     int64_t preemptions;

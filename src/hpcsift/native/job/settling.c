@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 /* Less than this may be the time between reading the two clocks, so it is carried over to the next settlement. */
@@ -49,6 +50,7 @@ void settling_begin(struct recorder *self) {
     struct thread *record = self->record;
     memcpy(self->settled_wall_ns, record->totals.wall_ns, sizeof self->settled_wall_ns);
     self->carried_ns = 0;
+    self->loop_breaks_ns = 0;
     switches_if_asleep(self);
     refresh(self, record->since_ns);
     record->settled = (struct sighting){.cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID), .at_ns = record->since_ns};
@@ -57,18 +59,20 @@ void settling_begin(struct recorder *self) {
 /* Gives a state as much of `amount_ns` as it has room for, and returns that. */
 static int64_t charge(struct account *account, enum state state, int64_t amount_ns) {
     int64_t room_ns = account->wall_ns[state] - account->off_cpu_ns[state];
-    int64_t charged_ns = amount_ns < room_ns ? amount_ns : room_ns;
+    int64_t charged_ns = MIN(amount_ns, room_ns);
     account->off_cpu_ns[state] += charged_ns;
     return charged_ns;
 }
 
-static void divide(struct account *account, int64_t off_cpu_ns, enum state ended, int64_t stretch_ns) {
+static void divide(struct account *account, const struct recorder *self, enum state ended, int64_t stretch_ns) {
+    int64_t off_cpu_ns = self->carried_ns;
     int64_t earlier_ns = -stretch_ns;
     for (int state = 0; state < STATE_COUNT; state++)
         earlier_ns += account->wall_ns[state];
     /* What does not fit into the earlier stretches was in the last one, and then likely all of it was. */
     if (off_cpu_ns > earlier_ns)
-        off_cpu_ns -= charge(account, ended, off_cpu_ns < stretch_ns ? off_cpu_ns : stretch_ns);
+        off_cpu_ns -= charge(account, ended, MIN(off_cpu_ns, stretch_ns));
+    off_cpu_ns -= charge(account, self->work_state, MIN(off_cpu_ns, self->loop_breaks_ns));
     const enum state *order = account->slept ? IF_ASLEEP : IF_PREEMPTED;
     for (size_t index = 0; index < LENGTH(IF_ASLEEP); index++)
         off_cpu_ns -= charge(account, order[index], off_cpu_ns);
@@ -115,10 +119,11 @@ void settle(struct recorder *self, enum state ended, int64_t stretch_ns, struct 
     if (self->carried_ns >= LEAST_OFF_CPU_NS) {
         int64_t switches = switches_if_asleep(self);
         account.slept = switches > 0;
-        divide(&account, self->carried_ns, ended, stretch_ns);
+        divide(&account, self, ended, stretch_ns);
         add_to_totals(&record->totals, &account, switches);
         self->carried_ns = 0;
     }
+    self->loop_breaks_ns = 0;
     if (off_cpu_ns >= LEAST_OFF_CPU_NS)
         self->early_settlements = EARLY_SETTLEMENTS;
 

@@ -77,12 +77,15 @@ int64_t change_state(struct recorder *self, enum state next) {
 int64_t change_state_after_failed_test(struct recorder *self) {
     int64_t now = now_ns();
     int64_t stretch_ns = now - self->record->since_ns;
-    bool was_sampled = self->gaps_in_a_row >= GAPS_OF_A_LOOP && has_samples(self);
+    bool is_in_loop = self->gaps_in_a_row >= GAPS_OF_A_LOOP;
+    bool was_sampled = is_in_loop && has_samples(self);
     if (stretch_ns < (was_sampled ? LONGEST_INTERRUPT_NS : LONGEST_GAP_NS)) {
         self->gaps_in_a_row++;
         end_stretch(self, IN_MPI, IN_MPI, now);
         return stretch_ns;
     }
+    if (is_in_loop && stretch_ns < LONG_STRETCH_NS)
+        self->loop_breaks_ns += stretch_ns;
     if (is_time_to_settle(self, now))
         return change_with_settlement(self, IN_MPI, true);
     end_stretch(self, self->record->state, IN_MPI, now);

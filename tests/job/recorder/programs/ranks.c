@@ -35,6 +35,15 @@ static void polling(void) {
     }
 }
 
+/* No work at all: each rank polls for 300 ms of its CPU time. */
+static void only_polling(void) {
+    for (double end = cpu_ms() + 300; cpu_ms() < end;) {
+        int has_message;
+        for (int turn = 0; turn < 10000; turn++)
+            MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+    }
+}
+
 /* 200 ms each, between probes that fail. */
 static void probing(void) {
     for (int step = 0; step < 2 * STEPS; step++) {
@@ -98,6 +107,7 @@ int main(int count, char **words) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MODE(uneven);
     MODE(polling);
+    MODE(only_polling);
     MODE(probing);
     MODE(probing_seldom);
     MODE(napping);

@@ -37,9 +37,7 @@ static void send_to(int destination) {
 }
 
 static void work_with_surplus(int has_surplus, double units) {
-    shared_work(1);
-    if (has_surplus)
-        surplus_work(units);
+    mixed_work(1, has_surplus ? units : 0);
 }
 
 static void even(long step) {

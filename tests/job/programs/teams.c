@@ -16,11 +16,7 @@ static void even(long step) {
 
 static void uneven(long step) {
 #pragma omp parallel num_threads(2)
-    {
-        shared_work(0.5);
-        if (omp_get_thread_num() == 1)
-            surplus_work(1);
-    }
+    mixed_work(0.5, omp_get_thread_num() == 1 ? 1 : 0);
 }
 
 static void rotating(long step) {
@@ -85,9 +81,7 @@ static void in_two_threads(void *(*body)(void *)) {
 
 static void *meet_at_barriers(void *is_second) {
     for (long step = 0; step < steps; step++) {
-        shared_work(0.5);
-        if (is_second)
-            surplus_work(1);
+        mixed_work(0.5, is_second ? 1 : 0);
         pthread_barrier_wait(&barrier);
     }
     return NULL;

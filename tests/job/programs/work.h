@@ -19,6 +19,16 @@ static volatile unsigned long sink;
 DEFINE_WORK(shared_work, 1)
 DEFINE_WORK(surplus_work, 3)
 
+/* In thin slices by turns, since samples at fixed intervals could keep missing the surplus of a regular step. */
+static inline void mixed_work(double shared_units, double surplus_units) {
+    enum { SLICES = 50 };
+    for (int slice = 0; slice < SLICES; slice++) {
+        shared_work(shared_units / SLICES);
+        if (surplus_units)
+            surplus_work(surplus_units / SLICES);
+    }
+}
+
 struct shape {
     const char *name;
     void (*step)(long number);

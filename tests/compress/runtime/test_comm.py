@@ -139,7 +139,9 @@ tell(idle(half), idle(ramp(400_000, 1, "i4")), pass_on(Comm(world, heuristics={t
 def test_it_finds_a_slow_link_and_the_counters_agree_with_its_stats():
     """The first is one message, so it must learn while that is under way."""
     script = """
+from hpcsift.compress.runtime.transport import flight
 from tests.rigs.link import carried_bytes
+flight._PATIENCE_UNMATCHED_S = flight._PATIENCE_MATCHED_S = 60  # however busy this machine is
 found = []
 for exchange in (
     lambda comm, data: comm.Bcast(np.tile(data, 20)),

@@ -46,6 +46,11 @@ def tell(*values):
     if rank == 0:
         print(json.dumps(values))
 """
+# A sender then waits for its receiver's answer, however busy this machine is.
+PATIENT = """
+from hpcsift.compress.runtime.transport import flight
+flight._PATIENCE_UNMATCHED_S = flight._PATIENCE_MATCHED_S = 60
+"""
 
 
 def told(script, rate=None):
@@ -139,9 +144,7 @@ tell(idle(half), idle(ramp(400_000, 1, "i4")), pass_on(Comm(world, heuristics={t
 def test_it_finds_a_slow_link_and_the_counters_agree_with_its_stats():
     """The first is one message, so it must learn while that is under way."""
     script = """
-from hpcsift.compress.runtime.transport import flight
 from tests.rigs.link import carried_bytes
-flight._PATIENCE_UNMATCHED_S = flight._PATIENCE_MATCHED_S = 60  # however busy this machine is
 found = []
 for exchange in (
     lambda comm, data: comm.Bcast(np.tile(data, 20)),
@@ -158,7 +161,7 @@ for exchange in (
     found.append((comm.stats(), world.allreduce(comm.stats()["sent_bytes"]), carried_bytes() - before))
 tell(*found)
 """
-    for stats, sent, carried in told(script, "100Mb/s"):
+    for stats, sent, carried in told(PATIENT + script, "100Mb/s"):
         assert stats["link_bit_per_s"]["1"] < 1e9
         assert stats["ratio"] > 1.5
         assert sent <= carried < 1.2 * sent + 100_000
@@ -309,8 +312,6 @@ def test_a_send_to_a_waiting_receiver_leaves_nothing_for_later_calls(tmp_path):
     """Else the receiver would stand still for as long as the sender computes."""
     script = f"""
 from pathlib import Path
-from hpcsift.compress.runtime.transport import flight
-flight._PATIENCE_UNMATCHED_S = flight._PATIENCE_MATCHED_S = 60  # however busy this machine is
 comm, flag = Comm(world, codec="lz4"), Path({str(tmp_path / "arrived")!r})
 data = noise(8 * 2**20, 1) * (np.arange(8 * 2**20) % 2**16 > 2**14)
 if rank:
@@ -323,7 +324,7 @@ else:
         time.sleep(0.01)
 tell(flag.exists())
 """
-    assert told(script, "1Gb/s") == [True]
+    assert told(PATIENT + script, "1Gb/s") == [True]
 
 
 @pytest.mark.parametrize("end", ["", "MPI.Finalize()", "comm.Free()"])
@@ -369,7 +370,8 @@ world.Barrier()
 def test_the_example_gives_the_same_field_from_fewer_bytes():
     link.require()
     plain = mpiexec(3, "examples/compressed_mesh.py", "--plain")
-    ours = link.mpiexec("100Mb/s", 2, "examples/compressed_mesh.py")
+    example = "import runpy; runpy.run_path('examples/compressed_mesh.py')"
+    ours = link.mpiexec("100Mb/s", 2, "-c", PATIENT + example)
     assert (plain.returncode, ours.returncode) == (0, 0), plain.stderr + ours.stderr
     result, stats = ours.stdout.splitlines()
     assert result.split(" s, ")[1] == plain.stdout.strip().split(" s, ")[1]

@@ -81,6 +81,11 @@ def test_a_second_thread_has_its_time_and_its_function(awkward, tmp_path, mode):
     assert share_of("extra_work", recording, 1) > 0.6
 
 
+def test_a_process_that_goes_on_without_its_main_thread_keeps_its_functions(awkward, tmp_path):
+    _, recording = record(tmp_path, awkward, "end_main_long_before")
+    assert share_of("extra_work", recording, 1) > 0.6
+
+
 def test_of_too_many_threads_the_first_are_kept(awkward, tmp_path):
     recording = record_and_compare(tmp_path, awkward, "start_2500_threads")
     assert [notice.code for notice in recording.notices] == ["unrecorded_threads"]

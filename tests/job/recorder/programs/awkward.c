@@ -171,16 +171,25 @@ static void use_threads_of_c11(void) {
     printf("result %d\n", result);
 }
 
-static void *outlive_main(void *unused) {
-    extra_work(100);
+static void *outlive_main(void *milliseconds) {
+    extra_work((long)milliseconds);
     puts("done");
-    return unused;
+    return NULL;
+}
+
+static void leave_work_behind(long milliseconds) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_main, (void *)milliseconds);
+    pthread_exit(NULL);
 }
 
 static void end_main_first(void) {
-    pthread_t thread;
-    pthread_create(&thread, NULL, outlive_main, NULL);
-    pthread_exit(NULL);
+    leave_work_behind(100);
+}
+
+/* The watcher then names most samples while the process lives. */
+static void end_main_long_before(void) {
+    leave_work_behind(2500);
 }
 
 static void *meet(void *barrier) {
@@ -223,6 +232,7 @@ int main(int count, char **words) {
     MODE(keep_an_error_of_the_loader);
     MODE(use_threads_of_c11);
     MODE(end_main_first);
+    MODE(end_main_long_before);
     MODE(start_2500_threads);
     MODE(look_for_mpi_and_openmp);
 }

@@ -1,5 +1,6 @@
 """What the kernel tells about a living process. Each function gives None or nothing for one that is gone."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -77,6 +78,15 @@ def whole_file(path: Path) -> bytes:
         return path.read_bytes()
     except OSError:
         return b""
+
+
+def memory_map(pid: int) -> bytes:
+    """Any thread that lives has it. The process's own file is empty once its main thread has ended."""
+    with contextlib.suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            if text := whole_file(task / "maps"):
+                return text
+    return b""
 
 
 def environment(pid: int) -> dict[str, str]:

@@ -122,7 +122,7 @@ class Places:
         if not self._may_look:
             return
         self._may_look = False
-        text = kernel.whole_file(Path(f"/proc/{self._pid}/maps")) if self._is_living else b""
+        text = kernel.memory_map(self._pid) if self._is_living else b""
         saved = text or kernel.whole_file(self._folder / _MAPS_AT_EXIT)
         if not saved and not self._mappings:
             saved = kernel.whole_file(self._folder / _MAPS_SEEN)

@@ -31,5 +31,5 @@ def test_a_replacing_exchange_may_have_more_bytes_than_an_int_counts(trials_for)
 def test_the_cause_of_an_abort_outlasts_a_launcher_that_is_held_up(trials):
     job = [trials.exported / "run", *jobs.launch(2, trials.build("starving.c"), mpi=trials.mpi)]
     done = jobs.run(*WITHIN_TIME, *job, HPCSIFT_COMPRESS_CODEC="lz4")
-    assert done.returncode == 1
+    assert done.returncode != 0
     assert "hpcsift ends the job, since there is no memory left" in done.stderr

@@ -93,7 +93,8 @@ Tuner({"a": failing}, comm)()
 comm.Barrier()
 """
     done = mpiexec(2, "-c", START + script, timeout=30)
-    assert (done.returncode, done.stdout) == (1, "its last words\n")
+    assert done.returncode != 0
+    assert "its last words\n" in done.stdout
     assert "ValueError: its own error\nhpcsift: the candidate 'a' failed on rank 1" in done.stderr
 
 

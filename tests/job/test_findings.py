@@ -300,3 +300,10 @@ def test_many_threads_that_each_wait_a_little_for_a_core_do_not_hide_a_lock():
         lock_s=0.4 * recording.duration_s, parallel_s=pl.col("parallel_s") - queue_s, queue_s=queue_s
     )
     assert gains(analyze(replace(recording, threads=threads)))["serial"] == pytest.approx(0.4, abs=0.02)
+
+
+@pytest.mark.parametrize(("steps", "expected"), [(10, {"serial"}), (1000, {"serial", "imbalance"})])
+def test_times_at_a_lock_make_a_team_uneven_only_if_they_differ_by_more_than_samples_do(steps, expected):
+    recording, _ = simulate("none", ranks=None, threads=2, steps=steps, noise=0.001)
+    threads = recording.threads.with_columns(lock_s=pl.col("parallel_s") * (0.35 + 0.17 * pl.col("thread")))
+    assert set(codes(analyze(replace(recording, threads=threads)))) == expected

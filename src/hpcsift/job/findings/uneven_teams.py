@@ -81,7 +81,8 @@ def among_threads(ledger: Ledger) -> Iterator[Clue]:
 
 
 def _is_uneven(team: Team) -> bool:
-    return not team.is_fine_grained and team.balance.loss_s > LEAST_TEAM_LOSS * team.balance.slowest_s
+    least_loss_s = max(LEAST_TEAM_LOSS * team.balance.slowest_s, team.sampling_loss_s)
+    return not team.is_fine_grained and team.balance.loss_s > least_loss_s
 
 
 def _may_be_the_cores(team: Team) -> bool:

@@ -23,6 +23,7 @@ class Team:
     blocked_s: float = 0.0
     queue_s: float = 0.0
     overhead_s: float = 0.0  # starting regions and passing barriers
+    sampling_loss_s: float = 0.0  # as much imbalance as may come from knowing the time at locks only by samples
     is_openmp: bool = False
     is_fine_grained: bool = False  # the steps are too short to be measured
 

@@ -1,6 +1,8 @@
 """What the threads of each process lose among themselves."""
 
+import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from hpcsift.job.losses.accounts import Remainder, Team
 from hpcsift.job.losses.pools import Pool
 from hpcsift.job.losses.stepwise import balance
 from hpcsift.recording.job.contents import Recording, State
+from hpcsift.recording.job.reader.times import ratio
 
 # In steps shorter than this, the CPU time is mostly that of the OpenMP library and of the recorder.
 SHORTEST_STEP_S = 5e-6
@@ -19,6 +22,10 @@ MOST_LOCK_SHARE = 0.05
 # Where a team's mean thread waits for a core for this share of the time, one that spins at a lock mostly does so
 # because the holder has none. One that sleeps there leaves its core to the holder, and would wait on idle cores too.
 CROWDED_SHARE = 0.25
+# A thread is sampled about this often.
+SAMPLE_PERIOD_S = 0.004
+# The chance that the samples of even threads' waits at locks make one of them seem the busiest by more than is allowed.
+SAMPLING_CHANCE = 0.001
 
 
 class TeamSteps:
@@ -92,6 +99,7 @@ def _openmp_team(
         parent=rows[:1],
         serial_s=serial_s,
         balance=balance(parallel_s - lock_s, sample_s, step_count, outside_s - serial_s),
+        sampling_loss_s=_sampling_loss_s(parallel_s, lock_s),
         is_openmp=True,
         is_fine_grained=is_fine_grained,
     )
@@ -108,6 +116,14 @@ def _openmp_team(
     return replace(
         team, turns_s=turns_s, blocked_s=longest_sleep_s + other_sleep_s, queue_s=queue_s, overhead_s=remainder.seconds
     )
+
+
+def _sampling_loss_s(parallel_s: Floats, lock_s: Floats) -> float:
+    """A thread's time at locks is its CPU time multiplied by a binomial share of its samples."""
+    members = len(parallel_s)
+    variances = SAMPLE_PERIOD_S * lock_s * (1 - ratio(lock_s, parallel_s))
+    deviation_from_mean_s = math.sqrt(variances.mean() * (1 - 1 / members))
+    return NormalDist().inv_cdf(1 - SAMPLING_CHANCE / members) * deviation_from_mean_s
 
 
 def _own_team(
